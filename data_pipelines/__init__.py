@@ -1,0 +1,1 @@
+"""Captions, image features, trees and word vectors: reading, checking and batching."""

@@ -1,0 +1,32 @@
+"""Read a matrix of numbers from a user's `.npy` file."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import open_input
+
+_ROWS_CHECKED_AT_ONCE = 8192
+
+
+def read_matrix(path: Path) -> NDArray[np.float32]:
+    """A finite float32 matrix. One that is float32 already is mapped, not copied."""
+    with open_input(path) as file:
+        if file.read(6) != b"\x93NUMPY":
+            raise InputError(f"{path}: not a NumPy .npy file")
+    try:
+        stored = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path}: cut short, or not a plain array of numbers: {error}") from None
+    if stored.ndim != 2 or stored.size == 0 or stored.dtype.kind not in "biuf":
+        raise InputError(f"{path}: expected a matrix of numbers, found shape {stored.shape} of {stored.dtype}")
+    with np.errstate(over="ignore"):
+        matrix = np.ascontiguousarray(stored, dtype=np.float32)
+    for first in range(0, len(matrix), _ROWS_CHECKED_AT_ONCE):
+        finite = np.isfinite(matrix[first : first + _ROWS_CHECKED_AT_ONCE])
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0]
+            raise InputError(f"{path}: NaN or infinity at index [{first + row}, {column}]")
+    return matrix

@@ -1,0 +1,84 @@
+"""The unlabelled spans of many sentences, as arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Span = tuple[int, int]
+"""The first word, and one past the last."""
+
+_BITS = 16
+_MASK = (1 << _BITS) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Brackets:
+    """Each distinct span of two words or more, packed into one integer so that trees compare as sets."""
+
+    lengths: NDArray[np.int64]
+    keys: NDArray[np.int64]
+
+    @classmethod
+    def from_arrays(cls, lengths: ArrayLike, sentence: ArrayLike, start: ArrayLike, end: ArrayLike) -> Self:
+        sizes, rows, starts, ends = (np.asarray(part, dtype=np.int64) for part in (lengths, sentence, start, end))
+        if ((starts < 0) | (ends > sizes[rows])).any():
+            raise ValueError("a span lies outside its sentence")
+        keys = np.sort(((rows << 2 * _BITS) | (starts << _BITS) | ends)[ends - starts > 1])
+        return cls(sizes, keys[np.diff(keys, prepend=-1) != 0])
+
+    @classmethod
+    def from_spans(cls, lengths: ArrayLike, spans: Iterable[Iterable[Span]]) -> Self:
+        rows = [(sentence, *span) for sentence, tree in enumerate(spans) for span in tree]
+        return cls.from_arrays(lengths, *np.array(rows, dtype=np.int64).reshape(-1, 3).T)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Brackets)
+            and np.array_equal(self.lengths, other.lengths)
+            and np.array_equal(self.keys, other.keys)
+        )
+
+    @property
+    def sentence(self) -> NDArray[np.int64]:
+        return self.keys >> 2 * _BITS
+
+    @property
+    def start(self) -> NDArray[np.int64]:
+        return (self.keys >> _BITS) & _MASK
+
+    @property
+    def end(self) -> NDArray[np.int64]:
+        return self.keys & _MASK
+
+    def counts(self) -> NDArray[np.int64]:
+        """The number of spans in each sentence."""
+        return np.bincount(self.sentence, minlength=len(self))
+
+    def spans(self) -> list[Sequence[Span]]:
+        flat = list(zip(self.start.tolist(), self.end.tolist(), strict=True))
+        ends = np.cumsum(self.counts()).tolist()
+        return [flat[first:last] for first, last in zip([0, *ends], ends, strict=False)]
+
+    def shared_with(self, other: "Brackets") -> "Brackets":
+        return Brackets(self.lengths, np.intersect1d(self.keys, other.keys, assume_unique=True))
+
+    def without_roots(self) -> "Brackets":
+        return Brackets(self.lengths, self.keys[self.end - self.start < self.lengths[self.sentence]])
+
+    def of_sentences(self, keep: NDArray[np.bool_]) -> "Brackets":
+        kept = Brackets(self.lengths, self.keys[keep[self.sentence]])
+        return Brackets.from_arrays(self.lengths[keep], np.cumsum(keep)[kept.sentence] - 1, kept.start, kept.end)
+
+    def of_words(self, keep: NDArray[np.bool_]) -> "Brackets":
+        """Delete words, given a flag for every word of every sentence, and shrink the spans to fit."""
+        kept_before = np.concatenate([[0], np.cumsum(keep)])
+        edges = np.concatenate([[0], np.cumsum(self.lengths)])
+        first = edges[self.sentence]
+        start, end = (kept_before[first + edge] - kept_before[first] for edge in (self.start, self.end))
+        return Brackets.from_arrays(np.diff(kept_before[edges]), self.sentence, start, end)

@@ -1,0 +1,20 @@
+"""The error that users see, and help with its wording."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A fault in the user's input. The command prints the message alone and exits with 2."""
+
+
+def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
+    """Say that `given` is none of `choices`, and suggest the nearest."""
+    known = list(choices)
+    nearest = get_close_matches(str(given).lower(), known, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return f"unknown {kind} {shorten(str(given))!r}.{hint} Choose from: {', '.join(known)}"
+
+
+def shorten(text: str, width: int = 80) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."

@@ -1,0 +1,100 @@
+"""Text files as people save them, atomic writes, and content hashes."""
+
+import codecs
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from data_pipelines.errors import InputError
+
+MAX_TEXT_BYTES = 1 << 30
+
+
+@contextmanager
+def open_input(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+
+
+def read_bytes(path: Path, *, limit: int) -> bytes:
+    with open_input(path) as file:
+        # A pipe has no size, so the read is bounded too.
+        if os.fstat(file.fileno()).st_size > limit or len(content := file.read(limit + 1)) > limit:
+            raise InputError(f"{path}: larger than the limit of {limit >> 20:,} MB")
+        return content
+
+
+def text_encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_lines(content: bytes, source: object) -> list[str]:
+    """The lines of a text, whatever its byte-order mark and line ends, less blank last lines."""
+    try:
+        text = content.decode(text_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}, line {line}: not UTF-8 text. Save the file as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{source}: not UTF-8 text (it has NUL bytes). Save the file as UTF-8")
+    # Not str.splitlines, which also breaks at characters that captions contain, such as U+2028.
+    lines = text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return [line.lstrip("\ufeff") for line in lines]
+
+
+def read_lines(path: Path, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
+    return decode_lines(read_bytes(path, limit=limit), path)
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """The file of that name, in any letter case."""
+    if (folder / name).exists():
+        return folder / name
+    matches = sorted(path for path in folder.iterdir() if path.name.lower() == name.lower())
+    if len(matches) > 1:
+        raise InputError(f"{folder}: both {matches[0].name} and {matches[1].name} could be {name}")
+    return matches[0] if matches else None
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Readers see the old file or the whole new one, even after a crash."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, json.dumps(value, indent=2) + "\n")
+
+
+def digest(*parts: object) -> str:
+    """A short, stable hash of arrays and of values that JSON can hold."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True).encode() + b"\n")
+    return hasher.hexdigest()[:16]

@@ -1,0 +1,92 @@
+"""Gold trees: matching them to their sentences, and keeping them apart from what training reads."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_pipelines.errors import InputError, shorten
+from data_pipelines.files import digest, write_atomically
+from data_pipelines.plain_pickle import read_plain_pickle
+from data_pipelines.sentences import SPECIAL_WORDS, UNKNOWN, fold
+from data_pipelines.trees import Tree, unescape
+
+# Beyond this share of differing lines, two files are out of step rather than slightly faulty.
+_MAX_DIFFERING_SHARE = 0.1
+_LINES_REPORTED = 5
+
+
+@dataclass(frozen=True)
+class Gold:
+    trees: Sequence[Tree | None]
+    """One for each sentence; None for a sentence that is left out of the scores."""
+    source: str
+    warnings: tuple[str, ...] = ()
+
+
+def _same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
+    # Other programs write <unk> for words outside their vocabulary.
+    return gold == other or (
+        len(gold) == len(other)
+        and all(b == SPECIAL_WORDS[UNKNOWN] or fold(a) == fold(unescape(b)) for a, b in zip(gold, other, strict=True))
+    )
+
+
+def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path) -> Gold:
+    """Pair the trees of `path` with the sentences of `other`, leaving out lines whose words differ."""
+    if len(trees) != len(sentences):
+        raise InputError(f"{path} has {len(trees):,} trees, but {other} has {len(sentences):,} lines")
+    kept = [tree if _same_words(tree.words, words) else None for tree, words in zip(trees, sentences, strict=True)]
+    differing = [row for row, tree in enumerate(kept) if tree is None]
+
+    def contrast(row: int) -> str:
+        gold, words = trees[row].words, sentences[row]
+        same = 0
+        while same < min(len(gold), len(words)) - 1 and _same_words([gold[same]], [words[same]]):
+            same += 1
+        return f"{shorten(' '.join(gold[same:]), 40)!r} against {shorten(' '.join(words[same:]), 40)!r}"
+
+    if len(differing) == len(trees) or len(differing) > max(1, _MAX_DIFFERING_SHARE * len(trees)):
+        raise InputError(
+            f"{path} and {other} are not of the same sentences: the words differ on {len(differing):,} of "
+            f"{len(trees):,} lines, first on line {differing[0] + 1} ({contrast(differing[0])})"
+        )
+    warnings = [
+        f"{path}, line {row + 1}: its tokens differ from those in {other.name} ({contrast(row)}); "
+        "left out of the scores"
+        for row in differing[:_LINES_REPORTED]
+    ]
+    if more := differing[_LINES_REPORTED:]:
+        warnings.append(f"{path}: also left out, for the same reason: lines {', '.join(str(r + 1) for r in more)}")
+    return Gold(kept, path.name, tuple(warnings))
+
+
+def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:
+    """Label trees from the authors' pickle: for each sentence, a dict from a phrase's text to its label."""
+    tables = read_plain_pickle(path)
+    if isinstance(tables, dict):
+        tables = [tables.get(row) for row in range(len(tables))]
+    if not isinstance(tables, list) or len(tables) != len(trees):
+        raise InputError(f"{path}: expected a list of {len(trees):,} dicts, one for each tree")
+    labelled = []
+    for number, (tree, table) in enumerate(zip(trees, tables, strict=True), start=1):
+        if not isinstance(table, dict) or not all(isinstance(text, str) for item in table.items() for text in item):
+            raise InputError(f"{path}: entry {number} is not a dict from phrase to label")
+        labels = {fold(unescape(phrase)): label.upper() for phrase, label in table.items()}
+        nodes = [(start, end, labels.get(fold(" ".join(tree.words[start:end])), "")) for start, end, _ in tree.nodes]
+        labelled.append(Tree(tree.words, nodes))
+    return labelled
+
+
+def save_gold(gold: Gold, folder: Path) -> str:
+    """Write the trees under a name that is their hash, and return it."""
+    name = digest(gold.trees, gold.source)
+    if not (path := folder / f"{name}.json").exists():
+        write_atomically(path, json.dumps({"source": gold.source, "trees": gold.trees}))
+    return name
+
+
+def load_gold(folder: Path, name: str) -> Gold:
+    stored = json.loads((folder / f"{name}.json").read_bytes())
+    trees = [tree and Tree(tree[0], [tuple(node) for node in tree[1]]) for tree in stored["trees"]]
+    return Gold(trees, stored["source"])

@@ -1,0 +1,91 @@
+"""MSCOCO in the layout of the VG-NSL authors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from data_pipelines.arrays import read_matrix
+from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
+from data_pipelines.errors import InputError
+from data_pipelines.files import find_file, read_lines
+from data_pipelines.gold import Gold, match_gold, with_labels
+from data_pipelines.plain_pickle import read_plain_pickle
+from data_pipelines.sentences import SPECIAL_WORDS, Vocabulary, check_length
+from data_pipelines.source import Source
+from data_pipelines.trees import read_trees
+
+_REQUIRED = (*(f"{split}_caps.txt" for split in SPLITS), "train_ims.npy", "vocab.pkl")
+_CAPTIONS_PER_IMAGE = (1, 5)
+
+
+def read_mscoco(folder: Path) -> Source:
+    if not folder.is_dir():
+        raise InputError(f"data={folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    files = {name: path for name in _REQUIRED if (path := find_file(folder, name))}
+    if missing := [name for name in _REQUIRED if name not in files]:
+        raise InputError(f"data={folder}: missing {', '.join(missing)}")
+    captions = {split: _read_captions(files[f"{split}_caps.txt"]) for split in SPLITS}
+    images = {
+        split: _read_images(path, len(captions[split]), files[f"{split}_caps.txt"])
+        for split in SPLITS
+        if (path := find_file(folder, f"{split}_ims.npy"))
+    }
+    widths = {f"{split}_ims.npy": split_images.features.shape[1] for split, split_images in images.items()}
+    if len(set(widths.values())) > 1:
+        raise InputError(f"data={folder}: the features differ in their number of columns: {widths}")
+    gold = {
+        split: trees
+        for split in HELD_OUT
+        if (trees := _read_gold(folder, split, captions[split], files[f"{split}_caps.txt"]))
+    }
+    corpus = Corpus(folder.resolve().name, False, _read_vocabulary(files["vocab.pkl"]), captions, images)
+    return Source(corpus, gold, find_file(folder, "vocab.pkl.fasttext_embeddings.npy"))
+
+
+def _read_captions(path: Path) -> list[str]:
+    captions = []
+    for number, line in enumerate(read_lines(path), start=1):
+        if not (words := line.split()):
+            raise InputError(f"{path}, line {number}: blank, where a caption should be")
+        check_length(words, f"{path}, line {number}")
+        captions.append(" ".join(words))
+    if not captions:
+        raise InputError(f"{path}: no captions in the file")
+    return captions
+
+
+def _read_images(path: Path, captions: int, captions_path: Path) -> Images:
+    features = read_matrix(path)
+    for per_image in _CAPTIONS_PER_IMAGE:
+        if len(features) * per_image == captions:
+            return Images(features, np.arange(captions, dtype=np.int64) // per_image)
+    raise InputError(
+        f"{path} has {len(features):,} rows, which does not fit the {captions:,} captions of "
+        f"{captions_path}: there must be a row for each caption, or one for every five"
+    )
+
+
+def _read_vocabulary(path: Path) -> Vocabulary:
+    stored = read_plain_pickle(path)
+    ids = stored.get("word2idx") if isinstance(stored, dict) else None
+    if not isinstance(ids, dict) or not all(type(word) is str and type(ids[word]) is int for word in ids):
+        raise InputError(f"{path}: expected a Vocabulary whose word2idx maps words to ids")
+    if sorted(ids.values()) != list(range(len(ids))):
+        raise InputError(f"{path}: the ids in word2idx must run from 0 with no gap or repeat")
+    words = tuple(sorted(ids, key=ids.__getitem__))
+    if words[: len(SPECIAL_WORDS)] != SPECIAL_WORDS:
+        raise InputError(f"{path}: ids 0 to 3 must be {', '.join(SPECIAL_WORDS)}")
+    return Vocabulary(words)
+
+
+def _read_gold(folder: Path, split: str, captions: Sequence[str], captions_path: Path) -> Gold | None:
+    if path := find_file(folder, f"{split}_trees.txt"):
+        trees = read_trees(path)
+    elif path := find_file(folder, f"{split}_ground-truth.txt"):
+        trees = read_trees(path)
+        if labels := find_file(folder, f"{split}_labels.npy"):
+            trees = with_labels(trees, labels)
+    else:
+        return None
+    return match_gold(trees, [caption.split() for caption in captions], path=path, other=captions_path)

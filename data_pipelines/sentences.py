@@ -1,0 +1,81 @@
+"""Sentences as word ids, and the vocabulary that gives the ids."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.errors import InputError
+
+SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
+PAD, START, END, UNKNOWN = range(4)
+MAX_WORDS = 250
+
+
+def fold(word: str) -> str:
+    """The form in which words are looked up and compared."""
+    return unicodedata.normalize("NFC", word.lower())
+
+
+def check_length(words: Sequence[str], where: str) -> None:
+    if len(words) > MAX_WORDS:
+        raise InputError(f"{where}: {len(words):,} words, over the limit of {MAX_WORDS} for a sentence")
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Word ids of many sentences, end to end, without markers."""
+
+    ids: NDArray[np.int32]
+    lengths: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> NDArray[np.int32]:
+        return self.ids[self._starts[row] : self._starts[row] + self.lengths[row]]
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return np.cumsum(self.lengths) - self.lengths
+
+    def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        columns = np.arange(self.lengths[rows].max())
+        real = columns < self.lengths[rows, None]
+        matrix = np.full(real.shape, PAD, dtype=np.int64)
+        matrix[real] = self.ids[(self._starts[rows, None] + columns)[real]]
+        return matrix
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: tuple[str, ...]
+    """In order of id, beginning with `SPECIAL_WORDS`."""
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def of(cls, captions: Iterable[str]) -> Self:
+        seen = {word for caption in captions for word in fold(caption).split()}
+        return cls((*SPECIAL_WORDS, *sorted(seen - set(SPECIAL_WORDS))))
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        # Last to first, so that among spellings of one word the lower-case one, else the first, wins.
+        folded = {fold(word): index for index, word in reversed(list(enumerate(self.words)))}
+        return folded | {word: index for index, word in enumerate(self.words) if word in folded}
+
+    def encode(self, captions: Iterable[str]) -> Sentences:
+        """Look up the words of captions that are split at spaces."""
+        ids: list[int] = []
+        lengths = []
+        for caption in captions:
+            words = fold(caption).split()
+            ids.extend([self.ids.get(word, UNKNOWN) for word in words])
+            lengths.append(len(words))
+        return Sentences(np.array(ids, dtype=np.int32), np.array(lengths, dtype=np.int64))

@@ -1,0 +1,17 @@
+"""What a reader of a data set returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_pipelines.corpus import Corpus
+from data_pipelines.gold import Gold
+
+
+@dataclass(frozen=True)
+class Source:
+    corpus: Corpus
+    gold: Mapping[str, Gold]
+    """For the splits that have any."""
+    word_vectors: Path | None = None
+    """The data set's own matrix, with a row for each word of the vocabulary."""

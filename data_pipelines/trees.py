@@ -1,0 +1,105 @@
+"""Trees as text: Penn Treebank brackets, and the unlabelled form `( ( A cat ) sleeps )`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from data_pipelines.brackets import Brackets, Span
+from data_pipelines.errors import InputError
+from data_pipelines.files import read_lines
+
+MAX_TREE_ITEMS = 30_000
+
+_ESCAPES = {"**LP**": "(", "**RP**": ")", "-LRB-": "(", "-RRB-": ")"}
+_ESCAPES |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)), re.IGNORECASE)
+_LABEL = re.compile(r"\(([^\s()]+)")
+_FUNCTION_TAGS = re.compile(r"(?<=[A-Z])[-=].*")
+
+
+class Tree(NamedTuple):
+    words: list[str]
+    nodes: list[tuple[int, int, str]]
+    """Start, end and label of each node over two words or more. The label may be empty."""
+
+
+def unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda match: _ESCAPES[match[0].upper()], text)
+
+
+def format_tree(words: Sequence[str], spans: Iterable[Span]) -> str:
+    items = [word.replace("(", "**LP**").replace(")", "**RP**") for word in words]
+    for start, end in spans:
+        items[start] = "( " + items[start]
+        items[end - 1] += " )"
+    return " ".join(items)
+
+
+def format_trees(captions: Sequence[str], brackets: Brackets) -> list[str]:
+    return [format_tree(text.split(), spans) for text, spans in zip(captions, brackets.spans(), strict=True)]
+
+
+def parse_tree(text: str, *, labelled: bool) -> Tree:
+    """Raises `ValueError`, with the cause, unless `text` is exactly one tree."""
+    items = text.replace("(", " ( ").replace(")", " ) ").split()
+    if not items:
+        raise ValueError("blank, where a tree should be")
+    if len(items) > MAX_TREE_ITEMS:
+        raise ValueError(f"more than the limit of {MAX_TREE_ITEMS:,} words, labels and brackets")
+    if (opening := text.count("(")) != (closing := text.count(")")):
+        raise ValueError(f"unbalanced tree: {opening} '(' and {closing} ')'. A tree must be on one line")
+    words: list[str] = []
+    nodes: list[tuple[int, int, str]] = []
+    starts: list[int] = []
+    labels: list[str] = []
+    previous = ""
+    for item in items:
+        if previous and not starts:
+            raise ValueError("not one tree: text lies outside the outermost brackets")
+        if item == "(":
+            starts.append(len(words))
+            labels.append("")
+        elif item == ")":
+            if not starts:
+                raise ValueError("unbalanced tree: a ')' closes nothing")
+            start, label = starts.pop(), labels.pop()
+            if len(words) - start > 1:
+                nodes.append((start, len(words), _FUNCTION_TAGS.sub("", label) if len(label) > 2 else label))
+        elif labelled and previous == "(":
+            labels[-1] = item.upper()
+        elif not labels or labels[-1] != "-NONE-":  # a treebank's traces are not words
+            words.append(item)
+        previous = item
+    if not words:
+        raise ValueError("a tree with no words")
+    return Tree(unescape(" ".join(words)).split(), nodes)
+
+
+def _has_labels(lines: Sequence[str]) -> bool:
+    """Whether what follows an opening bracket is a label, as in `(NP`, or a word, as in `( A` and `((a`."""
+    sample = "\n".join(line.strip()[1:] if re.match(r"\s*\(\s*\(", line) else line for line in lines[:200])
+    heads = _LABEL.findall(sample)
+    if not heads or len(heads) < 0.95 * sample.count("("):
+        return False
+    # Lower-case heads with no sister nodes are the words of right-branching trees.
+    return all(head == head.upper() for head in heads) or re.search(r"\)[ \t]*\(", sample) is not None
+
+
+def read_trees(path: Path) -> list[Tree]:
+    lines = read_lines(path)
+    if not lines:
+        raise InputError(f"{path}: no trees in the file")
+    labelled = _has_labels(lines)
+    trees = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            trees.append(parse_tree(line, labelled=labelled))
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    return trees
+
+
+def brackets_of(trees: Sequence[Tree], *, label: str | None = None) -> Brackets:
+    spans = ([(start, end) for start, end, name in tree.nodes if label in (None, name)] for tree in trees)
+    return Brackets.from_spans([len(tree.words) for tree in trees], spans)

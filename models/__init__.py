@@ -1,0 +1,1 @@
+"""Parsers, and the contract by which the orchestrator trains them."""

@@ -1,0 +1,1 @@
+"""Trees that need no training."""

@@ -1,0 +1,52 @@
+import random
+
+import torch
+from torch import Tensor
+
+from data_pipelines.brackets import Brackets, Span
+from data_pipelines.sentences import Sentences
+from models.api import Model
+from models.baselines.config import Shape
+
+
+def _balanced(start: int, end: int) -> list[Span]:
+    if end - start < 2:
+        return []
+    middle = (start + end + 1) // 2
+    return [(start, end), *_balanced(start, middle), *_balanced(middle, end)]
+
+
+def _random_merges(length: int, chance: random.Random) -> list[Span]:
+    edges = list(range(length + 1))
+    spans = []
+    while len(edges) > 2:
+        left = chance.randrange(len(edges) - 2)
+        del edges[left + 1]
+        spans.append((edges[left], edges[left + 1]))
+    return spans
+
+
+class Baseline(Model):
+    salt: Tensor
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.register_buffer("salt", torch.randint(2**31, (1,)))
+
+    def _spans(self, words: list[int]) -> list[Span]:
+        length = len(words)
+        match self.shape:
+            case "left_branching":
+                return [(0, end) for end in range(2, length + 1)]
+            case "right_branching":
+                return [(start, length) for start in range(length - 1)]
+            case "balanced":
+                return _balanced(0, length)
+            case "random":
+                # Seeded by the sentence, so that its tree does not depend on what else is parsed.
+                return _random_merges(length, random.Random(f"{self.salt.item()}{words}"))
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        spans = (self._spans(sentences[row].tolist()) for row in range(len(sentences)))
+        return Brackets.from_spans(sentences.lengths, spans)

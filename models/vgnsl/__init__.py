@@ -1,0 +1,4 @@
+"""VG-NSL (Shi et al. 2019) and its reduced variants (Kojima et al. 2020).
+
+Read `plain.py` beside the papers. Training runs `fast.py`, and tests hold the two equal.
+"""

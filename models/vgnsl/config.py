@@ -1,0 +1,113 @@
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from models.config import Inputs, ModelConfig, TrainSettings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from models.api import Model, Parser
+
+_Width = Annotated[int, Field(ge=1, le=8192)]
+_OTHER_SPELLINGS = {
+    "score": {"weighted_sum": "ws", "mean": "m", "mean_hi": "mhi"},
+    "combine": {"me": "mean", "mx": "max", "normalised_sum": "normalized_sum"},
+    "setting": {"+hi": "hi", "+hi+fasttext": "hi_fasttext", "+hi+fasttext-in": "hi_fasttext_noimgnorm"},
+}
+
+
+def _has_no_bottleneck(fields: dict[str, Any]) -> bool:
+    return fields.get("dim") == fields.get("embedding_size")
+
+
+class VGNSLConfig(ModelConfig):
+    training: ClassVar[TrainSettings | None] = TrainSettings(learning_rate=5e-4, decay_every=15, clip_norm=2)
+
+    embedding_size: _Width = 512
+    dim: _Width = Field(default_factory=lambda fields: fields.get("embedding_size"))
+    """The width of the tags that the scorer sees. At `embedding_size` there is no bottleneck."""
+    score: Literal["mlp", "ws", "m", "mhi"] = Field(
+        default_factory=lambda fields: "mlp" if _has_no_bottleneck(fields) else "ws"
+    )
+    combine: Literal["normalized_sum", "mean", "max"] = Field(
+        default_factory=lambda fields: "normalized_sum" if _has_no_bottleneck(fields) else "mean"
+    )
+    setting: Literal[
+        "basic",
+        "hi",
+        "fasttext",
+        "noimgnorm",
+        "hi_fasttext",
+        "hi_noimgnorm",
+        "fasttext_noimgnorm",
+        "hi_fasttext_noimgnorm",
+    ] = "basic"
+    margin: NonNegativeFloat = 0.2
+    hi_weight: NonNegativeFloat = 20.0
+    """Lambda, in the settings with +HI."""
+    tau: NonNegativeFloat = 20.0
+    """The weight of the right tag in MHI."""
+    mhi_form: Literal["release", "paper"] = "release"
+    """The paper divides MHI by 1 + tau and the release does not, which makes its sampling sharper."""
+    scorer_hidden: _Width = 128
+    bottleneck_hidden: _Width = 64
+
+    @field_validator(*_OTHER_SPELLINGS, mode="before")
+    @classmethod
+    def _respell(cls, value: object, info: Any) -> object:
+        if not isinstance(value, str):
+            return value
+        return _OTHER_SPELLINGS[info.field_name].get(value.lower(), value.lower())
+
+    @model_validator(mode="after")
+    def _means_need_one_dimension(self) -> Self:
+        if self.score in ("m", "mhi") and self.dim != 1:
+            raise ValueError(
+                f"score={self.score} ({self.score.upper()}) averages two numbers, so it needs dim=1, "
+                f"not dim={self.dim}. Use score=ws, or exclude this combination"
+            )
+        return self
+
+    @property
+    def has_bottleneck(self) -> bool:
+        return self.dim != self.embedding_size
+
+    @property
+    def is_original(self) -> bool:
+        return not self.has_bottleneck and self.score == "mlp" and self.combine == "normalized_sum"
+
+    @property
+    def head_initial(self) -> float:
+        return self.hi_weight if self.setting.startswith("hi") else 0.0
+
+    @property
+    def normalizes_images(self) -> bool:
+        return "noimgnorm" not in self.setting
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        return "fasttext" in self.setting
+
+    @property
+    def name(self) -> str:
+        variant = "original" if self.is_original else f"{self.dim}_{self.score}_{self.combine}"
+        return f"{variant}_{self.setting}"
+
+    def check(self, inputs: Inputs) -> None:
+        if inputs.word_vectors is not None and inputs.word_vectors.shape[1] >= self.embedding_size:
+            raise ValueError(
+                f"the word vectors have {inputs.word_vectors.shape[1]} columns, which leaves none of "
+                f"embedding_size={self.embedding_size} to train"
+            )
+
+    def build(self, inputs: Inputs) -> "Model":
+        from models.vgnsl.model import VGNSL
+
+        return VGNSL(self, inputs)
+
+    def load_parser(self, weights: Mapping[str, "Tensor"], inputs: Inputs) -> "Parser":
+        from models.vgnsl.parser import GreedyParser
+
+        return GreedyParser.from_weights(self, weights)

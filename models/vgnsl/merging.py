@@ -1,0 +1,121 @@
+"""The merge loop, for a whole batch at once.
+
+Sentences are sorted longest first, and their parses are aligned at the end. At the level where k items
+remain, the sentences at work are then the first few and each has exactly k items, so the loop needs no mask.
+A level is also a group of the loss.
+
+A node is a distinct word of the batch or, numbered after those, a merge.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from jaxtyping import Int
+from torch import Tensor
+from torch.nn.functional import pad
+
+from data_pipelines.sentences import END, START
+
+
+class Level(NamedTuple):
+    items: int
+    sentences: int
+    merges: slice
+    """Its place among all the merges of the batch."""
+
+
+class Layout:
+    """Where each sentence, word and merge of a batch lies. It depends on no parameter."""
+
+    def __init__(self, tokens: Int[Tensor, "sentence word"], lengths: Int[Tensor, " sentence"]) -> None:
+        self.device = tokens.device
+        order = np.argsort(-lengths.numpy(), kind="stable")
+        sizes = lengths.numpy()[order] + 2
+        self.width = int(sizes[0])
+        remaining = np.arange(self.width, 1, -1)
+        at_work = sizes >= remaining[:, None]
+        level, sentence = np.nonzero(at_work)
+        counts = at_work.sum(1)
+        self.levels = [
+            Level(items, count, slice(last - count, last))
+            for items, count, last in zip(remaining.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True)
+        ]
+
+        self.order = self._tensor(order)
+        # For each merge: its level, its sentence, the sizes of its group and its choice, and its turn.
+        self.level, self.sentence = self._tensor(level), self._tensor(sentence)
+        self.group_size, self.choices = self._tensor(counts[level]), self._tensor(remaining[level] - 1)
+        self.step = self._tensor(sizes[sentence] - remaining[level])
+
+        marked = pad(tokens[self.order, : self.width - 2], (1, 1))
+        marked[:, 0] = START
+        marked.scatter_(1, self._tensor(sizes - 1)[:, None], END)
+        self.words, self.leaves = marked.unique(return_inverse=True)
+        self.columns = torch.arange(self.width + 1, device=self.device)
+        self.merge_nodes = len(self.words) + torch.arange(len(level), device=self.device)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)
+
+    def nodes_of(self, level: Level) -> slice:
+        return slice(len(self.words) + level.merges.start, len(self.words) + level.merges.stop)
+
+    def by_sentence(self, values: Tensor) -> Tensor:
+        """Arrange a value for each merge as sentence x turn, with sentences in the caller's order."""
+        arranged = values.new_zeros(len(self.order), self.width - 1)
+        return arranged.index_put((self.order[self.sentence], self.step), values)
+
+
+class Nodes(Protocol):
+    """What the scorer knows of each node."""
+
+    def score(self, left: Tensor, right: Tensor) -> Tensor: ...
+
+    def merge(self, level: Level, children: Int[Tensor, "sentence 2"], spans: Int[Tensor, "sentence 2"]) -> None: ...
+
+
+Choose = Callable[[Level, Tensor], Tensor]
+"""From the scores of a level's pairs to the position that each sentence merges."""
+
+
+def greedy(level: Level, scores: Tensor) -> Tensor:
+    return scores.argmax(1)
+
+
+def sampler(layout: Layout) -> Choose:
+    """Samples from the softmax, as the highest score after adding Gumbel noise."""
+    noise = -(-torch.rand(len(layout.level), layout.width - 1, device=layout.device).log()).log()
+    return lambda level, scores: (scores + noise[level.merges, : level.items - 1]).argmax(1)
+
+
+@dataclass(frozen=True)
+class Merges:
+    position: Int[Tensor, "merge 1"]
+    children: Int[Tensor, "merge 2"]
+    spans: Int[Tensor, "merge 2"]
+    """Start and end, counting the markers."""
+    items: Int[Tensor, "merge item"]
+    """The nodes among which the merge was chosen; arbitrary past the level's number of items."""
+
+
+def merge_all(layout: Layout, nodes: Nodes, choose: Choose) -> Merges:
+    items = layout.leaves.clone()
+    edges = layout.columns.repeat(len(items), 1)
+    pair, outer = layout.columns[:2], 2 * layout.columns[:2]
+    history = []
+    for level in layout.levels:
+        count, size = level.sentences, level.items
+        current = items[:count].clone()
+        with torch.no_grad():
+            position = choose(level, nodes.score(current[:, : size - 1], current[:, 1:size]))[:, None]
+        children, spans = current.gather(1, position + pair), edges.gather(1, position + outer)
+        nodes.merge(level, children, spans)
+        history.append((position, children, spans, current))
+        kept = layout.columns[:size] + (layout.columns[:size] > position)
+        edges[:count, :size] = edges.gather(1, kept)
+        items[:count, : size - 1] = current.gather(1, kept[:, :-1])
+        items.scatter_(1, position, layout.merge_nodes[level.merges, None])
+    return Merges(*(torch.cat(column) for column in zip(*history, strict=True)))

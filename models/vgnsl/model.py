@@ -1,0 +1,39 @@
+import torch
+from torch import Tensor
+
+from data_pipelines.batching import Batch
+from data_pipelines.brackets import Brackets
+from data_pipelines.sentences import Sentences
+from models.api import Model
+from models.config import Inputs
+from models.vgnsl import fast
+from models.vgnsl.config import VGNSLConfig
+from models.vgnsl.layers import Network
+from models.vgnsl.parser import GreedyParser
+
+
+class VGNSL(Model):
+    def __init__(self, config: VGNSLConfig, inputs: Inputs) -> None:
+        super().__init__()
+        self.network = Network(config, inputs)
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        objective = fast.objective(self.network, batch)
+        return {
+            "loss": objective.loss,
+            "matching_loss": objective.matching,
+            "reinforce_loss": objective.reinforce,
+            "reward": objective.rewards.sum(1).mean(),
+        }
+
+    @torch.no_grad()
+    def parser(self) -> GreedyParser:
+        network = self.network
+        words = torch.arange(len(network.frozen), device=network.frozen.device)
+        return GreedyParser(network.config, network.tag(network.embed(words)), network.scorer)
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        return self.parser().parse(sentences)
+
+    def parser_weights(self) -> dict[str, Tensor]:
+        return self.parser().weights()

@@ -1,0 +1,63 @@
+"""Greedy parsing. It needs a tag for each word and the scorer, and nothing else of the model."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from numpy.typing import NDArray
+from torch import Tensor
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.sentences import Sentences
+from models.vgnsl.config import VGNSLConfig
+from models.vgnsl.layers import MLPScorer, Scorer, make_scorer
+from models.vgnsl.merging import Layout, Merges, Nodes, greedy, merge_all
+from models.vgnsl.nodes import OriginalNodes, TagNodes
+from models.vgnsl.spans import SpanVectors
+
+_WORDS_IN_A_BATCH = 4096
+
+
+def _batches_by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+    waiting = np.argsort(-lengths, kind="stable")
+    while len(waiting):
+        size = max(1, _WORDS_IN_A_BATCH // (lengths[waiting[0]] + 2))
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+class GreedyParser:
+    def __init__(self, config: VGNSLConfig, tags: Float[Tensor, "word dim"], scorer: Scorer) -> None:
+        self.config, self.tags, self.scorer = config, tags, scorer
+
+    @classmethod
+    def from_weights(cls, config: VGNSLConfig, weights: Mapping[str, Tensor]) -> Self:
+        scorer = make_scorer(config)
+        scorer.load_state_dict({name: weights[f"scorer.{name}"] for name in scorer.state_dict()})
+        return cls(config, weights["tags"], scorer)
+
+    def weights(self) -> dict[str, Tensor]:
+        return {"tags": self.tags, **self.scorer.state_dict(prefix="scorer.")}
+
+    @torch.no_grad()
+    def merges(self, layout: Layout) -> Merges:
+        tags = self.tags[layout.words]
+        nodes: Nodes
+        if self.config.is_original and isinstance(self.scorer, MLPScorer):
+            nodes = OriginalNodes(SpanVectors(layout, tags), self.scorer)
+        else:
+            nodes = TagNodes(layout, tags, self.scorer, self.config.combine)
+        return merge_all(layout, nodes, greedy)
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        found = [np.empty((0, 3), dtype=np.int64)]
+        for rows in _batches_by_length(sentences.lengths):
+            tokens = torch.from_numpy(sentences.padded(rows)).to(self.tags.device)
+            layout = Layout(tokens, torch.from_numpy(sentences.lengths[rows]))
+            owners = rows[layout.order[layout.sentence].cpu().numpy()]
+            # Deleting the markers moves every edge one to the left, within the sentence.
+            spans = np.clip(self.merges(layout).spans.cpu().numpy() - 1, 0, sentences.lengths[owners, None])
+            found.append(np.column_stack([owners, spans]))
+        return Brackets.from_arrays(sentences.lengths, *np.concatenate(found).T)

@@ -1,0 +1,1 @@
+"""Sweeps: from a grid to trials, selected checkpoints and tables."""
