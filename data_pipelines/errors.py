@@ -11,7 +11,9 @@ class InputError(Exception):
 def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
     """Say that `given` is none of `choices`, and suggest the nearest."""
     known = list(choices)
-    nearest = get_close_matches(str(given).lower(), known, n=1, cutoff=0.5)
+    text = str(given).lower()
+    nested = [choice for choice in known if choice.endswith(f".{text}")]
+    nearest = nested or get_close_matches(text, known, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return f"unknown {kind} {shorten(str(given))!r}.{hint} Choose from: {', '.join(known)}"
 

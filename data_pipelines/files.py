@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def read_bytes(path: Path, *, limit: int) -> bytes:
     with open_input(path) as file:
         # A pipe has no size, so the read is bounded too.
         if os.fstat(file.fileno()).st_size > limit or len(content := file.read(limit + 1)) > limit:
-            raise InputError(f"{path}: larger than the limit of {limit >> 20:,} MB")
+            raise InputError(f"{path}: larger than the limit of {limit >> 10:,} KB")
         return content
 
 
@@ -82,6 +82,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: damaged: {error}") from None
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,8 +1,9 @@
-"""Gold trees: matching them to their sentences, and keeping them apart from what training reads."""
+"""Gold trees, matched to their sentences. Neither training nor selection may import this module."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from data_pipelines.errors import InputError, shorten
@@ -22,6 +23,15 @@ class Gold:
     """One for each sentence; None for a sentence that is left out of the scores."""
     source: str
     warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.trees)
+
+    def save(self, folder: Path) -> None:
+        """Keep a copy, so that a store holds all that its results were scored against."""
+        if not (path := folder / f"{self.fingerprint}.json").exists():
+            write_atomically(path, json.dumps(self.trees))
 
 
 def _same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
@@ -76,17 +86,3 @@ def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:
         nodes = [(start, end, labels.get(fold(" ".join(tree.words[start:end])), "")) for start, end, _ in tree.nodes]
         labelled.append(Tree(tree.words, nodes))
     return labelled
-
-
-def save_gold(gold: Gold, folder: Path) -> str:
-    """Write the trees under a name that is their hash, and return it."""
-    name = digest(gold.trees, gold.source)
-    if not (path := folder / f"{name}.json").exists():
-        write_atomically(path, json.dumps({"source": gold.source, "trees": gold.trees}))
-    return name
-
-
-def load_gold(folder: Path, name: str) -> Gold:
-    stored = json.loads((folder / f"{name}.json").read_bytes())
-    trees = [tree and Tree(tree[0], [tuple(node) for node in tree[1]]) for tree in stored["trees"]]
-    return Gold(trees, stored["source"])

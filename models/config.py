@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,19 @@ class Inputs:
     image_size: int
     word_vectors: NDArray[np.float32] | None = None
 
+    def for_model(self, config: "ModelConfig") -> Self:
+        return self if config.uses_word_vectors else replace(self, word_vectors=None)
+
+    def sizes(self) -> dict[str, int]:
+        width = 0 if self.word_vectors is None else self.word_vectors.shape[1]
+        return {"vocabulary_size": self.vocabulary_size, "image_size": self.image_size, "vector_size": width}
+
+    @classmethod
+    def of_sizes(cls, *, vocabulary_size: int, image_size: int, vector_size: int) -> Self:
+        """With zeros for the word vectors: enough to size a model, or to load its weights into."""
+        vectors = np.zeros((vocabulary_size, vector_size), dtype=np.float32) if vector_size else None
+        return cls(vocabulary_size, image_size, vectors)
+
 
 class ModelConfig(Settings, ABC):
     revision: ClassVar[int] = 1
@@ -63,8 +76,9 @@ class ModelConfig(Settings, ABC):
     def uses_word_vectors(self) -> bool:
         return False
 
-    def check(self, inputs: Inputs) -> None:
-        """Raise `ValueError`, with the cause, if the model cannot be built on this data."""
+    def conflict(self, inputs: Inputs | None = None) -> str | None:
+        """Why these settings cannot go together, or with this data. Asked after a grid's exclusions."""
+        return None
 
     @abstractmethod
     def build(self, inputs: Inputs) -> "Model":

@@ -2,18 +2,12 @@
 
 from importlib import import_module
 
-from data_pipelines.errors import InputError, unknown
 from models.config import ModelConfig
 
-FAMILIES = {
-    "vgnsl": "models.vgnsl.config:VGNSLConfig",
-    "baseline": "models.baselines.config:BaselineConfig",
-}
+FAMILIES = {"vgnsl": "models.vgnsl.config:VGNSLConfig", "baseline": "models.baselines.config:BaselineConfig"}
 
 
 def config_class(family: str) -> type[ModelConfig]:
-    if family not in FAMILIES:
-        raise InputError(unknown("model", family, FAMILIES))
     module, _, name = FAMILIES[family].partition(":")
     found: type[ModelConfig] = getattr(import_module(module), name)
     return found

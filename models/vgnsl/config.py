@@ -1,7 +1,7 @@
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator
 
 from models.config import Inputs, ModelConfig, TrainSettings
 
@@ -61,15 +61,6 @@ class VGNSLConfig(ModelConfig):
             return value
         return _OTHER_SPELLINGS[info.field_name].get(value.lower(), value.lower())
 
-    @model_validator(mode="after")
-    def _means_need_one_dimension(self) -> Self:
-        if self.score in ("m", "mhi") and self.dim != 1:
-            raise ValueError(
-                f"score={self.score} ({self.score.upper()}) averages two numbers, so it needs dim=1, "
-                f"not dim={self.dim}. Use score=ws, or exclude this combination"
-            )
-        return self
-
     @property
     def has_bottleneck(self) -> bool:
         return self.dim != self.embedding_size
@@ -95,12 +86,18 @@ class VGNSLConfig(ModelConfig):
         variant = "original" if self.is_original else f"{self.dim}_{self.score}_{self.combine}"
         return f"{variant}_{self.setting}"
 
-    def check(self, inputs: Inputs) -> None:
-        if inputs.word_vectors is not None and inputs.word_vectors.shape[1] >= self.embedding_size:
-            raise ValueError(
+    def conflict(self, inputs: Inputs | None = None) -> str | None:
+        if self.score in ("m", "mhi") and self.dim != 1:
+            return (
+                f"score={self.score} ({self.score.upper()}) averages two numbers, so it needs dim=1, "
+                f"not dim={self.dim}. Use score=ws, or exclude this combination"
+            )
+        if inputs and inputs.word_vectors is not None and inputs.word_vectors.shape[1] >= self.embedding_size:
+            return (
                 f"the word vectors have {inputs.word_vectors.shape[1]} columns, which leaves none of "
                 f"embedding_size={self.embedding_size} to train"
             )
+        return None
 
     def build(self, inputs: Inputs) -> "Model":
         from models.vgnsl.model import VGNSL

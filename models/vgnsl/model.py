@@ -15,6 +15,8 @@ from models.vgnsl.parser import GreedyParser
 class VGNSL(Model):
     def __init__(self, config: VGNSLConfig, inputs: Inputs) -> None:
         super().__init__()
+        if conflict := config.conflict(inputs):
+            raise ValueError(conflict)
         self.network = Network(config, inputs)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:

@@ -1,0 +1,121 @@
+"""fastText vectors for a vocabulary: from the user's file, else the data set's own, else trained."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines import fasttext_worker
+from data_pipelines.arrays import read_matrix
+from data_pipelines.corpus import Corpus
+from data_pipelines.errors import InputError
+from data_pipelines.files import digest, open_input, write_atomically
+from data_pipelines.sentences import SPECIAL_WORDS, fold
+from data_pipelines.vec_file import read_vec
+
+TRAINED_WIDTH = int(str(fasttext_worker.TRAINING["dim"]))
+_BIN_MAGIC = (793712314).to_bytes(4, "little")
+_LARGEST_SOUND_VALUE = 1e4
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    matrix: NDArray[np.float32]
+    origin: str
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.matrix)
+
+    @property
+    def description(self) -> str:
+        missing = int((~self.matrix[len(SPECIAL_WORDS) :].any(axis=1)).sum())
+        return self.origin + (f"; zero for {missing:,} of {len(self.matrix):,} words" if missing else "")
+
+
+@dataclass(frozen=True)
+class VectorSource:
+    corpus: Corpus
+    cache: Path
+    file: Path | None = None
+    own: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.file is None:
+            return
+        if not self.file.is_file():
+            raise InputError(f"fasttext={self.file}: no such file")
+        if self.file.suffix.lower() not in (".bin", ".vec"):
+            raise InputError(f"fasttext={self.file}: expected a fastText .bin or .vec file, unpacked")
+
+    @property
+    def must_train(self) -> bool:
+        return not (self.file or self.own or self._cached_training.exists())
+
+    @property
+    def _cached_training(self) -> Path:
+        return self.cache / f"{digest(self.corpus.fingerprint, fasttext_worker.TRAINING)}.npy"
+
+    def load(self, *, keep: bool = True) -> WordVectors:
+        """With `keep`, vectors that were slow to get are left in the cache."""
+        vocabulary = self.corpus.vocabulary
+        if file := self.file:
+            status = file.stat()
+            key = digest(str(file.resolve()), status.st_size, status.st_mtime_ns, vocabulary.words)
+            matrix = _cached(self.cache / f"{key}.npy", lambda: self._read(file), keep=keep)
+            return WordVectors(matrix, f"from {file.name}")
+        if self.own:
+            matrix = read_matrix(self.own)
+            if len(matrix) != len(vocabulary):
+                raise InputError(f"{self.own} has {len(matrix):,} rows, for {len(vocabulary):,} words")
+            return WordVectors(matrix, "the data folder's own")
+        matrix = _cached(self._cached_training, lambda: _run_fasttext(self.corpus, None), keep=keep)
+        return WordVectors(matrix, "trained on the training captions")
+
+    def _read(self, file: Path) -> NDArray[np.float32]:
+        if file.suffix.lower() == ".vec":
+            return read_vec(file, self.corpus.vocabulary)
+        with open_input(file) as opened:
+            if opened.read(4) != _BIN_MAGIC:
+                raise InputError(f"fasttext={file}: not a fastText model")
+        return _run_fasttext(self.corpus, file)
+
+
+def _cached(path: Path, make: Callable[[], NDArray[np.float32]], *, keep: bool) -> NDArray[np.float32]:
+    if path.exists():
+        return read_matrix(path)
+    matrix = make()
+    if keep:
+        buffer = io.BytesIO()
+        np.save(buffer, matrix)
+        write_atomically(path, buffer.getvalue())
+    return matrix
+
+
+def _run_fasttext(corpus: Corpus, model: Path | None) -> NDArray[np.float32]:
+    subject = f"fasttext={model}" if model else "training fastText on the captions (or name a file with fasttext=)"
+    with tempfile.TemporaryDirectory(prefix="treesweep-") as name:
+        folder = Path(name)
+        (folder / "words.json").write_text(json.dumps(corpus.vocabulary.words))
+        if model is None:
+            (folder / "captions.txt").write_bytes(fold("\n".join(corpus.captions["train"]) + "\n").encode())
+        command = [sys.executable, "-P", fasttext_worker.__file__, name, *([str(model)] if model else [])]
+        # fastText leaves part of its matrix as malloc gave it. With this value, glibc gives zeros.
+        environment = os.environ | {"MALLOC_PERTURB_": "255"}
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            cause = result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
+            raise InputError(f"{subject}: fastText failed: {cause}")
+        vectors: NDArray[np.float32] = np.load(folder / "vectors.npy")
+    if not 0 < np.abs(vectors).max() < _LARGEST_SOUND_VALUE:
+        raise InputError(f"{subject}: fastText returned vectors that are zero, huge or NaN")
+    return vectors

@@ -1,0 +1,70 @@
+"""Every environment variable that we set for Ray and MLflow. A value that the user has set wins."""
+
+import os
+import secrets
+import site
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+_STAY_ON_THIS_MACHINE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # With reports off, Ray still posts one that says so.
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
+_BEHAVIOUR = {
+    # The store holds the results, and we handle Ctrl-C.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "86400",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    # By default, a server that is down holds up the sweep for minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+# What libraries look for under HOME, and the variable that tells them where it is.
+_UNDER_HOME = {
+    "XDG_CACHE_HOME": ".cache",
+    "NLTK_DATA": "nltk_data",
+    "AWS_CONFIG_FILE": ".aws/config",
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "CLOUDSDK_CONFIG": ".config/gcloud",
+}
+
+
+def _set_defaults(values: Mapping[str, str]) -> None:
+    for name, value in values.items():
+        os.environ.setdefault(name, value)
+
+
+def apply_defaults() -> None:
+    _set_defaults(_STAY_ON_THIS_MACHINE | _BEHAVIOUR)
+
+
+def confine_ray_to_loopback() -> None:
+    """For a local Ray, before it is imported. Otherwise it finds its address through a public DNS server."""
+    _set_defaults({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
+
+
+@contextmanager
+def scratch_home(folder: Path) -> Iterator[None]:
+    """Start Ray's processes within this. Without the file, its dashboard asks three clouds which one it is on."""
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    # Ray would make this token itself, and announce it.
+    (folder / ".ray").mkdir()
+    (folder / ".ray" / "auth_token").write_text(secrets.token_hex(32))
+    home = Path.home()
+    # Hugging Face and torch keep their models under XDG_CACHE_HOME.
+    _set_defaults({name: str(home / place) for name, place in _UNDER_HOME.items()})
+    _set_defaults({"PYTHONUSERBASE": site.getuserbase()})
+    os.environ["HOME"] = str(folder)
+    try:
+        yield
+    finally:
+        os.environ["HOME"] = str(home)

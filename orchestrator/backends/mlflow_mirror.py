@@ -1,0 +1,156 @@
+"""Mirror outcomes into MLflow: a parent run for each configuration, and a child for each seed.
+
+Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
+"""
+
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import digest
+from orchestrator.backends.mlflow_location import database_uri, redacted
+from orchestrator.console import warn
+from orchestrator.plan import Trial
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.table import comparable_paper
+from orchestrator.workload import Workload
+
+_KEY, _CONTENT = "treesweep.key", "treesweep.content"
+_METRICS_IN_A_BATCH = 800
+
+
+class Mirror:
+    """A failure of MLflow never stops a sweep: the next run logs what is missing."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+        given = workload.spec.settings.tracking_uri
+        self.uri = given or database_uri(workload.store)
+        self.experiment_id: str | None = None
+        try:
+            self._connect()
+        except Exception as error:
+            if given and not given.startswith(("http://", "https://")):
+                raise InputError(f"tracking_uri={redacted(given)}: {self._cause(error)}") from None
+            self._give_up(error)
+
+    def _cause(self, error: Exception) -> str:
+        return redacted(" ".join(str(error).split()))[:300]
+
+    def _give_up(self, error: Exception) -> None:
+        self.experiment_id = None
+        warn(
+            f"MLflow at {redacted(self.uri)} failed: {self._cause(error)}. "
+            "The sweep goes on; run the same command again to log it"
+        )
+
+    def _connect(self) -> None:
+        name = self._workload.spec.settings.name
+        self._client = client = MlflowClient(self.uri)
+        if experiment := client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                client.restore_experiment(experiment.experiment_id)
+            self.experiment_id = experiment.experiment_id
+            return
+        ours = self._workload.spec.settings.tracking_uri is None
+        artifacts = (self._workload.store.root / "mlflow-artifacts").as_uri() if ours else None
+        # Without the tag, the UI may open on its tracing view, where no runs show.
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        self.experiment_id = client.create_experiment(name, artifacts, tags)
+
+    def log(self, outcome: Outcome) -> None:
+        if self.experiment_id is not None:
+            try:
+                self._log(outcome)
+            except Exception as error:
+                self._give_up(error)
+
+    def _parameters(self, trial: Trial) -> dict[str, Any]:
+        configuration, settings = trial.configuration, self._workload.spec.settings
+        source = self._workload.source
+        return {
+            "config": configuration.name,
+            "model": configuration.family,
+            **configuration.model.model_dump(),
+            **(configuration.train.model_dump() if configuration.train else {}),
+            "data": source.corpus.name,
+            "data_fingerprint": trial.data,
+            "fasttext_fingerprint": trial.word_vectors,
+            "gold_fingerprint": digest({split: gold.fingerprint for split, gold in source.gold.items()}),
+            "convention": settings.scoring.convention,
+            "punctuation": settings.scoring.punctuation,
+            "selection_window": settings.selection.window,
+        }
+
+    def _log(self, outcome: Outcome) -> None:
+        workload, name = self._workload, outcome.configuration.name
+        first = workload.plan[name][0]
+        parameters = self._parameters(first)
+        # What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
+        key = digest(first.id, {key: value for key, value in parameters.items() if key != "data"})
+        shared = {"generated_data": str(workload.source.corpus.generated).lower()}
+        if workload.vectors and first.word_vectors:
+            shared["fasttext"] = workload.vectors.description
+        origins = [workload.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
+        every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
+
+        metrics = outcome.summary | {"seeds": len(outcome.seeds), "epochs": first.epochs}
+        metrics |= {f"selected_epoch_seed{seed.trial.seed}": seed.epoch for seed in outcome.seeds}
+        if paper := comparable_paper(workload.spec):
+            metrics |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
+        tags = shared | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
+        parent = self._put(key, name, parameters, tags, metrics, {}, failed=bool(outcome.missing))
+
+        def put_child(trial: Trial, origin: Mapping[str, str], *figures: Any, failed: bool) -> None:
+            tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
+            child_key = digest(key, parent, trial.seed)
+            self._put(child_key, trial.label, parameters | {"seed": trial.seed}, tags, *figures, failed=failed)
+
+        for seed, origin in zip(outcome.seeds, origins, strict=True):
+            put_child(seed.trial, origin, seed.scores | {"selected_epoch": seed.epoch}, seed.curves, failed=False)
+        for trial in outcome.missing:
+            put_child(trial, {}, {}, {}, failed=True)
+
+    def _put(
+        self,
+        key: str,
+        name: str,
+        parameters: Mapping[str, Any],
+        tags: Mapping[str, str],
+        metrics: Mapping[str, float],
+        curves: Mapping[str, Mapping[int, float]],
+        *,
+        failed: bool,
+    ) -> str:
+        """Create the run, or bring it up to date. Returns its id."""
+        client, experiment = self._client, str(self.experiment_id)
+        found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
+        run = found[0] if found else client.create_run(experiment, tags={_KEY: key, **tags}, run_name=name)
+        run_id, known = str(run.info.run_id), run.data.metrics
+        content = digest(tags, metrics, curves, failed)
+        if run.data.tags.get(_CONTENT) == content:
+            return run_id
+
+        now = int(time.time() * 1000)
+        # MLflow cannot delete a metric, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
+        current = {metric: math.nan for metric in known if metric not in curves} | dict(metrics)
+        points = [Metric(metric, value, now, 0) for metric, value in current.items() if known.get(metric) != value]
+        for metric, curve in curves.items():
+            logged = {point.step for point in client.get_metric_history(run_id, metric)} if metric in known else set()
+            points += [Metric(metric, value, now, step) for step, value in curve.items() if step not in logged]
+        for first in range(0, len(points), _METRICS_IN_A_BATCH):
+            client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])
+        client.set_terminated(run_id, "FAILED" if failed else "FINISHED")
+        commit = {"mlflow.source.git.commit": tags["git_commit"]} if "git_commit" in tags else {}
+        # The hash of the content goes last, so a run that was cut short is completed next time.
+        client.log_batch(
+            run_id,
+            params=[Param(name, str(value)) for name, value in parameters.items() if name not in run.data.params],
+            tags=[RunTag(tag, value) for tag, value in {**tags, **commit, _CONTENT: content}.items()],
+        )
+        return run_id

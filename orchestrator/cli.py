@@ -1,0 +1,106 @@
+"""The command line. It imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from orchestrator.console import say
+from orchestrator.evaluation.conventions import DESCRIPTIONS
+
+_INPUT_FAULT, _INTERRUPTED = 2, 130
+_SWEEP_HELP = """\
+settings:
+  grid=NAME|FILE.yaml   table5 (or table1), baselines, or a file of your own
+  data=DIR              a folder in the VG-NSL authors' layout (default: a generated corpus)
+  out=DIR               the store (default: runs)
+  name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
+  seeds=N  epochs=N     more of either trains only what is new
+  only=GLOB,GLOB        keep the configurations whose names match
+  fasttext=FILE         word vectors, .bin or .vec
+  address=auto|HOST:PORT  a running Ray cluster (default: start a local one)
+  tracking_uri=URI      an MLflow server (default: SQLite in OUT)
+  model.KEY=VALUE  train.KEY=VALUE  and others: see docs/grids.md
+
+example:
+  treesweep sweep grid=table5 data=mscoco only='*_hi' epochs=4
+"""
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser(prog="treesweep", description="Sweeps for visually grounded grammar induction.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        raw = argparse.RawDescriptionHelpFormatter
+        return commands.add_parser(name, help=summary, description=summary, epilog=epilog, formatter_class=raw)
+
+    sweep = command("sweep", "Train a grid over many seeds, select by agreement, and score.", _SWEEP_HELP)
+    sweep.add_argument("settings", nargs="*", metavar="KEY=VALUE")
+    sweep.add_argument("--dry-run", action="store_true", help="list the trials and the disk needed; write nothing")
+
+    evaluate = command("evaluate", "Score a file of trees against gold trees.")
+    evaluate.add_argument("gold", type=Path, metavar="GOLD", help="a tree on each line, labelled or not")
+    evaluate.add_argument("predicted", type=Path, metavar="PREDICTED")
+    conventions = "; ".join(f"{name}: {meaning}" for name, meaning in DESCRIPTIONS.items())
+    evaluate.add_argument("--convention", choices=list(DESCRIPTIONS), default="vgnsl", help=conventions)
+    evaluate.add_argument("--punctuation", choices=["keep", "drop"], default="keep", help="default: keep")
+    evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+    parse = command("parse", "Parse sentences with a sweep's selected checkpoint.")
+    parse.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+    parse.add_argument("config", metavar="CONFIG", help="a configuration of its table")
+    parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
+    parse.add_argument("--seed", type=int, metavar="K", help="default: the first")
+    parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
+
+    ui = command("ui", "Serve the MLflow UI for a store, on this machine only.")
+    ui.add_argument("out", nargs="?", default="runs", metavar="OUT", help="the sweep's out= folder (default: runs)")
+    ui.add_argument("--port", type=int, help="default: 5000 if it is free")
+    return parser, dict(commands.choices)
+
+
+def _hidden_package() -> str | None:
+    """Under `python -m`, the working directory comes first on the path, and many users have a `models` there."""
+    for package in ("models", "data_pipelines"):
+        spec = find_spec(package)
+        if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[1]:
+            found = Path(spec.origin)
+            return (
+                f"{found.parent if found.stem == '__init__' else found} hides treesweep's own '{package}' package. "
+                "Use the `treesweep` command (as in `treesweep sweep grid=table5`) or `python -P -m`, "
+                "and keep that folder off PYTHONPATH"
+            )
+    return None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser, commands = _parsers()
+    if not argv or argv[0] not in commands:
+        parser.parse_args(argv)  # prints the help or the fault, and exits
+    arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
+    if hidden := _hidden_package():
+        say(f"error: {hidden}")
+        return _INPUT_FAULT
+    from data_pipelines.errors import InputError
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        return int(import_module(f"orchestrator.commands.{argv[0]}").run(arguments))
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        say(f"error: {error}")
+        return _INPUT_FAULT
+    except KeyboardInterrupt:
+        say("Stopped. Finished epochs are stored; the same command resumes." if argv[0] == "sweep" else "Stopped.")
+        return _INTERRUPTED

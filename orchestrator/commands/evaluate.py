@@ -1,0 +1,31 @@
+"""`treesweep evaluate`: score one file of trees against another."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from data_pipelines.gold import match_gold
+from data_pipelines.trees import brackets_of, read_trees
+from orchestrator.console import warn
+from orchestrator.evaluation.conventions import describe_method
+from orchestrator.evaluation.scores import Scorer
+
+
+def run(arguments: Namespace) -> int:
+    trees, predicted = read_trees(arguments.gold), read_trees(arguments.predicted)
+    gold = match_gold(trees, [tree.words for tree in predicted], path=arguments.gold, other=arguments.predicted)
+    for warning in gold.warnings:
+        warn(warning)
+    scorer = Scorer(gold, arguments.convention, drop_punctuation=arguments.punctuation == "drop")
+    scores = scorer.score(brackets_of(predicted))
+    if arguments.json:
+        counts = {"sentences": scorer.sentences, "short_sentences": scorer.short_sentences, "left_out": scorer.left_out}
+        method = {"convention": arguments.convention, "punctuation": arguments.punctuation}
+        print(json.dumps(asdict(scores) | counts | method, indent=2))
+        return 0
+    figures = {"corpus F1": scores.corpus_f1, "sentence F1": scores.sentence_f1}
+    for name, value in (figures | {f"{label} recall": recall for label, recall in scores.recall.items()}).items():
+        print(f"{name:12} {value:6.2f}")
+    print(describe_method(arguments.convention, arguments.punctuation))
+    print(scorer.describe())
+    return 0

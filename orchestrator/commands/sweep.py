@@ -1,0 +1,134 @@
+"""`treesweep sweep`: train what the store lacks, then select, score and report."""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+
+from rich.filesize import decimal
+
+from orchestrator.console import say, warn
+from orchestrator.evaluation.scores import Scorer
+from orchestrator.plan import Trial
+from orchestrator.progress import Progress
+from orchestrator.results.formats import as_text
+from orchestrator.results.outcome import Outcome, conclude
+from orchestrator.results.table import make_table
+from orchestrator.spec.load import load_spec
+from orchestrator.workload import Workload, load_workload
+
+
+def run(arguments: Namespace) -> int:
+    workload = load_workload(load_spec(arguments.settings), dry_run=arguments.dry_run)
+    return _dry_run(workload) if arguments.dry_run else _sweep(workload)
+
+
+def _count_trials(workload: Workload) -> str:
+    trials = [trial for own in workload.plan.values() for trial in own]
+    pending = workload.pending()
+    epochs = sum(trial.epochs - finished for trial, finished in pending.items())
+    done = sum(map(workload.is_done, trials))
+    return f"{len(trials)} trials: {done} done, {len(pending)} to run ({epochs:,} epochs)."
+
+
+def _dry_run(workload: Workload) -> int:
+    from orchestrator.disk import bytes_free, bytes_needed
+
+    width = max(map(len, workload.plan))
+    for name, trials in workload.plan.items():
+        for trial in trials:
+            state = "done" if workload.is_done(trial) else "to run"
+            # The id of a trial holds the hash of its word vectors.
+            known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
+            epochs = f"{workload.finished_epochs(trial)}/{trial.epochs} epochs"
+            print(f"{name:{width}}  seed {trial.seed}  {known_id}  {epochs}  {state}")
+    print(f"\n{workload.describe_data()}\n{_count_trials(workload)}")
+    root = workload.store.root
+    print(f"Disk needed: about {decimal(bytes_needed(workload))} in {root}, of {decimal(bytes_free(root))} free.")
+    return 0
+
+
+class _Watcher(Progress):
+    """Shows progress, and reports each configuration as its last trial ends."""
+
+    def __init__(self, workload: Workload, on_complete: Callable[[str], object]) -> None:
+        pending = workload.pending()
+        super().__init__(pending, total=sum(map(len, workload.plan.values())))
+        running = {trial.id for trial in pending}
+        self._awaited = {name: {trial.id for trial in own} & running for name, own in workload.plan.items()}
+        self._on_complete = on_complete
+
+    def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
+        super().finished_epoch(trial, epoch, metrics)
+        if epoch == trial.epochs:
+            awaited = self._awaited[trial.configuration.name]
+            awaited.discard(trial.id)
+            if not awaited:
+                self._on_complete(trial.configuration.name)
+
+
+def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
+    from data_pipelines.shards import Shards
+    from orchestrator.backends.cluster import connect, trial_resources
+    from orchestrator.disk import bytes_free, bytes_needed
+
+    settings, store, corpus = workload.spec.settings, workload.store, workload.source.corpus
+    if (needed := bytes_needed(workload)) > (free := bytes_free(store.root)):
+        warn(f"the sweep needs about {decimal(needed)} in {store.root}, and only {decimal(free)} is free")
+    shards = Shards(store.data(corpus.fingerprint))
+    if not shards.exist():
+        say("Converting the data to Parquet, once...")
+        shards.write(corpus)
+    say("Starting Ray..." if settings.address is None else f"Connecting to Ray at {settings.address}...")
+    with connect(settings) as scratch:
+        from orchestrator.backends.ray_data import read_splits
+        from orchestrator.backends.tune import run_trials
+        from orchestrator.training import TrainingData
+
+        resources = trial_resources(settings)
+        data = TrainingData(read_splits(shards), workload.inputs)
+        with _Watcher(workload, on_complete) as watcher:
+            trials = list(workload.pending())
+            run_trials(trials, store=store, data=data, resources=resources, scratch=scratch, listener=watcher)
+
+
+def _sweep(workload: Workload) -> int:
+    say(f"{workload.describe_data()}\n{_count_trials(workload)}")
+    from orchestrator.backends.mlflow_location import redacted, runs_link
+    from orchestrator.backends.mlflow_mirror import Mirror
+    from orchestrator.results.files import write_results
+
+    settings, store = workload.spec.settings, workload.store
+    mirror = Mirror(workload)
+    scorers = {}
+    for split, gold in workload.source.gold.items():
+        gold.save(store.gold)
+        scorers[split] = Scorer(
+            gold, settings.scoring.convention, drop_punctuation=settings.scoring.punctuation == "drop"
+        )
+    concluded: dict[str, Outcome] = {}
+
+    def outcome_of(name: str) -> Outcome:
+        if name not in concluded:
+            concluded[name] = conclude(workload.plan[name], store, settings, scorers)
+            mirror.log(concluded[name])
+        return concluded[name]
+
+    if workload.pending():
+        _train(workload, on_complete=outcome_of)
+    outcomes = [outcome_of(name) for name in workload.plan]
+    table = make_table(workload, outcomes, scorers)
+    folder = write_results(workload, outcomes, table)
+    print(as_text(table), end="", flush=True)
+
+    say(f"\nResults: {folder}")
+    if mirror.experiment_id is not None:
+        if settings.tracking_uri is None:
+            say(f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}")
+        else:
+            served = mirror.uri.startswith("http")
+            say(f"MLflow:  {runs_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
+    missing = [trial for outcome in outcomes for trial in outcome.missing]
+    for trial in missing:
+        details = store.trial(trial.id).failure_file
+        say(f"Failed:  {trial.label}" + (f" (see {details})" if details.exists() else ""))
+    return 1 if missing else 0

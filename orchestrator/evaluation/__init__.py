@@ -1,0 +1,1 @@
+"""Scores against gold, agreement between parsers, and selection by agreement."""

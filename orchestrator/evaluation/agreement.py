@@ -1,0 +1,54 @@
+"""How far parsers agree with each other. No gold is involved."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from data_pipelines.brackets import Brackets
+from orchestrator.evaluation.conventions import Convention
+
+_SPANS_AT_ONCE = 1 << 15
+_COLLAPSED_SHARE = 0.9
+
+
+def counted(brackets: Brackets, convention: Convention) -> Brackets:
+    return brackets.without_roots() if convention == "pcfg" else brackets
+
+
+def f1(shared: ArrayLike, total: ArrayLike) -> NDArray[np.float64]:
+    """From the spans that two sides share and the sum of their counts. Two empty sides agree fully."""
+    return np.where(np.equal(total, 0), 100.0, np.multiply(200.0, shared) / np.maximum(total, 1))
+
+
+def pairwise_f1(parses: Sequence[Brackets], convention: Convention) -> NDArray[np.float64]:
+    """Corpus F1 between every two parses of the same sentences, by one product of 0/1 matrices."""
+    keys = [counted(parse, convention).keys for parse in parses]
+    every = np.sort(np.concatenate(keys))
+    distinct = every[np.diff(every, prepend=-1) != 0]
+    shared = np.zeros((len(keys), len(keys)))
+    for first in range(0, len(distinct), _SPANS_AT_ONCE):
+        spans = distinct[first : first + _SPANS_AT_ONCE]
+        has = np.zeros((len(keys), len(spans)), dtype=np.float32)
+        for row, own in zip(has, keys, strict=True):
+            low, high = np.searchsorted(own, [spans[0], spans[-1] + 1])
+            row[np.searchsorted(spans, own[low:high])] = 1
+        shared += has @ has.T
+    return f1(shared, shared.diagonal()[:, None] + shared.diagonal())
+
+
+def self_f1(parses: Sequence[Brackets], convention: Convention) -> float | None:
+    """The mean F1 over pairs (Williams et al. 2018); None if there is no pair."""
+    if len(parses) < 2:
+        return None
+    return float(pairwise_f1(parses, convention)[np.triu_indices(len(parses), 1)].mean())
+
+
+def trivial_shape(parses: Sequence[Brackets]) -> str | None:
+    """The shape that nearly all the spans have, if there is one. Such parsers agree without having learned."""
+    inner = [parse.without_roots() for parse in parses]
+    start = np.concatenate([parse.start for parse in inner])
+    words_after = np.concatenate([parse.lengths[parse.sentence] - parse.end for parse in inner])
+    # A final full stop may hang from the root of a tree that otherwise branches right.
+    shapes = {"left-branching": start == 0, "right-branching": words_after <= 1}
+    return next((name for name, fits in shapes.items() if len(fits) and fits.mean() >= _COLLAPSED_SHARE), None)

@@ -1,0 +1,33 @@
+"""Which code made a result."""
+
+import json
+import platform
+import subprocess
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+PROJECT_ROOT = Path(__file__).resolve().parents[1]
+_PACKAGES = ("treesweep", "torch", "numpy", "ray", "mlflow", "pyarrow", "fasttext")
+
+
+def _git_commit() -> str:
+    # Git must not look further up: an installed copy may lie inside the user's own repository.
+    if (PROJECT_ROOT / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+            return subprocess.run(command, cwd=PROJECT_ROOT, capture_output=True, text=True, check=True).stdout.strip()
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        installed_from = json.loads(metadata.distribution("treesweep").read_text("direct_url.json") or "{}")
+        return str(installed_from["vcs_info"]["commit_id"])
+    return "unknown"
+
+
+@cache
+def provenance() -> dict[str, str]:
+    found = {"git_commit": _git_commit(), "version.python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[f"version.{package}"] = metadata.version(package)
+    return found

@@ -1,0 +1,1 @@
+"""Select, score and report: functions over the store."""

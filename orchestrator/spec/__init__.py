@@ -1,0 +1,1 @@
+"""From a grid file and `key=value` arguments to frozen, typed settings."""

@@ -1,0 +1,149 @@
+"""A grid's blocks into configurations: products, exclusions, names and `only=`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import product
+from typing import Any
+
+from data_pipelines.errors import InputError, unknown
+from models.config import TrainSettings
+from models.registry import FAMILIES, config_class
+from orchestrator.spec.settings import Configuration, check_name
+from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed, under
+
+MAX_CONFIGURATIONS = 5000
+
+
+def is_of_configuration(key: str) -> bool:
+    return key == "model" or key.startswith(("model.", "train."))
+
+
+def _blocks(given: Given | None, key: str) -> Iterator[tuple[str, Values]]:
+    """Each block's place and its lists of values. Within a block, `dim` is short for `model.dim`."""
+    if given is None:
+        return
+    for number, block in enumerate(given.value if isinstance(given.value, list) else [given.value], start=1):
+        origin = f"{given.origin}, block {number} of {key}"
+        axes: Values = {}
+        for name, (value, _) in flatten(block, origin).items():
+            if value == []:
+                raise InputError(f"{origin}: {name} is an empty list")
+            full_name = name if name == "name" or is_of_configuration(name) else f"model.{name}"
+            axes[full_name] = Given(value if isinstance(value, list) else [value], origin)
+        yield origin, axes
+
+
+def _family(values: Values, origin: str) -> str:
+    if "model" not in values:
+        raise InputError(f"{origin}: no model is named. Add 'model:' with one of: {', '.join(FAMILIES)}")
+    family, where = values["model"]
+    if str(family) not in FAMILIES:
+        raise InputError(f"{where}: {unknown('model', family, FAMILIES)}")
+    return str(family)
+
+
+def _training(values: Values, defaults: TrainSettings | None, origin: str) -> TrainSettings | None:
+    base = {key: Given(value, origin) for key, value in (defaults or TrainSettings()).model_dump().items()}
+    settings = typed(TrainSettings, base | under("train.", values), origin=origin, prefix="train.")
+    return settings if defaults else None
+
+
+def _build(values: Values, origin: str) -> Configuration:
+    family = _family(values, origin)
+    kind = config_class(family)
+    model = typed(kind, under("model.", values), origin=origin, prefix="model.")
+    name = str(values["name"].value) if "name" in values else model.name
+    return Configuration(name, family, model, _training(values, kind.training, origin))
+
+
+def _dotted(configuration: Configuration) -> dict[str, Any]:
+    model, train = (configuration.model.model_dump(), configuration.train.model_dump() if configuration.train else {})
+    return {
+        "model": configuration.family,
+        **{f"model.{key}": value for key, value in model.items()},
+        **{f"train.{key}": value for key, value in train.items()},
+    }
+
+
+def _is_excluded(values: Values, exclusion: Values, origin: str) -> bool:
+    """Values are compared once typed, so that `1e-3` is `0.001`, and a default counts as given."""
+    own = _dotted(_build(values, origin))
+
+    def matches(key: str, given: Given) -> bool:
+        if key == "model":
+            return _family({key: given}, origin) == str(own[key])
+        return bool(_dotted(_build(values | {key: given}, origin))[key] == own[key])
+
+    # Lists, so that every value is checked for its spelling.
+    hits = [
+        [matches(key, Given(value, where)) for value in choices if key in own]
+        for key, (choices, where) in exclusion.items()
+    ]
+    return all(map(any, hits))
+
+
+def _told_apart(configurations: Sequence[Configuration], origin: str) -> list[Configuration]:
+    """Where names coincide, append the settings that differ."""
+    namesakes = defaultdict(list)
+    for configuration in configurations:
+        namesakes[configuration.name].append(_dotted(configuration))
+    differing = {
+        name: [key for key in group[0] if any(other.get(key) != group[0][key] for other in group)]
+        for name, group in namesakes.items()
+    }
+    named = []
+    for configuration in configurations:
+        own = _dotted(configuration)
+        suffixes = [f"{key.rpartition('.')[2]}-{own.get(key)}" for key in differing[configuration.name]]
+        name = "_".join([configuration.name, *suffixes])
+        try:
+            named.append(replace(configuration, name=check_name(name)))
+        except ValueError as error:
+            raise InputError(f"{origin}: the configuration {name!r}: {error}") from None
+    names = [configuration.name.lower() for configuration in named]
+    if len(set(names)) < len(names):
+        raise InputError(f"{origin}: two configurations are named {max(names, key=names.count)!r}")
+    return named
+
+
+def expand(grid: Values, overrides: Values, only: Sequence[str], origin: str) -> tuple[Configuration, ...]:
+    """A block's values beat the grid's, and the command line's beat both."""
+    defaults = {key: given for key, given in grid.items() if is_of_configuration(key)}
+    blocks = list(_blocks(grid.get("configs", Given([{}], origin)), "configs"))
+    if sum(math.prod(len(axis.value) for axis in axes.values()) for _, axes in blocks) > MAX_CONFIGURATIONS:
+        raise InputError(f"{origin}: more than the limit of {MAX_CONFIGURATIONS:,} configurations")
+    candidates = [
+        (where, defaults | {key: Given(value, where) for key, value in zip(axes, choice, strict=True)} | overrides)
+        for where, axes in blocks
+        for choice in product(*(axis.value for axis in axes.values()))
+    ]
+    families = sorted({_family(values, where) for where, values in candidates})
+    known = [key for family in families for key in keys_of(config_class(family), "model.")]
+    exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
+    for exclusion in exclusions:
+        check_keys(exclusion, ["model", *known, *keys_of(TrainSettings, "train.")])
+    # A dict keeps the order, and drops a configuration that two blocks both give.
+    built = {
+        _build(values, where): where
+        for where, values in candidates
+        if not any(_is_excluded(values, exclusion, where) for exclusion in exclusions)
+    }
+    if not built:
+        raise InputError(f"{origin}: no configuration is left")
+    named = _told_apart(list(built), origin)
+    names = [configuration.name for configuration in named]
+    kept: set[str] = set()
+    for pattern in only:
+        if not (matches := {name for name in names if fnmatchcase(name.lower(), pattern.lower())}):
+            raise InputError(f"only=: {unknown('configuration', pattern, names)}")
+        kept |= matches
+    chosen = []
+    for configuration, where in zip(named, built.values(), strict=True):
+        if not only or configuration.name in kept:
+            if conflict := configuration.model.conflict():
+                raise InputError(f"{where}: {configuration.name}: {conflict}")
+            chosen.append(configuration)
+    return tuple(chosen)

@@ -1,0 +1,95 @@
+"""The arguments of `sweep`, and the grid that they name, into a `Spec`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from data_pipelines.errors import InputError, unknown
+from models.config import TrainSettings
+from models.registry import FAMILIES, config_class
+from orchestrator.spec.expand import expand, is_of_configuration
+from orchestrator.spec.settings import Paper, Spec, SweepSettings
+from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed
+from orchestrator.spec.yaml_file import read_yaml
+
+GRIDS = Path(__file__).parents[2] / "search_spaces"
+_COMMAND_LINE = "command line"
+_SECTIONS = ("configs", "exclude", "paper", "generated", "extends")
+
+
+def _find_grid(name: str, folder: Path) -> Path:
+    built_in = {path.stem: path for path in sorted(GRIDS.glob("*.yaml"))}
+    if name.lower() in built_in:
+        return built_in[name.lower()]
+    path = folder / name
+    if path.is_file():
+        return path
+    if path.suffix.lower() in (".yaml", ".yml") or "/" in name:
+        raise InputError(f"grid {path}: no such file")
+    raise InputError(f"{unknown('grid', name, built_in)}, or give a YAML file")
+
+
+def _parse_arguments(arguments: Sequence[str]) -> Values:
+    values: Values = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not equals:
+            raise InputError(f"expected key=value, as in grid=table5, but got {argument!r}")
+        values[key] = Given(value, _COMMAND_LINE)
+    return values
+
+
+def _check_keys(values: Values, also: Sequence[str]) -> None:
+    """A model's own keys are checked later, against its family. Here they serve as suggestions."""
+    known = [*also, *keys_of(SweepSettings), "model", *keys_of(TrainSettings, "train.")]
+    strangers = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
+    if strangers:
+        check_keys(strangers, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
+
+
+def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Values]]:
+    """The settings and the preset for generated data, of each file from the base grid to this one."""
+    if path.resolve() in within:
+        raise InputError(f"{path}: extends itself")
+    origin = path.name if path.parent == GRIDS else str(path)
+    values = flatten(read_yaml(path), origin, whole=_SECTIONS)
+    if "model.family" in values:
+        values["model"] = values.pop("model.family")
+    _check_keys(values, _SECTIONS)
+    preset = flatten(values.pop("generated", Given({}, origin)).value, f"{origin}, generated")
+    _check_keys(preset, ())
+    if base := values.pop("extends", None):
+        return [*_layers(_find_grid(str(base.value), path.parent), [*within, path.resolve()]), (values, preset)]
+    return [(values, preset)]
+
+
+def load_spec(arguments: Sequence[str]) -> Spec:
+    overrides = _parse_arguments(arguments)
+    _check_keys(overrides, ["grid"])
+    if "grid" not in overrides:
+        raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml")
+    path = _find_grid(overrides.pop("grid").value, Path())
+    layers = _layers(path)
+    generated = "data" not in overrides and not any("data" in values for values, _ in layers)
+    grid: Values = {}
+    presets: Values = {}
+    for values, preset in layers:
+        grid |= values | (preset if generated else {})
+        presets |= preset
+    grid.setdefault("name", Given(re.sub(r"[^\w.+-]|^\W", "_", path.stem), str(path)))
+
+    merged = grid | overrides
+    own = {key: given for key, given in merged.items() if key not in _SECTIONS and not is_of_configuration(key)}
+    settings = typed(SweepSettings, own, origin=str(path))
+    changes = {key: given for key, given in overrides.items() if is_of_configuration(key)}
+    paper = None
+    if section := grid.get("paper"):
+        figures = flatten(section.value, section.origin, whole=["rows"])
+        paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
+    return Spec(
+        settings,
+        expand(grid, changes, settings.only, str(path)),
+        paper,
+        preset=tuple(f"{key}={given.value}" for key, given in presets.items() if merged.get(key) is given),
+        changes=tuple(f"{key}={given.value}" for key, given in changes.items()),
+    )

@@ -1,0 +1,89 @@
+"""Settings as the user gave them, under dotted keys, and their check against a typed class."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from types import NoneType
+from typing import Any, NamedTuple, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from data_pipelines.errors import InputError, shorten, unknown
+
+_Typed = TypeVar("_Typed", bound=BaseModel)
+_NOTHING = ("null", "none", "~")
+
+
+class Given(NamedTuple):
+    value: Any
+    origin: str
+    """Where it was written, for messages."""
+
+
+Values = dict[str, Given]
+
+
+def flatten(mapping: Any, origin: str, *, whole: Iterable[str] = ()) -> Values:
+    """Turn nested mappings into dotted keys, except those under the keys of `whole`."""
+    if not isinstance(mapping, dict):
+        raise InputError(f"{origin}: expected lines of 'key: value', found {shorten(repr(mapping))}")
+    values: Values = {}
+    for key, value in mapping.items():
+        if isinstance(value, dict) and key not in whole:
+            inner = {f"{key}.{name}": given for name, given in flatten(value, origin).items()}
+        else:
+            inner = {key: Given(value, origin)}
+        if twice := inner.keys() & values.keys():
+            raise InputError(f"{origin}: the key {min(twice)!r} is given twice")
+        values |= inner
+    return values
+
+
+def under(prefix: str, values: Mapping[str, Given]) -> Values:
+    return {key.removeprefix(prefix): given for key, given in values.items() if key.startswith(prefix)}
+
+
+def _leaves(kind: type[BaseModel]) -> Iterator[tuple[str, Any]]:
+    for name, field in kind.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from ((f"{name}.{key}", annotation) for key, annotation in _leaves(field.annotation))
+        else:
+            yield name, field.annotation
+
+
+def keys_of(kind: type[BaseModel], prefix: str = "") -> list[str]:
+    return [prefix + key for key, _ in _leaves(kind)]
+
+
+def check_keys(values: Mapping[str, Given], known: Iterable[str], prefix: str = "") -> None:
+    choices = [prefix + key for key in known]
+    for key, given in values.items():
+        if prefix + key not in choices:
+            raise InputError(f"{given.origin}: {unknown('key', prefix + key, choices)}")
+
+
+def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefix: str = "") -> _Typed:
+    """`origin` is blamed for a fault that lies in no single value."""
+    annotations = dict(_leaves(kind))
+    check_keys(values, annotations, prefix)
+    nested: dict[str, Any] = {}
+    for key, (value, _) in values.items():
+        *parents, last = key.split(".")
+        target = nested
+        for parent in parents:
+            target = target.setdefault(parent, {})
+        optional = NoneType in get_args(annotations[key])
+        # data=none must not come to mean the generated corpus.
+        target[last] = None if optional and key != "data" and str(value).lower() in _NOTHING else value
+    try:
+        return kind.model_validate(nested)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        location = ".".join(map(str, fault["loc"]))
+        problem = fault["msg"].removeprefix("Value error, ")
+        key = next((key for key in values if f"{location}.".startswith(f"{key}.")), "")
+        if not key:
+            raise InputError(f"{origin}: {prefix + location + ': ' if location else ''}{problem}") from None
+        if fault["type"] == "literal_error" and (choices := get_args(annotations[key])):
+            problem = unknown(f"value of {prefix}{key}", values[key].value, map(str, choices))
+        else:
+            problem = f"{prefix}{key}={shorten(str(values[key].value))}: {problem[0].lower()}{problem[1:]}"
+        raise InputError(f"{values[key].origin}: {problem}") from None

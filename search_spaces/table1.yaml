@@ -1,0 +1,2 @@
+# The paper's Table 1 is a shorter print of its Table 5.
+extends: table5
