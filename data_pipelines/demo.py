@@ -30,7 +30,7 @@ _LEXICON = {symbol: words.split() for symbol, words in _WORDS.items()}
 NOUNS = (*_LEXICON["Agent"], *_LEXICON["Thing"], *_LEXICON["Place"])
 
 # A symbol's label in the gold tree is its name up to the underscore.
-_RULES = {
+_RULES: dict[str, dict[str, float]] = {
     "S": {"NP_agent VP": 5, "NP_subject VP": 3, "NP_subject PP_place": 1, "NP_thing PP_place": 1},
     "NP_subject": {"NP_agent PP_with": 2, "NP_agent And NP_agent": 1},
     "NP_agent": {"Det Agent": 6, "Det Adj Agent": 3, "Det ADJP Agent": 0.5},

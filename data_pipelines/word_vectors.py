@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 
 from data_pipelines import fasttext_worker
 from data_pipelines.arrays import read_matrix
+from data_pipelines.bin_file import check_bin
 from data_pipelines.corpus import Corpus
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest, open_input, write_atomically
+from data_pipelines.files import digest, write_atomically
 from data_pipelines.sentences import SPECIAL_WORDS, fold
 from data_pipelines.vec_file import read_vec
 
 TRAINED_WIDTH = int(str(fasttext_worker.TRAINING["dim"]))
-_BIN_MAGIC = (793712314).to_bytes(4, "little")
 _LARGEST_SOUND_VALUE = 1e4
 
 
@@ -84,9 +84,7 @@ class VectorSource:
     def _read(self, file: Path) -> NDArray[np.float32]:
         if file.suffix.lower() == ".vec":
             return read_vec(file, self.corpus.vocabulary)
-        with open_input(file) as opened:
-            if opened.read(4) != _BIN_MAGIC:
-                raise InputError(f"fasttext={file}: not a fastText model")
+        check_bin(file)
         return _run_fasttext(self.corpus, file)
 
 

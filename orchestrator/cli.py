@@ -12,7 +12,7 @@ from pathlib import Path
 from orchestrator.console import say
 from orchestrator.evaluation.conventions import DESCRIPTIONS
 
-_INPUT_FAULT, _INTERRUPTED = 2, 130
+_INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _SWEEP_HELP = """\
 settings:
   grid=NAME|FILE.yaml   table5 (or table1), baselines, or a file of your own
@@ -93,11 +93,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)
     try:
-        return int(import_module(f"orchestrator.commands.{argv[0]}").run(arguments))
+        status: int = import_module(f"orchestrator.commands.{argv[0]}").run(arguments)
+        sys.stdout.flush()
+        return status
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return _PIPE_CLOSED
     except (InputError, OSError) as error:
         say(f"error: {error}")
         return _INPUT_FAULT

@@ -105,7 +105,7 @@ class Network(nn.Module):
     def embed(self, words: Int[Tensor, " word"]) -> Float[Tensor, "word width"]:
         return torch.cat([self.frozen[words], self.embedding(words)], dim=-1)
 
-    def tag(self, embedded: Float[Tensor, "word width"]) -> Float[Tensor, "word dim"]:
+    def tag(self, embedded: Float[Tensor, "*word width"]) -> Float[Tensor, "*word dim"]:
         """What the scorer sees of a word."""
         return embedded if self.bottleneck is None else self.bottleneck(unit(embedded))
 

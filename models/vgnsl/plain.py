@@ -22,8 +22,8 @@ class Merge:
 
 def parse(network: Network, words: Int[Tensor, " word"], positions: Sequence[int] | None = None) -> list[Merge]:
     """Algorithm 1 of Kojima et al.: greedy, or along the given positions. `words` has the two markers."""
-    embedded = network.embed(words)
-    vectors, tags = list(embedded), list(network.tag(embedded))
+    vectors = list(network.embed(words))
+    tags = [network.tag(vector) for vector in vectors]
     merges: list[Merge] = []
     while len(vectors) > 1:
         scores = network.scorer(torch.stack(tags[:-1]), torch.stack(tags[1:]))

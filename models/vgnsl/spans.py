@@ -22,7 +22,7 @@ class SpanVectors:
         self.embedded = embedded
         self.word_lengths = length(embedded)
         leaves = layout.leaves
-        self.gram = _GramOfSentences.apply(embedded, leaves)
+        self.gram = _GramOfSentences.apply(embedded, leaves)  # type: ignore[no-untyped-call]
         self._current = embedded.new_ones(leaves.shape)
         self._columns = layout.columns[:-1]
         # For each merge: which words it covers, their weights, the Gram matrix times those, and the divisor.
@@ -48,12 +48,13 @@ class SpanVectors:
         of_words = self.embedded @ matrix.T
         merge, column = self.inside.nonzero(as_tuple=True)
         counts = self.inside.sum(1)
+        weights = _WeightsOfGram.apply(self.gram, self)  # type: ignore[no-untyped-call]
         of_merges = embedding_bag(
             self.layout.leaves[self.layout.sentence[merge], column],
             of_words,
             counts.cumsum(0) - counts,
             mode="sum",
-            per_sample_weights=_WeightsOfGram.apply(self.gram, self)[merge, column],
+            per_sample_weights=weights[merge, column],
         )
         return torch.cat([of_words / self.word_lengths, of_merges])
 

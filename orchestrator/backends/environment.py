@@ -57,8 +57,10 @@ def scratch_home(folder: Path) -> Iterator[None]:
     """Start Ray's processes within this. Without the file, its dashboard asks three clouds which one it is on."""
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     # Ray would make this token itself, and announce it.
-    (folder / ".ray").mkdir()
-    (folder / ".ray" / "auth_token").write_text(secrets.token_hex(32))
+    token = folder / ".ray" / "auth_token"
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
     home = Path.home()
     # Hugging Face and torch keep their models under XDG_CACHE_HOME.
     _set_defaults({name: str(home / place) for name, place in _UNDER_HOME.items()})

@@ -21,6 +21,7 @@ from orchestrator.results.table import comparable_paper
 from orchestrator.workload import Workload
 
 _KEY, _CONTENT = "treesweep.key", "treesweep.content"
+_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window")
 _METRICS_IN_A_BATCH = 800
 
 
@@ -92,7 +93,7 @@ class Mirror:
         first = workload.plan[name][0]
         parameters = self._parameters(first)
         # What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
-        key = digest(first.id, {key: value for key, value in parameters.items() if key != "data"})
+        key = digest(first.id, [parameters[name] for name in _IDENTIFYING])
         shared = {"generated_data": str(workload.source.corpus.generated).lower()}
         if workload.vectors and first.word_vectors:
             shared["fasttext"] = workload.vectors.description

@@ -1,0 +1,287 @@
+"""The command as users run it, with a real Ray and a real MLflow."""
+
+import csv
+import json
+import os
+import pty
+import shutil
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+
+from orchestrator.backends.mlflow_location import database_uri
+from orchestrator.backends.mlflow_server import serve
+from orchestrator.provenance import provenance
+from orchestrator.store import Store
+from tests.support import TREESWEEP, treesweep
+
+ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
+
+
+def rows_of(results):
+    return {row["config"]: row for row in csv.DictReader((results / "results.csv").read_text().splitlines())}
+
+
+def trees_of(results):
+    return {path.relative_to(results): path.read_text() for path in results.glob("trees/*/*.txt")}
+
+
+def runs_of(client):
+    experiment = client.get_experiment_by_name("table5")
+    runs = client.search_runs([experiment.experiment_id], run_view_type=ViewType.ALL)
+    by_name = {run.info.run_name: run for run in runs}
+    assert len(by_name) == len(runs)
+    return by_name
+
+
+def client_of(out):
+    return MlflowClient(database_uri(Store(out)))
+
+
+def stamps(out):
+    return {path: path.stat().st_mtime_ns for path in out.glob("trials/*/epoch-*")}
+
+
+@pytest.fixture
+def copied(swept, tmp_path):
+    """A copy of the store, under a name that needs quoting."""
+    return shutil.copytree(swept.out, tmp_path / "my runs 100%25 lr=1?#")
+
+
+def test_the_table_and_the_messages(swept):
+    out, err = swept.printed.stdout, swept.printed.stderr
+    assert "paper's F1" in out
+    assert "57.5 ± 0.1" in out
+    assert "fastText vectors: trained on the training captions" in out
+    assert "39 sentences scored" in out
+    assert "dev_trees.txt, line 3" in err
+    assert "[6/6 trials done" in err
+    ours = ("warning: /", "Training fastText", "Data:", "6 trials", "Converting", "Starting", "Results:", "MLflow:")
+    assert [line for line in err.splitlines() if line and not line.startswith(ours) and "trials done" not in line] == []
+    assert sorted(path.name for path in swept.folder.iterdir()) == ["data", "models", "runs"]
+
+
+def test_the_table_is_what_evaluate_makes_of_the_trees(swept, cli):
+    def scores(gold, predicted):
+        return json.loads(cli("evaluate", gold, predicted, "--json").out)
+
+    for name, row in rows_of(swept.results).items():
+        files = [swept.results / f"trees/{name}/seed{seed}.test.txt" for seed in (1, 2, 3)]
+        found = [scores(swept.folder / "data/test_trees.txt", path) for path in files]
+        pairs = [scores(files[a], files[b])["corpus_f1"] for a, b in ((0, 1), (0, 2), (1, 2))]
+        expected = {
+            "seeds": 3,
+            "f1": statistics.mean(each["corpus_f1"] for each in found),
+            "f1_std": statistics.stdev(each["corpus_f1"] for each in found),
+            "pp": statistics.mean(each["recall"]["PP"] for each in found),
+            "self_f1": statistics.mean(pairs),
+        }
+        assert {key: float(row[key]) for key in expected} == pytest.approx(expected, abs=1e-3)
+
+
+def test_mlflow_has_a_parent_for_each_configuration_and_a_child_for_each_seed(swept):
+    client = client_of(swept.out)
+    runs, selection = runs_of(client), json.loads((swept.results / "selection.json").read_text())
+    assert len(runs) == 8
+    assert {run.info.status for run in runs.values()} == {"FINISHED"}
+    for name, row in rows_of(swept.results).items():
+        parent = runs[name].data
+        for key in ("f1", "f1_std", "self_f1", "np", "vp", "pp"):
+            assert parent.metrics[key] == pytest.approx(float(row[key]), abs=1e-3)
+        assert parent.params["data_fingerprint"] == row["data_fingerprint"]
+        assert parent.tags["version.torch"] == provenance()["version.torch"]
+        assert parent.tags["git_commit"][:40] == provenance()["git_commit"][:40]
+        for seed, epoch in selection[name].items():
+            child = runs[f"{name} seed {seed}"]
+            assert child.data.tags["mlflow.parentRunId"] == runs[name].info.run_id
+            assert child.data.metrics["selected_epoch"] == parent.metrics[f"selected_epoch_seed{seed}"] == epoch
+            assert sorted(point.step for point in client.get_metric_history(child.info.run_id, "loss")) == [1, 2, 3]
+    assert runs[VARIANT].data.params.items() >= {"dim": "1", "score": "mhi", "combine": "max"}.items()
+
+
+def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied):
+    before = stamps(copied)
+    again = treesweep(*swept.arguments, f"out={copied}")
+    assert again.stdout == swept.printed.stdout
+    assert "Starting Ray" not in again.stderr
+    assert stamps(copied) == before
+    assert runs_of(client_of(copied)).keys() == runs_of(client_of(swept.out)).keys()
+    assert "6 trials: 6 done, 0 to run" in treesweep(*swept.arguments, f"out={copied}", "--dry-run").stdout
+
+
+def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothing_else(swept, copied):
+    before = stamps(copied)
+    broken = json.loads((swept.results / "sweep.json").read_text())["selected"][ORIGINAL]["2"]["trial"]
+    (copied / "trials" / broken / "state.safetensors").write_bytes(b"damaged")
+    result = treesweep(*swept.arguments, f"out={copied}", "seeds=4", "epochs=4", expect=1)
+
+    assert before.items() <= stamps(copied).items()
+    assert f"failed: {ORIGINAL} seed 2" in result.stderr
+    assert "3 of 4" in result.stdout
+    rows = rows_of(copied / "sweeps/table5")
+    assert [(rows[name]["seeds"], rows[name]["missing_seeds"]) for name in (ORIGINAL, VARIANT)] == [
+        ("3", "2"),
+        ("4", ""),
+    ]
+    assert not (copied / f"sweeps/table5/trees/{ORIGINAL}/seed2.test.txt").exists()
+    client = client_of(copied)
+    runs = runs_of(client)
+    assert len(runs) == 10
+    assert runs[VARIANT].info.run_id == runs_of(client_of(swept.out))[VARIANT].info.run_id
+    assert runs[VARIANT].data.metrics["f1"] == pytest.approx(float(rows[VARIANT]["f1"]), abs=1e-3)
+    assert runs[f"{ORIGINAL} seed 2"].info.status == "FAILED"
+    history = client.get_metric_history(runs[f"{VARIANT} seed 1"].info.run_id, "loss")
+    assert sorted(point.step for point in history) == [1, 2, 3, 4]
+
+
+def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same_trees(swept, tmp_path):
+    screen, terminal = pty.openpty()
+    process = subprocess.Popen(
+        [TREESWEEP, *swept.arguments],
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stdout=terminal,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
+    )
+    os.close(terminal)
+    shown = b""
+    while b" left" not in shown:
+        shown += os.read(screen, 4096)
+    started = psutil.Process(process.pid).children(recursive=True)
+    os.killpg(process.pid, signal.SIGINT)
+    with suppress(OSError):  # the terminal closes with its last user
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    assert process.wait(60) == 130
+    assert b"the same command resumes" in shown
+    assert b"Traceback" not in shown
+    assert started
+    assert [child for child in psutil.wait_procs(started, 20)[1] if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert not (tmp_path / "runs/sweeps").exists()
+
+    treesweep(*swept.arguments, cwd=tmp_path)
+    assert len(trees_of(swept.results)) == 12
+    assert trees_of(tmp_path / "runs/sweeps/table5") == trees_of(swept.results)
+    assert len(runs_of(client_of(tmp_path / "runs"))) == 8
+
+
+def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = [*swept.arguments, f"out={copied}", f"tracking_uri=http://me:secret@127.0.0.1:{port}"]
+    down = treesweep(*arguments)
+    assert "run the same command again" in down.stderr
+    (tmp_path / "server").mkdir()
+    with serve(Store(tmp_path / "server"), port) as server:
+        up = treesweep(*arguments)
+        assert len(runs_of(MlflowClient(server.url))) == 8
+    assert f"{server.url}/#/experiments/1/runs" in up.stderr
+    assert "secret" not in down.stderr + up.stderr + (copied / "sweeps/table5/sweep.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [("tracking_uri=nonsense://x", "tracking_uri=nonsense://x"), ("address=127.0.0.1:9", "no Ray cluster answers")],
+)
+def test_a_wrong_service_is_named_before_training(swept, copied, argument, message):
+    before = stamps(copied)
+    assert message in treesweep(*swept.arguments, f"out={copied}", "epochs=4", argument, expect=2).stderr
+    assert stamps(copied) == before
+
+
+HEAD = """
+import sys
+from orchestrator.backends.cluster import connect
+from orchestrator.spec.settings import SweepSettings
+with connect(SweepSettings(name="head")):
+    import ray
+    print(ray.get_runtime_context().gcs_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_baselines_on_a_running_cluster_with_generated_data(tmp_path):
+    environment = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "test" * 16}
+    environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
+    with subprocess.Popen([sys.executable, "-c", HEAD], **options) as head:
+        address = head.stdout.readline().strip()
+        result = treesweep("sweep", "grid=baselines", "seeds=2", f"address={address}", cwd=tmp_path, env=environment)
+        assert head.poll() is None
+    results = tmp_path / "runs/sweeps/baselines"
+    rows = rows_of(results)
+    assert float(rows["random"]["self_f1"]) < float(rows["balanced"]["self_f1"]) == 100
+    assert "GENERATED" in result.stdout
+    for name in ("results.csv", "results.md", "results.tex", "report.html", "sweep.json"):
+        assert "generated demo corpus" in (results / name).read_text()
+    client = client_of(tmp_path / "runs")
+    assert {run.data.tags["generated_data"] for run in client.search_runs(["1"])} == {"true"}
+
+
+SHARING = """
+import sys
+from pathlib import Path
+from data_pipelines.shards import Shards
+from orchestrator.backends.cluster import connect
+from orchestrator.spec.settings import SweepSettings
+with connect(SweepSettings(name="sharing")):
+    import ray
+    from orchestrator.backends.ray_data import read_splits
+
+    @ray.remote
+    def mapping_of_features(splits):
+        address = splits["train"].images.features.ctypes.data
+        for line in Path("/proc/self/maps").read_text().splitlines():
+            low, high = (int(edge, 16) for edge in line.split()[0].split("-"))
+            if low <= address < high:
+                return line
+
+    print(ray.get(mapping_of_features.remote(ray.put(read_splits(Shards(Path(sys.argv[1])))))))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_sees_the_features_in_shared_memory(swept):
+    (shards,) = (swept.out / "data").iterdir()
+    assert "plasma" in treesweep(shards, command=[sys.executable, "-c", SHARING]).stdout
+
+
+@pytest.mark.parametrize("name", [ORIGINAL, VARIANT])
+def test_parse_gives_the_selected_checkpoints_trees(swept, cli, name):
+    printed = cli("parse", swept.results, name, "--seed", 2, swept.folder / "data/test_caps.txt", "--tokenized")
+    assert printed.out == (swept.results / f"trees/{name}/seed2.test.txt").read_text()
+
+
+def test_parse_tokenises_and_keeps_the_users_words(swept):
+    text = "\ufeffThe Aardvark's hat (red).\r\n\r\nHello\r\n"
+    lines = treesweep("parse", swept.results, VARIANT, input=text).stdout.splitlines()
+    words = [" ".join(item for item in line.split() if item not in "()") for line in lines]
+    assert words == ["The Aardvark 's hat **LP** red **RP** .", "", "Hello"]
+    assert lines[0].count("(") == 7
+
+
+def test_faults_of_parse_and_ui(swept, cli, tmp_path):
+    (tmp_path / "long.txt").write_text("a cat\n" + "a " * 300)
+    assert "Did you mean 'original_hi'" in cli("parse", swept.results, "orignal_hi", expect=2).err
+    assert "Choose from: 1, 2, 3" in cli("parse", swept.results, ORIGINAL, "--seed", 9, expect=2).err
+    assert "not the folder of a finished sweep" in cli("parse", swept.out, ORIGINAL, expect=2).err
+    assert "long.txt, line 2: 300 words" in cli("parse", swept.results, ORIGINAL, "long.txt", expect=2).err
+    assert "Run a sweep first" in cli("ui", expect=2).err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "cannot listen" in cli("ui", swept.out, "--port", taken.getsockname()[1], expect=2).err
+
+
+def test_a_users_models_folder_gets_a_clear_message_under_python_m(swept):
+    result = treesweep("grid=table5", command=[sys.executable, "-m", "orchestrator.sweep"], cwd=swept.folder, expect=2)
+    assert f"{swept.folder / 'models'} hides treesweep's own 'models' package" in result.stderr
