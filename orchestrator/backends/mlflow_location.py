@@ -1,4 +1,4 @@
-"""Where MLflow's runs are kept, and where they are seen."""
+"""Where MLflow's runs are kept."""
 
 import re
 from urllib.parse import quote
@@ -13,7 +13,3 @@ def database_uri(store: Store) -> str:
 def redacted(text: str) -> str:
     """Without the user name and password of any URI in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
-def runs_link(server: str, experiment_id: str) -> str:
-    return f"{redacted(server).rstrip('/')}/#/experiments/{experiment_id}/runs"

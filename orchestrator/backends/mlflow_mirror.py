@@ -14,6 +14,7 @@ from mlflow.entities import Metric, Param, RunTag
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
 from orchestrator.backends.mlflow_location import database_uri, redacted
+from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
 from orchestrator.plan import Trial
 from orchestrator.results.outcome import Outcome
@@ -53,16 +54,16 @@ class Mirror:
     def _connect(self) -> None:
         name = self._workload.spec.settings.name
         self._client = client = MlflowClient(self.uri)
-        if experiment := client.get_experiment_by_name(name):
-            if experiment.lifecycle_stage == "deleted":
-                client.restore_experiment(experiment.experiment_id)
-            self.experiment_id = experiment.experiment_id
-            return
-        ours = self._workload.spec.settings.tracking_uri is None
-        artifacts = (self._workload.store.root / "mlflow-artifacts").as_uri() if ours else None
-        # Without the tag, the UI may open on its tracing view, where no runs show.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
-        self.experiment_id = client.create_experiment(name, artifacts, tags)
+        if (experiment := client.get_experiment_by_name(name)) is None:
+            ours = self._workload.spec.settings.tracking_uri is None
+            artifacts = (self._workload.store.root / "mlflow-artifacts").as_uri() if ours else None
+            experiment = client.get_experiment(client.create_experiment(name, artifacts))
+        elif experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        for tag, value in experiment_tags().items():
+            if tag not in experiment.tags:
+                client.set_experiment_tag(experiment.experiment_id, tag, value)
+        self.experiment_id = experiment.experiment_id
 
     def log(self, outcome: Outcome) -> None:
         if self.experiment_id is not None:
@@ -139,7 +140,8 @@ class Mirror:
 
         now = int(time.time() * 1000)
         # MLflow cannot delete a metric, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
-        current = {metric: math.nan for metric in known if metric not in curves} | dict(metrics)
+        current = {metric: math.nan for metric in known if metric not in curves}
+        current |= {metric: round(value, 4) for metric, value in metrics.items()}
         points = [Metric(metric, value, now, 0) for metric, value in current.items() if known.get(metric) != value]
         for metric, curve in curves.items():
             logged = {point.step for point in client.get_metric_history(run_id, metric)} if metric in known else set()

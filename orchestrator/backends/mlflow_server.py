@@ -15,7 +15,8 @@ from typing import IO
 from mlflow import MlflowClient
 
 from data_pipelines.errors import InputError
-from orchestrator.backends.mlflow_location import database_uri, runs_link
+from orchestrator.backends.mlflow_location import database_uri
+from orchestrator.backends.mlflow_views import VIEWS, view_link
 from orchestrator.store import Store
 
 _HOST = "127.0.0.1"
@@ -74,7 +75,9 @@ def serve(store: Store, port: int | None) -> Iterator[Server]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def links(store: Store, url: str) -> list[tuple[str, str]]:
-    """A link to the runs of each sweep, the newest first."""
-    experiments = MlflowClient(database_uri(store)).search_experiments(order_by=["creation_time DESC"])
-    return [(each.name, runs_link(url, each.experiment_id)) for each in experiments if each.experiment_id != "0"]
+def links(store: Store, url: str) -> Iterator[tuple[str, str]]:
+    """The views of each sweep, the newest first."""
+    for experiment in MlflowClient(database_uri(store)).search_experiments(order_by=["creation_time DESC"]):
+        if experiment.experiment_id != "0":  # MLflow's own, empty one
+            for view in VIEWS:
+                yield f"{experiment.name}, {view}", view_link(url, experiment.experiment_id, view)

@@ -93,8 +93,9 @@ def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
 
 def _sweep(workload: Workload) -> int:
     say(f"{workload.describe_data()}\n{_count_trials(workload)}")
-    from orchestrator.backends.mlflow_location import redacted, runs_link
+    from orchestrator.backends.mlflow_location import redacted
     from orchestrator.backends.mlflow_mirror import Mirror
+    from orchestrator.backends.mlflow_views import view_link
     from orchestrator.results.files import write_results
 
     settings, store = workload.spec.settings, workload.store
@@ -126,7 +127,7 @@ def _sweep(workload: Workload) -> int:
             say(f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}")
         else:
             served = mirror.uri.startswith("http")
-            say(f"MLflow:  {runs_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
+            say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
     missing = [trial for outcome in outcomes for trial in outcome.missing]
     for trial in missing:
         details = store.trial(trial.id).failure_file

@@ -53,7 +53,7 @@ def stamps(out):
 @pytest.fixture
 def copied(swept, tmp_path):
     """A copy of the store, under a name that needs quoting."""
-    return shutil.copytree(swept.out, tmp_path / "my runs 100%25 lr=1?#")
+    return shutil.copytree(swept.out, tmp_path / "my runs 100%25 lr=1?#[*]")
 
 
 def test_the_table_and_the_messages(swept):
@@ -156,7 +156,7 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     )
     os.close(terminal)
     shown = b""
-    while b" left" not in shown:
+    while b"elapsed, about" not in shown:
         shown += os.read(screen, 4096)
     started = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
