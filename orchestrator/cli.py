@@ -1,6 +1,7 @@
 """The command line. It imports nothing heavy, so that `--help` answers at once."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -89,6 +90,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INPUT_FAULT
     from data_pipelines.errors import InputError
 
+    # Results are read back as UTF-8, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)

@@ -4,8 +4,10 @@ Only the driver writes, and never through the fluent API, whose global run goes 
 """
 
 import math
+import tempfile
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
@@ -19,11 +21,20 @@ from orchestrator.console import warn
 from orchestrator.plan import Trial
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.table import comparable_paper
+from orchestrator.store import Store
 from orchestrator.workload import Workload
 
 _KEY, _CONTENT = "treesweep.key", "treesweep.content"
 _IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window")
 _METRICS_IN_A_BATCH = 800
+
+
+def _create_database(store: Store) -> None:
+    """Aside, and then moved in: Ctrl-C during MLflow's migrations would leave a file that it can never open."""
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.root) as folder:
+        draft = Store(Path(folder))
+        MlflowClient(database_uri(draft)).search_experiments(max_results=1)
+        draft.mlflow_database.replace(store.mlflow_database)
 
 
 class Mirror:
@@ -52,17 +63,24 @@ class Mirror:
         )
 
     def _connect(self) -> None:
-        name = self._workload.spec.settings.name
+        settings, store, corpus = self._workload.spec.settings, self._workload.store, self._workload.source.corpus
+        name, ours = settings.name, settings.tracking_uri is None
+        if ours and not store.mlflow_database.exists():
+            _create_database(store)
         self._client = client = MlflowClient(self.uri)
         if (experiment := client.get_experiment_by_name(name)) is None:
-            ours = self._workload.spec.settings.tracking_uri is None
-            artifacts = (self._workload.store.root / "mlflow-artifacts").as_uri() if ours else None
+            artifacts = (store.root / "mlflow-artifacts").as_uri() if ours else None
             experiment = client.get_experiment(client.create_experiment(name, artifacts))
         elif experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
-        for tag, value in experiment_tags().items():
-            if tag not in experiment.tags:
-                client.set_experiment_tag(experiment.experiment_id, tag, value)
+        comparable = {
+            "tags.generated_data": str(corpus.generated).lower(),
+            "params.convention": settings.scoring.convention,
+            "params.punctuation": settings.scoring.punctuation,
+            "params.data_fingerprint": corpus.fingerprint,
+        }
+        for tag, value in experiment_tags(comparable).items():
+            client.set_experiment_tag(experiment.experiment_id, tag, value)
         self.experiment_id = experiment.experiment_id
 
     def log(self, outcome: Outcome) -> None:

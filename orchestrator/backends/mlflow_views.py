@@ -5,18 +5,15 @@ Their format is that of MLflow's interface, which does not document it. A browse
 
 import json
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from orchestrator.backends.mlflow_location import redacted
 
-_METRICS = [f"metrics.`{name}`" for name in ("f1", "f1_std", "self_f1")]
-_NESTED = {
-    "selectedColumns": [*_METRICS, "params.`data`"],
-    "columnWidths": {"attributes.`Run Name`": 330} | dict.fromkeys(_METRICS, 100),
-    "runsHiddenMode": "SHOW_ALL",
-}
-# Sorting would mix the seeds in among their parents.
-_BY_F1 = _NESTED | {"searchFilter": "tags.level = 'configuration'", "orderByKey": _METRICS[0], "orderByAsc": False}
+VIEWS = ("table", "charts", "seeds")
+
+_COLUMNS = ["metrics.`f1`", "metrics.`f1_std`", "metrics.`self_f1`", "params.`data`"]
+_NESTED: dict[str, Any] = {"selectedColumns": _COLUMNS, "runsHiddenMode": "SHOW_ALL"}
 _CHARTS: dict[str, Any] = {
     "compareRunSections": [{"uuid": "f1", "name": "F1 and self-F1", "display": True, "columns": 2, "cardHeight": 560}],
     "compareRunCharts": [
@@ -24,12 +21,20 @@ _CHARTS: dict[str, Any] = {
         for name in ("f1", "self_f1")
     ],
 }
-VIEWS = {"table": _BY_F1, "charts": _BY_F1 | _CHARTS, "seeds": _NESTED}
 
 
-def experiment_tags() -> dict[str, str]:
+def experiment_tags(comparable: Mapping[str, str]) -> dict[str, str]:
+    """The table and the charts show the runs with these values, so that figures from other data are not mixed in."""
+    # Sorting would put the seeds in among their parents.
+    wanted = {"tags.level": "configuration", **comparable}
+    by_f1 = _NESTED | {
+        "searchFilter": " and ".join(f"{key} = '{value}'" for key, value in wanted.items()),
+        "orderByKey": _COLUMNS[0],
+        "orderByAsc": False,
+    }
+    states = zip(VIEWS, (by_f1, by_f1 | _CHARTS, _NESTED), strict=True)
     now = int(time.time() * 1000)
-    saved = {name: {"name": name, "createdAt": now, "state": json.dumps(view)} for name, view in VIEWS.items()}
+    saved = {name: {"name": name, "createdAt": now, "state": json.dumps(state)} for name, state in states}
     return {
         # Without this, the interface may open on its tracing view, where no runs show.
         "mlflow.experimentKind": "custom_model_development",

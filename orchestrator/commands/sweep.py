@@ -3,9 +3,11 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from rich.filesize import decimal
 
+from data_pipelines.errors import InputError
 from orchestrator.console import say, warn
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.plan import Trial
@@ -63,7 +65,9 @@ class _Watcher(Progress):
             awaited = self._awaited[trial.configuration.name]
             awaited.discard(trial.id)
             if not awaited:
-                self._on_complete(trial.configuration.name)
+                # A damaged file must not stop the other trials. It is met again, and reported, at the end.
+                with suppress(InputError):
+                    self._on_complete(trial.configuration.name)
 
 
 def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:

@@ -40,9 +40,9 @@ def _family(values: Values, origin: str) -> str:
     if "model" not in values:
         raise InputError(f"{origin}: no model is named. Add 'model:' with one of: {', '.join(FAMILIES)}")
     family, where = values["model"]
-    if str(family) not in FAMILIES:
+    if str(family).lower() not in FAMILIES:
         raise InputError(f"{where}: {unknown('model', family, FAMILIES)}")
-    return str(family)
+    return str(family).lower()
 
 
 def _training(values: Values, defaults: TrainSettings | None, origin: str) -> TrainSettings | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from types import NoneType
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -24,7 +24,8 @@ Values = dict[str, Given]
 def flatten(mapping: Any, origin: str, *, whole: Iterable[str] = ()) -> Values:
     """Turn nested mappings into dotted keys, except those under the keys of `whole`."""
     if not isinstance(mapping, dict):
-        raise InputError(f"{origin}: expected lines of 'key: value', found {shorten(repr(mapping))}")
+        found = shorten(repr(mapping)) if mapping else "nothing"
+        raise InputError(f"{origin}: expected lines of 'key: value', found {found}")
     values: Values = {}
     for key, value in mapping.items():
         if isinstance(value, dict) and key not in whole:
@@ -70,6 +71,8 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         target = nested
         for parent in parents:
             target = target.setdefault(parent, {})
+        if get_origin(annotations[key]) is Literal and isinstance(value, str):
+            value = value.lower()
         optional = NoneType in get_args(annotations[key])
         # data=none must not come to mean the generated corpus.
         target[last] = None if optional and key != "data" and str(value).lower() in _NOTHING else value

@@ -57,7 +57,7 @@ configs:
   - {dim: [1, 2], score: [WS, MHI], combine: [ME, MX]}
   - {dim: 1, score: ws}
   - {dim: 8, score: mlp, setting: +HI, name: wide}
-  - {model: baseline, shape: balanced}
+  - {model: Baseline, shape: Balanced}
 exclude:
   - {dim: 2, score: mhi}
   - {score: ws, combine: max, setting: basic}

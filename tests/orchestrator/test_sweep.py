@@ -10,6 +10,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import psutil
@@ -176,6 +177,17 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert len(runs_of(client_of(tmp_path / "runs"))) == 8
 
 
+def test_ctrl_c_while_mlflow_makes_its_database_does_no_harm(swept, copied):
+    (copied / "mlflow.db").unlink()
+    with subprocess.Popen([TREESWEEP, *swept.arguments, f"out={copied}"], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not any(path.stat().st_size > 200_000 for path in copied.rglob("mlflow.db")):
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == 130
+    treesweep(*swept.arguments, f"out={copied}")
+    assert len(runs_of(client_of(copied))) == 8
+
+
 def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -264,10 +276,11 @@ def test_parse_gives_the_selected_checkpoints_trees(swept, cli, name):
 
 
 def test_parse_tokenises_and_keeps_the_users_words(swept):
-    text = "\ufeffThe Aardvark's hat (red).\r\n\r\nHello\r\n"
-    lines = treesweep("parse", swept.results, VARIANT, input=text).stdout.splitlines()
+    text = "\ufeffThe Aardvark's hat (red).\r\n\r\nZoë\r\n"
+    options = {"env": os.environ | {"PYTHONIOENCODING": "ascii"}, "encoding": "utf-8"}
+    lines = treesweep("parse", swept.results, VARIANT, input=text, **options).stdout.splitlines()
     words = [" ".join(item for item in line.split() if item not in "()") for line in lines]
-    assert words == ["The Aardvark 's hat **LP** red **RP** .", "", "Hello"]
+    assert words == ["The Aardvark 's hat **LP** red **RP** .", "", "Zoë"]
     assert lines[0].count("(") == 7
 
 
