@@ -18,7 +18,7 @@ def read_matrix(path: Path) -> NDArray[np.float32]:
             raise InputError(f"{path}: not a NumPy .npy file")
     try:
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError) as error:
+    except Exception as error:  # a damaged header is parsed as Python, and can raise nearly anything
         raise InputError(f"{path}: cut short, or not a plain array of numbers: {error}") from None
     if stored.ndim != 2 or stored.size == 0 or stored.dtype.kind not in "biuf":
         raise InputError(f"{path}: expected a matrix of numbers, found shape {stored.shape} of {stored.dtype}")

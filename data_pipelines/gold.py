@@ -85,4 +85,9 @@ def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:
         labels = {fold(unescape(phrase)): label.upper() for phrase, label in table.items()}
         nodes = [(start, end, labels.get(fold(" ".join(tree.words[start:end])), "")) for start, end, _ in tree.nodes]
         labelled.append(Tree(tree.words, nodes))
+    found = [bool(label) for tree in labelled for _, _, label in tree.nodes]
+    if sum(found) < len(found) / 2:
+        raise InputError(
+            f"{path}: not the labels of these trees: it has {sum(found):,} of their {len(found):,} phrases"
+        )
     return labelled

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,9 +77,17 @@ def parse_tree(text: str, *, labelled: bool) -> Tree:
     return Tree(unescape(" ".join(words)).split(), nodes)
 
 
+def _unwrapped(line: str) -> str:
+    """Without the bare brackets that a treebank puts around a whole tree."""
+    if not (match := re.fullmatch(r"\s*\(\s*(\(.*\))\s*\)\s*", line)):
+        return line
+    depths = accumulate((char == "(") - (char == ")") for char in match[1][:-1])
+    return match[1] if all(depths) else line
+
+
 def _has_labels(lines: Sequence[str]) -> bool:
     """Whether what follows an opening bracket is a label, as in `(NP`, or a word, as in `( A` and `((a`."""
-    sample = "\n".join(line.strip()[1:] if re.match(r"\s*\(\s*\(", line) else line for line in lines[:200])
+    sample = "\n".join(map(_unwrapped, lines[:200]))
     heads = _LABEL.findall(sample)
     if not heads or len(heads) < 0.95 * sample.count("("):
         return False

@@ -1,17 +1,23 @@
 """All that a sweep needs, read and checked before any training."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from data_pipelines.demo import generate_demo
 from data_pipelines.errors import InputError
 from data_pipelines.mscoco import read_mscoco
+from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.plan import Plan, Trial, make_plan
+from orchestrator.results.record import read_record
 from orchestrator.spec.settings import Spec
 from orchestrator.store import Store
+
+_SUSPECT_UNKNOWN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,27 @@ def _check(spec: Spec, source: Source, inputs: Inputs) -> None:
             raise InputError(f"train.max_length={limit} leaves no caption: the shortest has {shortest} words")
 
 
+def _warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
+    settings, corpus = spec.settings, source.corpus
+    for gold in source.gold.values():
+        yield from gold.warnings
+    if "test" not in source.gold:
+        yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
+    unknown = (corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN).mean()
+    if unknown > _SUSPECT_UNKNOWN_SHARE:
+        yield f"{unknown:.0%} of the dev captions' words are not in vocab.pkl: is it theirs, and are they tokenised?"
+    if settings.seeds < 2:
+        yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
+    with suppress(InputError):  # no earlier results
+        earlier = read_record(store.sweep(settings.name))
+        names = {configuration.name for configuration in spec.configurations}
+        if earlier.data.fingerprint != corpus.fingerprint or not earlier.selected.keys() <= names:
+            yield (
+                f"this replaces the results in {store.sweep(settings.name)} ({len(earlier.selected)} configurations "
+                f"on {earlier.data.name}); name= would keep both. Their trials stay, and their command rebuilds them"
+            )
+
+
 def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
     """A dry run writes nothing, and does not train word vectors."""
     settings = spec.settings
@@ -69,13 +96,8 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
     )
     _check(spec, source, inputs)
 
-    for gold in source.gold.values():
-        for warning in gold.warnings:
-            warn(warning)
-    if "test" not in source.gold:
-        warn(f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be no F1, only self-F1")
-    if settings.seeds < 2:
-        warn("with fewer than two seeds nothing can be selected by agreement: the last epoch is used")
+    for warning in _warnings(spec, source, store):
+        warn(warning)
 
     if not dry_run:
         store.create()

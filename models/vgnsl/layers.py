@@ -34,13 +34,16 @@ def _dot(rows: Tensor, weight: Tensor) -> Tensor:
 
 
 class MLPScorer(nn.Module):
-    def __init__(self, dim: int, hidden: int) -> None:
+    def __init__(self, dim: int, hidden: int, *, normalize: bool) -> None:
         super().__init__()
+        self.normalize = normalize
         self.hidden = nn.Linear(2 * dim, hidden)
         self.out = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, left: Float[Tensor, "*pair dim"], right: Float[Tensor, "*pair dim"]) -> Float[Tensor, "*pair"]:
-        return self.finish(self.hidden(torch.cat([unit(right), unit(left)], dim=-1)))
+        if self.normalize:
+            left, right = unit(left), unit(right)
+        return self.finish(self.hidden(torch.cat([right, left], dim=-1)))
 
     def finish(self, hidden: Float[Tensor, "*pair hidden"]) -> Float[Tensor, "*pair"]:
         return _dot(hidden.relu(), self.out.weight[0])
@@ -68,7 +71,8 @@ Scorer = MLPScorer | LinearScorer
 def make_scorer(config: VGNSLConfig) -> Scorer:
     match config.score:
         case "mlp":
-            return MLPScorer(config.dim, config.scorer_hidden)
+            # Narrow tags enter as they are: normalised, a 1-d tag would be only its sign.
+            return MLPScorer(config.dim, config.scorer_hidden, normalize=not config.has_bottleneck)
         case "ws":
             return LinearScorer(config.dim)
         case "m":

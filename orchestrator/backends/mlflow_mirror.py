@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
@@ -135,6 +135,10 @@ class Mirror:
             put_child(seed.trial, origin, seed.scores | {"selected_epoch": seed.epoch}, seed.curves, failed=False)
         for trial in outcome.missing:
             put_child(trial, {}, {}, {}, failed=True)
+        # The parent's figures no longer include these. A run with more seeds restores them.
+        for child in self._client.search_runs([str(self.experiment_id)], f"tags.`mlflow.parentRunId` = '{parent}'"):
+            if _KEY in child.data.tags and int(child.data.params.get("seed", 0)) > len(workload.plan[name]):
+                self._client.delete_run(child.info.run_id)
 
     def _put(
         self,
@@ -149,20 +153,26 @@ class Mirror:
     ) -> str:
         """Create the run, or bring it up to date. Returns its id."""
         client, experiment = self._client, str(self.experiment_id)
-        found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
+        found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", ViewType.ALL, max_results=1)
         run = found[0] if found else client.create_run(experiment, tags={_KEY: key, **tags}, run_name=name)
         run_id, known = str(run.info.run_id), run.data.metrics
+        if run.info.lifecycle_stage == "deleted":
+            client.restore_run(run_id)
         content = digest(tags, metrics, curves, failed)
         if run.data.tags.get(_CONTENT) == content:
             return run_id
 
         now = int(time.time() * 1000)
-        # MLflow cannot delete a metric, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
-        current = {metric: math.nan for metric in known if metric not in curves}
+
+        def steps(metric: str) -> set[int]:
+            return {point.step for point in client.get_metric_history(run_id, metric)} if metric in known else set()
+
+        # MLflow cannot delete a figure, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
+        current = {metric: math.nan for metric in known.keys() - metrics.keys() - curves.keys() if steps(metric) == {0}}
         current |= {metric: round(value, 4) for metric, value in metrics.items()}
         points = [Metric(metric, value, now, 0) for metric, value in current.items() if known.get(metric) != value]
         for metric, curve in curves.items():
-            logged = {point.step for point in client.get_metric_history(run_id, metric)} if metric in known else set()
+            logged = steps(metric)
             points += [Metric(metric, value, now, step) for step, value in curve.items() if step not in logged]
         for first in range(0, len(points), _METRICS_IN_A_BATCH):
             client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.files import decode_lines, read_json, read_lines
+from data_pipelines.files import decode_lines, read_lines
 from data_pipelines.sentences import Vocabulary, check_length
 from data_pipelines.shards import Shards
 from data_pipelines.trees import format_trees
@@ -15,28 +15,26 @@ from models.api import Parser
 from models.config import Inputs
 from models.registry import config_class
 from orchestrator.console import say
+from orchestrator.results.record import read_record
 from orchestrator.store import Store
 
 
 def _load_selected(folder: Path, name: str, seed: int | None) -> tuple[Parser, Vocabulary]:
-    if not (folder / "sweep.json").is_file():
-        raise InputError(f"{folder}: not the folder of a finished sweep, such as runs/sweeps/table5")
-    store = Store(folder.resolve().parents[1])
+    record = read_record(folder)
+    store = Store(folder.resolve().parent.parent)
     if not store.exists():
         raise InputError(f"{folder}: its weights are in the store that it was made in; keep it at OUT/sweeps/NAME")
-    record = read_json(folder / "sweep.json")
-    if name not in record["selected"]:
-        raise InputError(unknown("configuration", name, record["selected"]))
-    seeds = record["selected"][name]
-    if not seeds:
+    if name not in record.selected:
+        raise InputError(unknown("configuration", name, record.selected))
+    if not (seeds := record.selected[name]):
         raise InputError(f"{name}: none of its trials finished")
-    key = next(iter(seeds)) if seed is None else str(seed)
-    if key not in seeds:
-        raise InputError(f"{name} has no finished seed {seed}. Choose from: {', '.join(seeds)}")
-    trial, epoch = store.trial(seeds[key]["trial"]), seeds[key]["epoch"]
+    seed = min(seeds) if seed is None else seed
+    if seed not in seeds:
+        raise InputError(f"{name} has no finished seed {seed}. Choose from: {', '.join(map(str, seeds))}")
+    trial, epoch = store.trial(seeds[seed].trial), seeds[seed].epoch
     description = trial.description()
     config = config_class(description["family"]).model_validate(description["model"])
-    say(f"{name}, seed {key}, epoch {epoch}; trained on {record['data']['name']}")
+    say(f"{name}, seed {seed}, epoch {epoch}; trained on {record.data.name}")
     parser = config.load_parser(trial.parser(epoch), Inputs.of_sizes(**description["inputs"]))
     return parser, Shards(store.data(description["data"])).vocabulary()
 

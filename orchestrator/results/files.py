@@ -10,6 +10,7 @@ from data_pipelines.trees import format_trees
 from orchestrator.evaluation.scores import LABELS
 from orchestrator.results.formats import as_csv, as_latex, as_markdown
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, write_record
 from orchestrator.results.report import as_html
 from orchestrator.results.table import Table, comparable_paper
 from orchestrator.workload import Workload
@@ -69,15 +70,15 @@ def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table)
     write_atomically(folder / "report.html", as_html(table, outcomes, settings.description))
     seeds = {outcome.configuration.name: outcome.seeds for outcome in outcomes}
     write_json(folder / "selection.json", {name: {s.trial.seed: s.epoch for s in own} for name, own in seeds.items()})
-    record = {
-        "settings": settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}),
-        "data": {"name": corpus.name, "generated": corpus.generated, "fingerprint": corpus.fingerprint},
-        "gold": {split: gold.fingerprint for split, gold in workload.source.gold.items()},
-        "notes": table.notes,
-        "selected": {
-            name: {seed.trial.seed: {"trial": seed.trial.id, "epoch": seed.epoch} for seed in own}
+    record = SweepRecord(
+        settings=settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}),
+        data=DataRecord(name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint),
+        gold={split: gold.fingerprint for split, gold in workload.source.gold.items()},
+        notes=list(table.notes),
+        selected={
+            name: {seed.trial.seed: Checkpoint(trial=seed.trial.id, epoch=seed.epoch) for seed in own}
             for name, own in seeds.items()
         },
-    }
-    write_json(folder / "sweep.json", record)
+    )
+    write_record(folder, record)
     return folder

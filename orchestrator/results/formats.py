@@ -23,7 +23,7 @@ def as_text(table: Table) -> str:
     widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
 
     def line(cells: Sequence[str]) -> str:
-        return "  ".join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])])
+        return "  ".join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])]).rstrip()
 
     rule = ["-" * width for width in widths]
     return "\n".join([table.title, "", *map(line, [table.header, rule, *table.rows]), "", *table.notes]) + "\n"

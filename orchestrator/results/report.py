@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from orchestrator.results.outcome import Outcome
-from orchestrator.results.table import Table
+from orchestrator.results.table import PAPER_ROW, Table
 
 _COLUMNS = 4
 _CURVES = {"dev_f1_by_epoch": "dev F1", "loss": "training loss"}
@@ -46,4 +46,5 @@ def _learning_curves(outcomes: Sequence[Outcome], title: str) -> str | None:
 
 def as_html(table: Table, outcomes: Sequence[Outcome], description: str) -> str:
     template = jinja2.Template(Path(__file__).with_name("report.html.j2").read_text("utf-8"), autoescape=True)
-    return str(template.render(table=table, description=description, curves=_learning_curves(outcomes, table.title)))
+    curves = _learning_curves(outcomes, table.title)
+    return str(template.render(table=table, description=description, curves=curves, paper_row=PAPER_ROW))

@@ -9,6 +9,7 @@ from orchestrator.results.outcome import Outcome
 from orchestrator.spec.settings import Paper, Spec
 from orchestrator.workload import Workload
 
+PAPER_ROW = "  (paper's)"
 _ABSENT = "-"
 
 
@@ -62,17 +63,21 @@ def _notes(workload: Workload, outcomes: Sequence[Outcome], scorers: Mapping[str
 
 
 def make_table(workload: Workload, outcomes: Sequence[Outcome], scorers: Mapping[str, Scorer]) -> Table:
-    shared_columns = {"f1": "F1", "self_f1": "self-F1"}
-    ours = {label.lower(): label for label in LABELS} | {"untrained_f1": "untrained"} | shared_columns
+    columns = {label.lower(): label for label in LABELS} | {
+        "f1": "F1",
+        "self_f1": "self-F1",
+        "untrained_f1": "untrained",
+    }
     paper = comparable_paper(workload.spec)
-    header = ["config", "seeds", *ours.values()]
-    if paper:
-        header += [f"paper's {title}" for title in shared_columns.values()]
+    header = ["config", "seeds", *columns.values()]
     rows = []
     for outcome in outcomes:
         name, done = outcome.configuration.name, len(outcome.seeds)
         seeds = f"{done} of {done + len(outcome.missing)}" if outcome.missing else str(done)
-        row = [name + (" (!)" if outcome.flags else ""), seeds, *(_cell(outcome.summary, key) for key in ours)]
-        rows.append(row + ([_cell(paper.figures(name), key) for key in shared_columns] if paper else []))
+        rows.append(
+            [name + (" (!)" if outcome.flags else ""), seeds, *(_cell(outcome.summary, key) for key in columns)]
+        )
+        if paper and (figures := paper.figures(name)):
+            rows.append([PAPER_ROW, "", *(_cell(figures, key) if key in figures else "" for key in columns)])
     title = f"{workload.spec.settings.name} on {workload.source.corpus.name}"
     return Table(title, header, rows, _notes(workload, outcomes, scorers))

@@ -45,6 +45,12 @@ def _family(values: Values, origin: str) -> str:
     return str(family).lower()
 
 
+def _for_own_family(values: Values, known: Sequence[str], block: str) -> Values:
+    """A setting given to a whole grid of several families applies to those that have it."""
+    foreign = set(known) - set(keys_of(config_class(_family(values, block)), "model."))
+    return {key: given for key, given in values.items() if key not in foreign or given.origin == block}
+
+
 def _training(values: Values, defaults: TrainSettings | None, origin: str) -> TrainSettings | None:
     base = {key: Given(value, origin) for key, value in (defaults or TrainSettings()).model_dump().items()}
     settings = typed(TrainSettings, base | under("train.", values), origin=origin, prefix="train.")
@@ -122,6 +128,7 @@ def expand(grid: Values, overrides: Values, only: Sequence[str], origin: str) ->
     ]
     families = sorted({_family(values, where) for where, values in candidates})
     known = [key for family in families for key in keys_of(config_class(family), "model.")]
+    candidates = [(where, _for_own_family(values, known, where)) for where, values in candidates]
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
     for exclusion in exclusions:
         check_keys(exclusion, ["model", *known, *keys_of(TrainSettings, "train.")])

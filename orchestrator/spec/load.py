@@ -9,7 +9,7 @@ from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
 from orchestrator.spec.expand import expand, is_of_configuration
 from orchestrator.spec.settings import Paper, Spec, SweepSettings
-from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed
+from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
 from orchestrator.spec.yaml_file import read_yaml
 
 GRIDS = Path(__file__).parents[2] / "search_spaces"
@@ -56,9 +56,10 @@ def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Value
     if "model.family" in values:
         values["model"] = values.pop("model.family")
     _check_keys(values, _SECTIONS)
-    preset = flatten(values.pop("generated", Given({}, origin)).value, f"{origin}, generated")
+    values |= {key: Given([], origin) for key in _SECTIONS if key in values and is_nothing(values[key].value or None)}
+    preset = flatten(values.pop("generated", Given([], origin)).value or {}, f"{origin}, generated")
     _check_keys(preset, ())
-    if base := values.pop("extends", None):
+    if (base := values.pop("extends", None)) and base.value:
         return [*_layers(_find_grid(str(base.value), path.parent), [*within, path.resolve()]), (values, preset)]
     return [(values, preset)]
 
@@ -83,7 +84,7 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     settings = typed(SweepSettings, own, origin=str(path))
     changes = {key: given for key, given in overrides.items() if is_of_configuration(key)}
     paper = None
-    if section := grid.get("paper"):
+    if (section := grid.get("paper")) and section.value:
         figures = flatten(section.value, section.origin, whole=["rows"])
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
     return Spec(

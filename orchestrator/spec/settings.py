@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 from models.config import ModelConfig, Settings, TrainSettings
 from orchestrator.evaluation.conventions import Convention
 
+# Selection compares every two checkpoints of a configuration.
+MAX_CHECKPOINTS = 5000
+
 
 def check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.+-]{0,149}", name):
@@ -53,8 +56,8 @@ class SweepSettings(Settings):
     description: str = ""
     data: _LocalPath | None = None
     out: _LocalPath = Path("runs")
-    seeds: Annotated[int, Field(ge=1, le=1000)] = 5
-    epochs: Annotated[int, Field(ge=1, le=9999)] = 30
+    seeds: PositiveInt = 5
+    epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
     fasttext: _LocalPath | None = None
     address: _Text | None = None
@@ -66,6 +69,12 @@ class SweepSettings(Settings):
     """By default, a share of a GPU if the cluster has any."""
     selection: SelectionSettings = SelectionSettings()
     scoring: ScoringSettings = ScoringSettings()
+
+    @model_validator(mode="after")
+    def _selection_fits_in_memory(self) -> Self:
+        if self.seeds * self.epochs > MAX_CHECKPOINTS:
+            raise ValueError(f"seeds x epochs is over the limit of {MAX_CHECKPOINTS:,} checkpoints for a configuration")
+        return self
 
 
 class Paper(Settings):

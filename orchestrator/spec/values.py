@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 from data_pipelines.errors import InputError, shorten, unknown
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
-_NOTHING = ("null", "none", "~")
 
 
 class Given(NamedTuple):
@@ -19,6 +18,10 @@ class Given(NamedTuple):
 
 
 Values = dict[str, Given]
+
+
+def is_nothing(value: object) -> bool:
+    return str(value).lower() in ("null", "none", "~")
 
 
 def flatten(mapping: Any, origin: str, *, whole: Iterable[str] = ()) -> Values:
@@ -75,7 +78,7 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
             value = value.lower()
         optional = NoneType in get_args(annotations[key])
         # data=none must not come to mean the generated corpus.
-        target[last] = None if optional and key != "data" and str(value).lower() in _NOTHING else value
+        target[last] = None if optional and key != "data" and is_nothing(value) else value
     try:
         return kind.model_validate(nested)
     except ValidationError as error:

@@ -67,6 +67,9 @@ def test_the_authors_label_files_give_the_same_gold_as_labelled_trees(data):
     labels = [{" ".join(tree.words[start:end]): label for start, end, label in tree.nodes} for tree in trees]
     (data / "test_labels.npy").write_bytes(pickle.dumps(labels))
     assert read_mscoco(data).gold["test"].trees == trees
+    (data / "test_labels.npy").write_bytes(pickle.dumps(labels[::-1]))
+    with pytest.raises(InputError, match="not the labels of these trees"):
+        read_mscoco(data)
 
 
 @pytest.mark.parametrize("name", ["vocab.pkl", "test_labels.npy"])
@@ -109,6 +112,7 @@ FAULTS = {
     r"NaN or infinity at index \[7, 2\]": features_with(np.nan),
     r"train_ims.npy: NaN or infinity": features_with(1e300),
     "train_ims.npy: cut short": cut("train_ims.npy", 900),
+    "cut short, or not": write("train_ims.npy", b"\x93NUMPY\x01\x00\x08\x00{'a': (\n"),
     "train_ims.npy: not a NumPy": write("train_ims.npy", b"1,2,3"),
     "not a plain array": lambda data: np.save(data / "train_ims.npy", np.array([{}] * 320)),
     "expected a matrix": lambda data: np.save(data / "train_ims.npy", np.ones(320)),

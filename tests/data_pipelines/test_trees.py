@@ -42,6 +42,8 @@ def test_labelled_forms(tmp_path, line):
         ("( ( ( A ) ( cat ) ) ( sleeps ) )", (0, 2)),
         ("(\t( A  cat ) sleeps ) ", (0, 2)),
         ("(A (cat sleeps))", (1, 3)),
+        ("((A cat) sleeps)", (0, 2)),
+        ("((A cat) (sleeps))", (0, 2)),
     ],
 )
 def test_unlabelled_forms(tmp_path, line, span):

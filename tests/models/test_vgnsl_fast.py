@@ -60,6 +60,11 @@ def test_greedy_merges_equal_plain(config, rows, seed):
         assert positions[: len(row) + 1] == [merge.position for merge in plain.parse(model.network, marked(row))]
 
 
+def test_an_mlp_sees_more_of_a_narrow_tag_than_its_sign():
+    scorer, tags = build(VGNSLConfig(dim=1, score="mlp")).network.scorer, torch.tensor([[1.0], [2.0]])
+    assert len(scorer(tags, tags).unique()) == 2
+
+
 def test_a_tie_goes_to_the_leftmost_pair():
     config = VGNSLConfig(dim=1, score="m", combine="max")
     parser = config.load_parser({"tags": torch.ones(WORDS, 1), "scorer.weight": torch.ones(1, 2)}, None)

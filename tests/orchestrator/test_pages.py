@@ -62,7 +62,7 @@ def test_the_report_is_whole_in_one_file(swept, page):
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto((swept.results / "report.html").as_uri())
-    expect(page.get_by_role("row")).to_have_count(3)
-    expect(page.get_by_role("row", name=re.compile(r"original_hi.*51\.8 ± 0\.3"))).to_be_visible()
+    expect(page.get_by_role("row")).to_have_count(5)
+    expect(page.get_by_role("row", name=re.compile(r"paper.*73\.1.*51\.8 ± 0\.3"))).to_be_visible()
     assert page.locator("img").evaluate("image => image.naturalWidth") > 500
     assert [url for url in requested if not url.startswith("data:")] == [page.url]

@@ -1,11 +1,13 @@
 import codecs
 import json
+import pickle
 
 import pytest
 
+from data_pipelines.sentences import SPECIAL_WORDS
 from orchestrator.plan import make_plan
 from orchestrator.spec.load import load_spec
-from tests.support import shared
+from tests.support import Vocabulary, shared
 
 
 @pytest.fixture
@@ -75,6 +77,22 @@ def test_other_axes_extend_the_name_and_the_command_line_wins(grid):
     assert (only.model.margin, only.train.learning_rate, only.train.clip_norm) == (0.3, 0.5, None)
 
 
+def test_a_setting_applies_to_the_families_that_have_it(grid):
+    spec = load_spec([grid("model: vgnsl\nconfigs: [{}, {model: baseline}]"), "model.margin=0.3"])
+    assert [getattr(each.model, "margin", None) for each in spec.configurations] == [0.3, None]
+
+
+def test_sections_may_be_empty(grid):
+    spec = load_spec([grid("extends: table5\npaper: null\nexclude:\n  # - {dim: 2}\ngenerated:")])
+    assert (spec.paper, len(spec.configurations)) == (None, 16)
+
+
+def test_a_vocabulary_of_other_words_is_pointed_out(cli, data):
+    assert "warning" not in cli("sweep", "grid=baselines", f"data={data}", "--dry-run").err
+    (data / "vocab.pkl").write_bytes(pickle.dumps(Vocabulary([*SPECIAL_WORDS, "hund"])))
+    assert "100% of the dev captions' words" in cli("sweep", "grid=baselines", f"data={data}", "--dry-run").err
+
+
 def test_values_stay_text_until_typed(grid):
     settings = load_spec([grid("model: vgnsl\nname: 007\ndescription: ${oc.env:HOME}"), "data=none"]).settings
     assert (settings.name, settings.description, str(settings.data)) == ("007", "${oc.env:HOME}", "none")
@@ -113,6 +131,7 @@ def test_ids_stay_as_stores_know_them():
         ("grid=table5 model.embedding_size=0", "model.embedding_size=0"),
         ("grid=table5 model.embedding_size=300", "leaves none of embedding_size=300"),
         ("grid=table5 seeds=0", "seeds=0"),
+        ("grid=table5 seeds=100 epochs=100", "limit of 5,000 checkpoints"),
         ("grid=table5 epochs=many", "epochs=many"),
         ("grid=table5 train.learning_rate=nan", "train.learning_rate=nan"),
         ("grid=table5 train.max_length=1", "leaves no caption"),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import pty
 import shutil
@@ -59,8 +60,7 @@ def copied(swept, tmp_path):
 
 def test_the_table_and_the_messages(swept):
     out, err = swept.printed.stdout, swept.printed.stderr
-    assert "paper's F1" in out
-    assert "57.5 ± 0.1" in out
+    assert "(paper's) 77.6 45.0 72.3 24.3 57.5 ± 0.1 93.4" in " ".join(out.split())
     assert "fastText vectors: trained on the training captions" in out
     assert "39 sentences scored" in out
     assert "dev_trees.txt, line 3" in err
@@ -118,6 +118,18 @@ def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied):
     assert "6 trials: 6 done, 0 to run" in treesweep(*swept.arguments, f"out={copied}", "--dry-run").stdout
 
 
+def test_a_smaller_run_warns_and_the_larger_one_comes_back_whole(swept, copied):
+    def stages():
+        return {name: run.info.lifecycle_stage for name, run in runs_of(client_of(copied)).items()}
+
+    smaller = treesweep(*swept.arguments, f"out={copied}", f"only={ORIGINAL}", "seeds=2")
+    assert "this replaces the results" in smaller.stderr
+    assert len(trees_of(copied / "sweeps/table5")) == 4
+    assert [name for name, stage in stages().items() if stage == "deleted"] == [f"{ORIGINAL} seed 3"]
+    assert treesweep(*swept.arguments, f"out={copied}").stdout == swept.printed.stdout
+    assert list(stages().values()) == ["active"] * 8
+
+
 def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothing_else(swept, copied):
     before = stamps(copied)
     broken = json.loads((swept.results / "sweep.json").read_text())["selected"][ORIGINAL]["2"]["trial"]
@@ -138,7 +150,9 @@ def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothin
     assert len(runs) == 10
     assert runs[VARIANT].info.run_id == runs_of(client_of(swept.out))[VARIANT].info.run_id
     assert runs[VARIANT].data.metrics["f1"] == pytest.approx(float(rows[VARIANT]["f1"]), abs=1e-3)
-    assert runs[f"{ORIGINAL} seed 2"].info.status == "FAILED"
+    failed = runs[f"{ORIGINAL} seed 2"]
+    assert (failed.info.status, math.isnan(failed.data.metrics["f1"])) == ("FAILED", True)
+    assert len(client.get_metric_history(failed.info.run_id, "loss")) == 3
     history = client.get_metric_history(runs[f"{VARIANT} seed 1"].info.run_id, "loss")
     assert sorted(point.step for point in history) == [1, 2, 3, 4]
 
@@ -290,6 +304,8 @@ def test_faults_of_parse_and_ui(swept, cli, tmp_path):
     assert "Choose from: 1, 2, 3" in cli("parse", swept.results, ORIGINAL, "--seed", 9, expect=2).err
     assert "not the folder of a finished sweep" in cli("parse", swept.out, ORIGINAL, expect=2).err
     assert "long.txt, line 2: 300 words" in cli("parse", swept.results, ORIGINAL, "long.txt", expect=2).err
+    (tmp_path / "sweep.json").write_text("{}")
+    assert "sweep.json: damaged" in cli("parse", tmp_path, ORIGINAL, expect=2).err
     assert "Run a sweep first" in cli("ui", expect=2).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "cannot listen" in cli("ui", swept.out, "--port", taken.getsockname()[1], expect=2).err

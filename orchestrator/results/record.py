@@ -1,0 +1,44 @@
+"""`sweep.json`: what a finished sweep was, and which checkpoints it selected."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import read_json, write_json
+
+_FILE = "sweep.json"
+
+
+class DataRecord(BaseModel):
+    name: str
+    generated: bool
+    fingerprint: str
+
+
+class Checkpoint(BaseModel):
+    trial: str
+    epoch: int
+
+
+class SweepRecord(BaseModel):
+    settings: dict[str, Any]
+    data: DataRecord
+    gold: dict[str, str]
+    notes: list[str]
+    selected: dict[str, dict[int, Checkpoint]]
+    """By configuration, then by seed."""
+
+
+def write_record(folder: Path, record: SweepRecord) -> None:
+    write_json(folder / _FILE, record.model_dump(mode="json"))
+
+
+def read_record(folder: Path) -> SweepRecord:
+    if not (folder / _FILE).is_file():
+        raise InputError(f"{folder}: not the folder of a finished sweep, such as runs/sweeps/table5")
+    try:
+        return SweepRecord.model_validate(read_json(folder / _FILE))
+    except ValidationError:
+        raise InputError(f"{folder / _FILE}: damaged. Run the sweep's command again to rewrite it") from None
