@@ -3,19 +3,18 @@
 Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
 """
 
-import math
 import tempfile
-import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
 from orchestrator.backends.mlflow_location import database_uri, redacted
+from orchestrator.backends.mlflow_runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
 from orchestrator.plan import Trial
@@ -24,9 +23,7 @@ from orchestrator.results.table import comparable_paper
 from orchestrator.store import Store
 from orchestrator.workload import Workload
 
-_KEY, _CONTENT = "treesweep.key", "treesweep.content"
 _IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window")
-_METRICS_IN_A_BATCH = 800
 
 
 def _create_database(store: Store) -> None:
@@ -119,69 +116,26 @@ class Mirror:
         origins = [workload.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
         every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
 
-        metrics = outcome.summary | {"seeds": len(outcome.seeds), "epochs": first.epochs}
-        metrics |= {f"selected_epoch_seed{seed.trial.seed}": seed.epoch for seed in outcome.seeds}
+        figures = outcome.summary | {"seeds": len(outcome.seeds), "epochs": first.epochs}
+        figures |= {f"selected_epoch_seed{seed.trial.seed}": seed.epoch for seed in outcome.seeds}
         if paper := comparable_paper(workload.spec):
-            metrics |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
+            figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
         tags = shared | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
-        parent = self._put(key, name, parameters, tags, metrics, {}, failed=bool(outcome.missing))
+        client, experiment = self._client, str(self.experiment_id)
+        parent = put_run(
+            client, experiment, RunContent(key, name, parameters, tags, figures, failed=bool(outcome.missing))
+        )
 
-        def put_child(trial: Trial, origin: Mapping[str, str], *figures: Any, failed: bool) -> None:
+        def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
             tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
-            child_key = digest(key, parent, trial.seed)
-            self._put(child_key, trial.label, parameters | {"seed": trial.seed}, tags, *figures, failed=failed)
+            return RunContent(digest(key, parent, trial.seed), trial.label, parameters | {"seed": trial.seed}, tags)
 
         for seed, origin in zip(outcome.seeds, origins, strict=True):
-            put_child(seed.trial, origin, seed.scores | {"selected_epoch": seed.epoch}, seed.curves, failed=False)
+            figures = seed.scores | {"selected_epoch": seed.epoch}
+            put_run(client, experiment, replace(child(seed.trial, origin), figures=figures, curves=seed.curves))
         for trial in outcome.missing:
-            put_child(trial, {}, {}, {}, failed=True)
+            put_run(client, experiment, replace(child(trial, {}), failed=True))
         # The parent's figures no longer include these. A run with more seeds restores them.
-        for child in self._client.search_runs([str(self.experiment_id)], f"tags.`mlflow.parentRunId` = '{parent}'"):
-            if _KEY in child.data.tags and int(child.data.params.get("seed", 0)) > len(workload.plan[name]):
-                self._client.delete_run(child.info.run_id)
-
-    def _put(
-        self,
-        key: str,
-        name: str,
-        parameters: Mapping[str, Any],
-        tags: Mapping[str, str],
-        metrics: Mapping[str, float],
-        curves: Mapping[str, Mapping[int, float]],
-        *,
-        failed: bool,
-    ) -> str:
-        """Create the run, or bring it up to date. Returns its id."""
-        client, experiment = self._client, str(self.experiment_id)
-        found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", ViewType.ALL, max_results=1)
-        run = found[0] if found else client.create_run(experiment, tags={_KEY: key, **tags}, run_name=name)
-        run_id, known = str(run.info.run_id), run.data.metrics
-        if run.info.lifecycle_stage == "deleted":
-            client.restore_run(run_id)
-        content = digest(tags, metrics, curves, failed)
-        if run.data.tags.get(_CONTENT) == content:
-            return run_id
-
-        now = int(time.time() * 1000)
-
-        def steps(metric: str) -> set[int]:
-            return {point.step for point in client.get_metric_history(run_id, metric)} if metric in known else set()
-
-        # MLflow cannot delete a figure, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
-        current = {metric: math.nan for metric in known.keys() - metrics.keys() - curves.keys() if steps(metric) == {0}}
-        current |= {metric: round(value, 4) for metric, value in metrics.items()}
-        points = [Metric(metric, value, now, 0) for metric, value in current.items() if known.get(metric) != value]
-        for metric, curve in curves.items():
-            logged = steps(metric)
-            points += [Metric(metric, value, now, step) for step, value in curve.items() if step not in logged]
-        for first in range(0, len(points), _METRICS_IN_A_BATCH):
-            client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])
-        client.set_terminated(run_id, "FAILED" if failed else "FINISHED")
-        commit = {"mlflow.source.git.commit": tags["git_commit"]} if "git_commit" in tags else {}
-        # The hash of the content goes last, so a run that was cut short is completed next time.
-        client.log_batch(
-            run_id,
-            params=[Param(name, str(value)) for name, value in parameters.items() if name not in run.data.params],
-            tags=[RunTag(tag, value) for tag, value in {**tags, **commit, _CONTENT: content}.items()],
-        )
-        return run_id
+        for run in client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'"):
+            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) > len(workload.plan[name]):
+                client.delete_run(run.info.run_id)

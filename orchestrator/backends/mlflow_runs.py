@@ -1,0 +1,71 @@
+"""Write a run to MLflow so that writing it again updates it, and never makes a second one."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+
+from data_pipelines.files import digest
+
+KEY_TAG, _CONTENT_TAG = "treesweep.key", "treesweep.content"
+_METRICS_IN_A_BATCH = 800
+
+
+@dataclass(frozen=True)
+class RunContent:
+    key: str
+    """A hash of what makes it the same run."""
+    name: str
+    parameters: Mapping[str, Any]
+    tags: Mapping[str, str]
+    figures: Mapping[str, float] = field(default_factory=dict)
+    curves: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
+    failed: bool = False
+
+
+def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Metric]:
+    known, now = run.data.metrics, int(time.time() * 1000)
+
+    def steps(name: str) -> set[int]:
+        return {point.step for point in client.get_metric_history(run.info.run_id, name)} if name in known else set()
+
+    # MLflow cannot delete a figure, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
+    absent = known.keys() - content.figures.keys() - content.curves.keys()
+    figures = {name: math.nan for name in absent if steps(name) == {0}}
+    figures |= {name: round(value, 4) for name, value in content.figures.items()}
+    points = [Metric(name, value, now, 0) for name, value in figures.items() if known.get(name) != value]
+    for name, curve in content.curves.items():
+        logged = steps(name)
+        points += [Metric(name, value, now, step) for step, value in curve.items() if step not in logged]
+    return points
+
+
+def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
+    """Returns the run's id."""
+    found = client.search_runs([experiment_id], f"tags.`{KEY_TAG}` = '{content.key}'", ViewType.ALL, max_results=1)
+    tags = {KEY_TAG: content.key, **content.tags}
+    run = found[0] if found else client.create_run(experiment_id, tags=tags, run_name=content.name)
+    run_id = str(run.info.run_id)
+    if run.info.lifecycle_stage == "deleted":
+        client.restore_run(run_id)
+    tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed)
+    if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG]:
+        return run_id
+
+    points = _new_points(client, run, content)
+    for first in range(0, len(points), _METRICS_IN_A_BATCH):
+        client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])
+    client.set_terminated(run_id, "FAILED" if content.failed else "FINISHED")
+    if "git_commit" in tags:
+        tags["mlflow.source.git.commit"] = tags["git_commit"]
+    # The hash of the content goes last, so a run that was cut short is completed next time.
+    client.log_batch(
+        run_id,
+        params=[Param(name, str(value)) for name, value in content.parameters.items() if name not in run.data.params],
+        tags=[RunTag(name, value) for name, value in tags.items()],
+    )
+    return run_id
