@@ -1,4 +1,4 @@
-"""A generated corpus: captions from a small grammar, their trees, and images that carry their nouns."""
+"""A generated corpus: captions from a small grammar, their trees, and images that carry their noun phrases."""
 
 import random
 
@@ -15,11 +15,11 @@ _FEATURES = 64
 _NOISE = 0.3
 
 _WORDS = {
-    "Det": "a the one some",
+    "Det": "a one two three four five six seven eight",
     "Adj": "small large old young white black red brown",
-    "Agent": "man woman boy girl dog cat horse bird zebra giraffe elephant bear",
+    "Agent": "skier surfer boy girl dog cat horse bird zebra giraffe elephant bear",
     "Thing": "ball kite pizza cake umbrella bicycle book phone bottle hat",
-    "Place": "table bench beach street field kitchen river fence truck sofa",
+    "Place": "table chair hill street field kitchen river fence truck sofa",
     "Prep": "on near in beside behind under",
     "With": "with",
     "Holding": "holding carrying watching chasing pulling",
@@ -28,6 +28,8 @@ _WORDS = {
 }
 _LEXICON = {symbol: words.split() for symbol, words in _WORDS.items()}
 NOUNS = (*_LEXICON["Agent"], *_LEXICON["Thing"], *_LEXICON["Place"])
+# Number and colour show in a picture too. With nouns alone, nothing but +HI would tell "a dog" from "dog on".
+_VISIBLE = (*NOUNS, *_LEXICON["Det"], *_LEXICON["Adj"])
 
 # A symbol's label in the gold tree is its name up to the underscore.
 _RULES: dict[str, dict[str, float]] = {
@@ -56,18 +58,28 @@ def _expand(symbol: str, tree: Tree, chance: random.Random) -> Tree:
     return tree
 
 
+def _inflect(tree: Tree) -> Tree:
+    words, plural = [], False
+    for word in tree.words:
+        if word in _LEXICON["Det"]:
+            plural = word not in ("a", "one")
+        words.append(f"{word}s" if plural and word in NOUNS else word)
+    return Tree(words, tree.nodes)
+
+
 def generate_demo() -> Source:
-    """The same corpus every time. An image is the sum of its nouns' random looks, plus noise."""
+    """The same corpus every time. An image is the sum of its visible words' random looks, plus noise."""
     chance = random.Random(0)
     noise = np.random.RandomState(0)  # the legacy stream is the one that NumPy keeps stable
-    looks = dict(zip(NOUNS, noise.standard_normal((len(NOUNS), _FEATURES)), strict=True))
+    looks = dict(zip(_VISIBLE, noise.standard_normal((len(_VISIBLE), _FEATURES)), strict=True))
     trees = {split: [_expand("S", Tree([], []), chance) for _ in range(size)] for split, size in SIZES.items()}
-    captions = {split: [" ".join(tree.words) for tree in trees[split]] for split in SIZES}
     images = {}
     for split, size in SIZES.items():
         features = _NOISE * noise.standard_normal((size, _FEATURES))
         for row, tree in enumerate(trees[split]):
             features[row] += sum(looks[word] for word in tree.words if word in looks)
         images[split] = Images(features.astype(np.float32), np.arange(size, dtype=np.int64))
+    trees = {split: list(map(_inflect, trees[split])) for split in SIZES}
+    captions = {split: [" ".join(tree.words) for tree in trees[split]] for split in SIZES}
     corpus = Corpus("generated demo corpus", True, Vocabulary.of(captions["train"]), captions, images)
     return Source(corpus, {split: Gold(trees[split], "the generating grammar") for split in HELD_OUT})

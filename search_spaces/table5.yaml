@@ -12,7 +12,7 @@ configs:
 
 # Used when no data= is given.
 generated:
-  epochs: 3
+  epochs: 4
 
 # The paper's figures. Those of the original model are its row Shi2019*, the authors' own reproduction.
 paper:

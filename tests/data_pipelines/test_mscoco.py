@@ -170,7 +170,10 @@ def test_generated_images_carry_the_nouns_and_not_the_verbs():
     assert generate_demo().corpus.fingerprint == corpus.fingerprint
 
     def explained(word):
-        present = {split: [word in text.split() for text in corpus.captions[split]] for split in ("train", "test")}
+        present = {
+            split: [bool({word, f"{word}s"} & set(text.split())) for text in corpus.captions[split]]
+            for split in ("train", "test")
+        }
         weights = np.linalg.lstsq(corpus.images["train"].features, np.float32(present["train"]))[0]
         return np.corrcoef(corpus.images["test"].features @ weights, present["test"])[0, 1]
 

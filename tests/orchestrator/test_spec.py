@@ -46,7 +46,7 @@ def test_the_papers_figures_are_those_of_its_text():
 
 
 def test_the_preset_for_generated_data_yields_to_the_user(grid):
-    assert load_spec(["grid=table5"]).preset == ("epochs=3",)
+    assert load_spec(["grid=table5"]).preset == ("epochs=4",)
     for arguments in (["grid=table5", "epochs=7"], [grid("extends: table5\nepochs: 7")]):
         spec = load_spec(arguments)
         assert (spec.settings.epochs, spec.preset) == (7, ())
@@ -190,7 +190,7 @@ def test_a_newer_store_is_refused(cli, tmp_path):
 
 def test_a_dry_run_lists_the_trials_and_writes_nothing(cli, tmp_path):
     printed = cli("sweep", "grid=table5", "--dry-run", "seeds=1")
-    assert printed.out.count("0/3 epochs  to run") == 16
+    assert printed.out.count("0/4 epochs  to run") == 16
     assert "GENERATED" in printed.out
     assert "Disk needed: about" in printed.out
     assert "nothing can be selected by agreement" in printed.err

@@ -48,7 +48,7 @@ def learned(out):
     return {path.relative_to(out): path.read_bytes() for path in out.glob("trials/*/[ps]*.safetensors")}
 
 
-@pytest.mark.parametrize("name", ["original_hi", "1_mhi_max_hi_fasttext_noimgnorm"])
+@pytest.mark.parametrize("name", ["original_basic", "1_mhi_max_hi_fasttext_noimgnorm"])
 def test_training_clearly_beats_no_training(tmp_path, name):
     (outcome,) = run(workload_of(tmp_path, f"only={name}", "seeds=2"))[1]
     assert outcome.summary["f1"] > outcome.summary["untrained_f1"] + 10
