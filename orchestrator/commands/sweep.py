@@ -1,9 +1,10 @@
 """`treesweep sweep`: train what the store lacks, then select, score and report."""
 
 import shlex
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 from rich.filesize import decimal
 
@@ -83,7 +84,8 @@ def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
         say("Converting the data to Parquet, once...")
         shards.write(corpus)
     say("Starting Ray..." if settings.address is None else f"Connecting to Ray at {settings.address}...")
-    with connect(settings) as scratch:
+    # Ray prints news of a dead worker on standard output, which is for results.
+    with redirect_stdout(sys.stderr), connect(settings) as scratch:
         from orchestrator.backends.ray_data import read_splits
         from orchestrator.backends.tune import run_trials
         from orchestrator.training import TrainingData
