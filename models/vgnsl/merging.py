@@ -81,8 +81,9 @@ Choose = Callable[[Level, Tensor], Tensor]
 """From the scores of a level's pairs to the position that each sentence merges."""
 
 
-def greedy(level: Level, scores: Tensor) -> Tensor:
-    return scores.argmax(1)
+def greedy(level: Level, scores: Tensor, *, tolerance: float = 0.0) -> Tensor:
+    """The highest score, and the leftmost of those that tie."""
+    return (scores >= scores.amax(1, keepdim=True) - tolerance).byte().argmax(1)
 
 
 def sampler(layout: Layout) -> Choose:

@@ -1,6 +1,8 @@
 """Greedy parsing. It needs a tag for each word and the scorer, and nothing else of the model."""
 
+import copy
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +15,12 @@ from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import Sentences
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import MLPScorer, Scorer, make_scorer
-from models.vgnsl.merging import Layout, Merges, Nodes, greedy, merge_all
+from models.vgnsl.merging import Layout, Merges, greedy, merge_all
 from models.vgnsl.nodes import OriginalNodes, TagNodes
 from models.vgnsl.spans import SpanVectors
 
 _WORDS_IN_A_BATCH = 4096
+_ROUNDING_IN_DOUBLE = 1e-11
 
 
 def _batches_by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
@@ -44,12 +47,11 @@ class GreedyParser:
     @torch.no_grad()
     def merges(self, layout: Layout) -> Merges:
         tags = self.tags[layout.words]
-        nodes: Nodes
         if self.config.is_original and isinstance(self.scorer, MLPScorer):
-            nodes = OriginalNodes(SpanVectors(layout, tags), self.scorer)
-        else:
-            nodes = TagNodes(layout, tags, self.scorer, self.config.combine)
-        return merge_all(layout, nodes, greedy)
+            # Matrix products round differently from batch to batch, which would decide the ties of a repeated word.
+            nodes = OriginalNodes(SpanVectors(layout, tags.double()), copy.deepcopy(self.scorer).double())
+            return merge_all(layout, nodes, partial(greedy, tolerance=_ROUNDING_IN_DOUBLE))
+        return merge_all(layout, TagNodes(layout, tags, self.scorer, self.config.combine), greedy)
 
     def parse(self, sentences: Sentences) -> Brackets:
         found = [np.empty((0, 3), dtype=np.int64)]

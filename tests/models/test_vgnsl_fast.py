@@ -71,6 +71,13 @@ def test_a_tie_goes_to_the_leftmost_pair():
     assert parser.parse(sentences_of([[4, 5, 6, 7]])).spans() == [[(0, 2), (0, 3), (0, 4)]]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_original_parses_a_repeated_word_alike_in_any_batch(seed):
+    model = build(VGNSLConfig(), seed)
+    rows = [[word] * length for word in range(4, WORDS) for length in (3, 4, 7)]
+    assert model.parse(sentences_of(rows)).spans() == [model.parse(sentences_of([row])).spans()[0] for row in rows]
+
+
 def test_merges_are_sampled_from_the_softmax():
     network = build(VGNSLConfig(embedding_size=WIDTH, dim=1, score="mhi")).network
     row, draws = [4, 5, 6], 20_000
