@@ -14,6 +14,12 @@ _BITS = 16
 _MASK = (1 << _BITS) - 1
 
 
+def distinct_keys(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """In order, and each once."""
+    ordered = np.sort(keys)
+    return ordered[np.flatnonzero(np.diff(ordered, prepend=-1))]
+
+
 @dataclass(frozen=True, eq=False)
 class Brackets:
     """Each distinct span of two words or more, packed into one integer so that trees compare as sets."""
@@ -26,8 +32,7 @@ class Brackets:
         sizes, rows, starts, ends = (np.asarray(part, dtype=np.int64) for part in (lengths, sentence, start, end))
         if ((starts < 0) | (ends > sizes[rows])).any():
             raise ValueError("a span lies outside its sentence")
-        keys = np.sort(((rows << 2 * _BITS) | (starts << _BITS) | ends)[ends - starts > 1])
-        return cls(sizes, keys[np.diff(keys, prepend=-1) != 0])
+        return cls(sizes, distinct_keys(((rows << 2 * _BITS) | (starts << _BITS) | ends)[ends - starts > 1]))
 
     @classmethod
     def from_spans(cls, lengths: ArrayLike, spans: Iterable[Iterable[Span]]) -> Self:

@@ -52,6 +52,11 @@ def confine_ray_to_loopback() -> None:
     _set_defaults({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
 
 
+def limit_waiting_trials(*, cpus: int) -> None:
+    """Tune would keep 200 trials waiting for resources. A few more than fit are enough to make a cluster grow."""
+    _set_defaults({"TUNE_MAX_PENDING_TRIALS_PG": str(max(8, cpus))})
+
+
 @contextmanager
 def scratch_home(folder: Path) -> Iterator[None]:
     """Start Ray's processes within this. Without the file, its dashboard asks three clouds which one it is on."""

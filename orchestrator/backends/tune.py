@@ -1,7 +1,6 @@
 """Run trials with Ray Tune. The store, not Tune, holds their checkpoints, since Tune cannot extend a trial."""
 
 import logging
-import os
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ import torch
 from ray import tune
 
 from data_pipelines.files import write_atomically
+from orchestrator.backends.environment import limit_waiting_trials
 from orchestrator.plan import Trial
 from orchestrator.store import Store
 from orchestrator.training import TrainingData, prepare_process, train
@@ -99,8 +99,7 @@ def run_trials(
 ) -> None:
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    # Tune's default of 200 waiting trials slows its loop. A few more than fit are enough to make a cluster grow.
-    os.environ.setdefault("TUNE_MAX_PENDING_TRIALS_PG", str(max(8, int(ray.cluster_resources().get("CPU", 0)))))
+    limit_waiting_trials(cpus=int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     worker = tune.with_parameters(_Worker, store=store, trials=by_id, data=data, resources=resources)
     with warnings.catch_warnings(action="ignore"):

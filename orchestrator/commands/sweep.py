@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from data_pipelines.errors import InputError
 from orchestrator.console import say, warn
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.plan import Trial
+from orchestrator.plan import Plan, Trial
 from orchestrator.progress import Progress
 from orchestrator.results.formats import as_text
 from orchestrator.results.outcome import Outcome, conclude
@@ -53,11 +53,10 @@ def _dry_run(workload: Workload) -> int:
 class _Watcher(Progress):
     """Shows progress, and reports each configuration as its last trial ends."""
 
-    def __init__(self, workload: Workload, on_complete: Callable[[str], object]) -> None:
-        pending = workload.pending()
-        super().__init__(pending, total=sum(map(len, workload.plan.values())))
+    def __init__(self, plan: Plan, pending: Mapping[Trial, int], on_complete: Callable[[str], object]) -> None:
+        super().__init__(pending, total=sum(map(len, plan.values())))
         running = {trial.id for trial in pending}
-        self._awaited = {name: {trial.id for trial in own} & running for name, own in workload.plan.items()}
+        self._awaited = {name: {trial.id for trial in own} & running for name, own in plan.items()}
         self._on_complete = on_complete
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
@@ -92,9 +91,9 @@ def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
 
         resources = trial_resources(settings)
         data = TrainingData(read_splits(shards), workload.inputs)
-        with _Watcher(workload, on_complete) as watcher:
-            trials = list(workload.pending())
-            run_trials(trials, store=store, data=data, resources=resources, scratch=scratch, listener=watcher)
+        pending = workload.pending()
+        with _Watcher(workload.plan, pending, on_complete) as watcher:
+            run_trials(list(pending), store=store, data=data, resources=resources, scratch=scratch, listener=watcher)
 
 
 def _sweep(workload: Workload) -> int:

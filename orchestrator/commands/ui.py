@@ -1,6 +1,7 @@
 """`treesweep ui`: MLflow's interface for a store, on loopback."""
 
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from data_pipelines.errors import InputError
@@ -18,8 +19,6 @@ def run(arguments: Namespace) -> int:
         for title, link in links(store, server.url):
             print(f"{title}: {link}", flush=True)
         say("Press Ctrl-C to stop.")
-        try:
+        with suppress(KeyboardInterrupt):
             server.wait()
-        except KeyboardInterrupt:
-            return 0
-    return 1
+    return 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from data_pipelines.brackets import Brackets
+from data_pipelines.brackets import Brackets, distinct_keys
 from orchestrator.evaluation.conventions import Convention
 
 _SPANS_AT_ONCE = 1 << 15
@@ -24,8 +24,7 @@ def f1(shared: ArrayLike, total: ArrayLike) -> NDArray[np.float64]:
 def pairwise_f1(parses: Sequence[Brackets], convention: Convention) -> NDArray[np.float64]:
     """Corpus F1 between every two parses of the same sentences, by one product of 0/1 matrices."""
     keys = [counted(parse, convention).keys for parse in parses]
-    every = np.sort(np.concatenate(keys))
-    distinct = every[np.diff(every, prepend=-1) != 0]
+    distinct = distinct_keys(np.concatenate(keys))
     shared = np.zeros((len(keys), len(keys)))
     for first in range(0, len(distinct), _SPANS_AT_ONCE):
         spans = distinct[first : first + _SPANS_AT_ONCE]

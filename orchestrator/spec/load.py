@@ -7,12 +7,13 @@ from pathlib import Path
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
+from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.expand import expand, is_of_configuration
 from orchestrator.spec.settings import Paper, Spec, SweepSettings
 from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
 from orchestrator.spec.yaml_file import read_yaml
 
-GRIDS = Path(__file__).parents[2] / "search_spaces"
+GRIDS = PROJECT_ROOT / "search_spaces"
 _COMMAND_LINE = "command line"
 _SECTIONS = ("configs", "exclude", "paper", "generated", "extends")
 
