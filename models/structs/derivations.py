@@ -1,0 +1,62 @@
+"""Labelled trees of given sequences, read from a chart top down: the best one, or a draw from the posterior."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from models.structs.charts import whole_spans
+from models.structs.log_chart import IMPOSSIBLE, Reduce, log_chart
+from models.structs.potentials import Potentials
+
+Derivation = list[tuple[int, int, int]]
+"""The start, end and symbol of each node, leaves included."""
+
+# On this grid sums are exact, so derivations with the same rules tie exactly, whatever their batch mates.
+_RESOLUTION = 2**24
+
+
+def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Tensor]) -> list[Derivation]:
+    batch, items, preterminals = potentials.emission.shape
+    phrases, lengths = potentials.nonterminals, potentials.lengths.to(potentials.emission.device)
+    symbols, rules = phrases + preterminals, potentials.binary.expand(batch, -1, -1, -1)
+    # Both are indexed by sequence, start and width.
+    chart = potentials.emission.new_full((batch, items, items + 1, symbols), IMPOSSIBLE)
+    labels = torch.full(chart.shape[:3], -1, device=chart.device)
+    chart[:, :, 1, phrases:] = potentials.leaves()
+    tops = chart[:, 0, 1].clone()
+    if items > 1:
+        cells = log_chart(potentials, reduce)
+        for width, own in enumerate(cells, start=2):
+            chart[:, : items - width + 1, width, :phrases] = own
+        roots = pad(whole_spans(cells, potentials.lengths) + potentials.root, (0, preterminals), value=IMPOSSIBLE)
+        tops = torch.where(lengths[:, None] > 1, roots, tops)
+    labels[torch.arange(batch), 0, lengths] = choose(tops)
+    for width in range(items, 1, -1):
+        row, start = (labels[:, :, width] >= 0).nonzero(as_tuple=True)
+        splits = torch.arange(1, width, device=chart.device)
+        left = chart[row[:, None], start[:, None], splits]
+        right = chart[row[:, None], start[:, None] + splits, width - splits]
+        scores = left[..., :, None] + right[..., None, :] + rules[row, labels[row, start, width]][:, None]
+        choice = choose(scores.flatten(1))
+        split = choice // symbols**2 + 1
+        labels[row, start, split] = choice // symbols % symbols
+        labels[row, start + split, width - split] = choice % symbols
+    return [
+        [(start, start + width, int(own[start, width])) for start, width in (own >= 0).nonzero().tolist()]
+        for own in labels.cpu()
+    ]
+
+
+@torch.no_grad()
+def viterbi(potentials: Potentials) -> list[Derivation]:
+    """The most probable derivation of each sequence."""
+    rounded = potentials.map(lambda values: (values.double() * _RESOLUTION).round() / _RESOLUTION)
+    return _trace(rounded, torch.amax, lambda scores: scores.argmax(1))
+
+
+@torch.no_grad()
+def sample_derivations(potentials: Potentials) -> list[Derivation]:
+    """A derivation of each sequence, drawn from torch's global random stream by its posterior probability."""
+    return _trace(potentials, torch.logsumexp, lambda scores: scores.softmax(1).multinomial(1)[:, 0])

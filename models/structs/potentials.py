@@ -1,0 +1,43 @@
+"""What every dynamic program takes: a batch of sequences, each with its grammar."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Potentials:
+    """Log probabilities. Among symbols the nonterminals come first. A grammar that the batch shares has one row."""
+
+    root: Float[Tensor, "#batch nonterminal"]
+    binary: Float[Tensor, "#batch nonterminal symbol symbol"]
+    emission: Float[Tensor, "batch item preterminal"]
+    """Of the item at each position. Past a sequence's end it is ignored."""
+    lengths: Int[Tensor, " batch"]
+
+    @property
+    def nonterminals(self) -> int:
+        return self.root.shape[1]
+
+    @property
+    def items(self) -> int:
+        return self.emission.shape[1]
+
+    def real(self) -> Bool[Tensor, "batch item"]:
+        device = self.emission.device
+        return torch.arange(self.items, device=device) < self.lengths.to(device)[:, None]
+
+    def leaves(self) -> Float[Tensor, "batch item preterminal"]:
+        return self.emission.masked_fill(~self.real()[..., None], 0)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Potentials":
+        return Potentials(change(self.root), change(self.binary), change(self.emission), self.lengths)
+
+    def blocks(self, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """A table of binary rules, cut by the kinds of the children: phrase phrase, phrase leaf, leaf phrase, leaf leaf."""
+        sizes = [self.nonterminals, self.emission.shape[2]]
+        first, second, third, fourth = (block for half in table.split(sizes, 2) for block in half.split(sizes, 3))
+        return first, second, third, fourth
