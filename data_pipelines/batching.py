@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from jaxtyping import Float, Int
+from numpy.typing import NDArray
 from torch import Tensor
 
 from data_pipelines.corpus import Split
+
+_EMPTY = torch.empty(0)
 
 
 @dataclass(frozen=True)
@@ -18,21 +22,53 @@ class Batch:
     lengths: Int[Tensor, " batch"]
     """On the CPU, since lengths decide shapes."""
     images: Float[Tensor, "batch feature"]
+    """Empty if the data has no image features. The same goes for the rest."""
+    parts: Float[Tensor, "part 1 side side"] = _EMPTY
+    """The part images of the objects, end to end, from 0 to 1."""
+    part_counts: Int[Tensor, " batch"] = _EMPTY
+    texts: Float[Tensor, "batch text_feature"] = _EMPTY
+
+
+def part_images(split: Split, numbers: NDArray[np.int64], device: torch.device) -> Float[Tensor, "part 1 side side"]:
+    if split.pixels is None:
+        raise ValueError("this model needs part images")
+    return torch.from_numpy(split.pixels.read(numbers)).to(device)[:, None] / 255
+
+
+def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device) -> Batch:
+    extras = {}
+    if split.objects and split.pixels:
+        objects = split.objects.select(rows)
+        extras = {"parts": part_images(split, objects.images(), device), "part_counts": torch.from_numpy(objects.counts)}
+    if split.texts is not None:
+        extras["texts"] = torch.from_numpy(split.texts[rows]).to(device)
+    features = split.images.features[split.images.rows[rows]] if split.images else np.empty((len(rows), 0), np.float32)
+    return Batch(
+        tokens=torch.from_numpy(split.sentences.padded(rows)).to(device),
+        lengths=torch.from_numpy(split.sentences.lengths[rows]),
+        images=torch.from_numpy(features).to(device),
+        **extras,
+    )
 
 
 def shuffled_batches(
-    split: Split, *, size: int, seed: int, device: torch.device, max_length: int | None = None
+    split: Split,
+    *,
+    size: int,
+    seed: int,
+    device: torch.device,
+    max_length: int | None = None,
+    max_parts: int | None = None,
+    similar: Literal["words", "parts"] | None = None,
 ) -> Iterator[Batch]:
-    """One epoch. Not sorted by length, which would change the negatives of a contrastive loss."""
-    if split.images is None:
-        raise ValueError("training needs image features")
-    order = np.random.RandomState(seed).permutation(len(split.sentences))
-    if max_length is not None:
-        order = order[split.sentences.lengths[order] <= max_length]
-    for first in range(0, len(order), size):
-        rows = order[first : first + size]
-        yield Batch(
-            tokens=torch.from_numpy(split.sentences.padded(rows)).to(device),
-            lengths=torch.from_numpy(split.sentences.lengths[rows]),
-            images=torch.from_numpy(split.images.features[split.images.rows[rows]]).to(device),
-        )
+    """One epoch. Batches of similar length need less padding, but change the negatives of a contrastive loss."""
+    chance = np.random.RandomState(seed)
+    order = chance.permutation(len(split.sentences))
+    order = order[split.within(max_length=max_length, max_parts=max_parts)[order]]
+    firsts = np.arange(0, len(order), size)
+    if similar:
+        lengths = split.objects.counts if split.objects and similar == "parts" else split.sentences.lengths
+        order = order[lengths[order].argsort(kind="stable")]
+        chance.shuffle(firsts)
+    for first in firsts:
+        yield batch_of(split, order[first : first + size], device)

@@ -1,13 +1,15 @@
 """What every source of data is read into. It has no place for gold trees."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.files import digest
+from data_pipelines.objects import Objects
+from data_pipelines.pixels import Pixels
 from data_pipelines.sentences import Sentences, Vocabulary
 
 HELD_OUT = ("dev", "test")
@@ -26,6 +28,28 @@ class Images:
 class Split:
     sentences: Sentences
     images: Images | None = None
+    objects: Objects | None = None
+    pixels: Pixels | None = None
+    """The objects' part images, at the size that a model reads."""
+    texts: NDArray[np.float32] | None = None
+    """A pretrained text encoder's features, a row for each sentence."""
+
+    def select(self, rows: NDArray[np.int64]) -> "Split":
+        return Split(
+            self.sentences.select(rows),
+            self.images and Images(self.images.features, self.images.rows[rows]),
+            None if self.objects is None else self.objects.select(rows),
+            self.pixels,
+            None if self.texts is None else self.texts[rows],
+        )
+
+    def of_categories(self, categories: tuple[str, ...] | None) -> "Split":
+        """None stands for all."""
+        return self.select(self.objects.rows_of(categories)) if self.objects and categories else self
+
+    def within(self, *, max_length: int | None, max_parts: int | None) -> NDArray[np.bool_]:
+        short = self.sentences.lengths <= (max_length or np.inf)
+        return short & (self.objects.counts <= max_parts) if self.objects and max_parts else short
 
 
 @dataclass(frozen=True)
@@ -36,6 +60,9 @@ class Corpus:
     captions: Mapping[str, Sequence[str]]
     """For each split, the user's own words, separated by single spaces."""
     images: Mapping[str, Images]
+    objects: Mapping[str, Objects] = field(default_factory=dict)
+    part_images: str = ""
+    """A hash of them."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -43,7 +70,14 @@ class Corpus:
         parts: list[object] = [self.vocabulary.words, self.captions]
         for split, images in sorted(self.images.items()):
             parts += [split, images.features, images.rows]
+        for split, objects in sorted(self.objects.items()):
+            parts += [split, objects.ids.tolist(), objects.counts, objects.first_images, self.part_images]
         return digest(*parts)
 
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """Of its objects, if it has any."""
+        return tuple(dict.fromkeys(self.objects["train"].categories.tolist())) if self.objects else ()
+
     def split(self, name: str) -> Split:
-        return Split(self.vocabulary.encode(self.captions[name]), self.images.get(name))
+        return Split(self.vocabulary.encode(self.captions[name]), self.images.get(name), self.objects.get(name))

@@ -10,7 +10,7 @@ from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
 from data_pipelines.errors import InputError
 from data_pipelines.files import find_file, read_lines
 from data_pipelines.gold import Gold, match_gold, with_labels
-from data_pipelines.plain_pickle import read_plain_pickle
+from data_pipelines.plain_pickle import read_word_ids
 from data_pipelines.sentences import SPECIAL_WORDS, Vocabulary, check_length
 from data_pipelines.source import Source
 from data_pipelines.trees import read_trees
@@ -67,10 +67,7 @@ def _read_images(path: Path, captions: int, captions_path: Path) -> Images:
 
 
 def _read_vocabulary(path: Path) -> Vocabulary:
-    stored = read_plain_pickle(path)
-    ids = stored.get("word2idx") if isinstance(stored, dict) else None
-    if not isinstance(ids, dict) or not all(type(word) is str and type(ids[word]) is int for word in ids):
-        raise InputError(f"{path}: expected a Vocabulary whose word2idx maps words to ids")
+    ids = read_word_ids(path)
     if sorted(ids.values()) != list(range(len(ids))):
         raise InputError(f"{path}: the ids in word2idx must run from 0 with no gap or repeat")
     words = tuple(sorted(ids, key=ids.__getitem__))

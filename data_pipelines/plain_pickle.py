@@ -54,3 +54,11 @@ def read_plain_pickle(path: Path) -> object:
         return _PlainUnpickler(io.BytesIO(content), encoding="utf-8").load()
     except Exception as error:  # a damaged pickle can raise nearly anything
         raise InputError(f"{path}: not a pickle of plain data (dicts, lists, text, numbers): {error}") from None
+
+
+def read_word_ids(path: Path) -> dict[str, int]:
+    stored = read_plain_pickle(path)
+    ids = stored.get("word2idx") if isinstance(stored, dict) else None
+    if not isinstance(ids, dict) or not all(type(word) is str and type(ids[word]) is int for word in ids):
+        raise InputError(f"{path}: expected a Vocabulary whose word2idx maps words to ids")
+    return ids

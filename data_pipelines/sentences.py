@@ -43,6 +43,9 @@ class Sentences:
     def _starts(self) -> NDArray[np.int64]:
         return np.cumsum(self.lengths) - self.lengths
 
+    def select(self, rows: NDArray[np.int64]) -> "Sentences":
+        return Sentences(np.concatenate([self.ids[:0], *(self[row] for row in rows)]), self.lengths[rows])
+
     def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         columns = np.arange(self.lengths[rows].max())
         real = columns < self.lengths[rows, None]

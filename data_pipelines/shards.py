@@ -1,7 +1,9 @@
-"""A corpus on disk: Parquet shards of captions and of images, with a manifest."""
+"""A corpus on disk: Parquet shards of captions, of image features and of part images, with a manifest."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_pipelines.corpus import SPLITS, Corpus, Images, Split
-from data_pipelines.files import read_json, write_atomically, write_json
+from data_pipelines.errors import InputError
+from data_pipelines.files import open_input, read_json, replacing, write_atomically, write_json
+from data_pipelines.objects import Objects
+from data_pipelines.pixels import Pixels
 from data_pipelines.sentences import Sentences, Vocabulary
 
 CAPTIONS = pa.schema(
@@ -24,10 +29,14 @@ CAPTIONS = pa.schema(
 )
 # A row of features is one value of float32 bytes, because Parquet reads wide lists slowly.
 IMAGES = pa.schema([("split", pa.string()), ("row", pa.int64()), ("features", pa.binary())])
+# A part image is its file's bytes. It is decoded when a model says at what size.
+PARTS = pa.schema([("row", pa.int64()), ("path", pa.string()), ("content", pa.binary())])
 
+_PARTS_IN_A_SHARD = 512
 _CAPTIONS_IN_A_SHARD = 100_000
 _FEATURE_BYTES_IN_A_SHARD = 64 << 20
-_MANIFEST = "manifest.json"
+_MANIFEST, _OBJECTS = "manifest.json", "objects.json"
+_KINDS = ("captions", "images", "parts")
 
 
 def _caption_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
@@ -51,6 +60,20 @@ def _image_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
         yield pa.table([[split] * len(values), first + np.arange(len(values)), values], schema=IMAGES)
 
 
+def _part_tables(images: Iterable[tuple[str, bytes]]) -> Iterator[pa.Table]:
+    numbered = ((row, *image) for row, image in enumerate(images))
+    while rows := list(islice(numbered, _PARTS_IN_A_SHARD)):
+        yield pa.table(list(zip(*rows, strict=True)), schema=PARTS)
+
+
+def _read_table(path: Path) -> pa.Table:
+    with open_input(path) as file:
+        try:
+            return pq.ParquetFile(file).read()
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{path}: damaged ({error}). Delete its folder, and convert the data again") from None
+
+
 @dataclass(frozen=True)
 class Shards:
     folder: Path
@@ -58,18 +81,22 @@ class Shards:
     def exist(self) -> bool:
         if not (self.folder / _MANIFEST).exists():
             return False
-        return all(path.exists() for kind in ("captions", "images") for path in self.files(kind))
+        return all(path.exists() for kind in _KINDS for path in self.files(kind))
 
-    def write(self, corpus: Corpus) -> None:
+    def write(self, corpus: Corpus, part_images: Iterable[tuple[str, bytes]] = ()) -> None:
         """The manifest comes last, so a conversion that is cut short starts again."""
-        files: dict[str, list[str]] = {"captions": [], "images": []}
-        for kind, tables_of in (("captions", _caption_tables), ("images", _image_tables)):
-            for split in SPLITS:
-                for number, table in enumerate(tables_of(corpus, split)):
-                    buffer = pa.BufferOutputStream()
-                    pq.write_table(table, buffer, use_dictionary=["split"], write_statistics=False)
-                    files[kind].append(f"{kind}-{split}-{number:05}.parquet")
-                    write_atomically(self.folder / files[kind][-1], buffer.getvalue().to_pybytes())
+        files: dict[str, list[str]] = {kind: [] for kind in _KINDS}
+        sources = [("captions", f"-{split}", _caption_tables(corpus, split)) for split in SPLITS]
+        sources += [("images", f"-{split}", _image_tables(corpus, split)) for split in SPLITS]
+        for kind, suffix, tables in [*sources, ("parts", "", _part_tables(part_images))]:
+            for number, table in enumerate(tables):
+                files[kind].append(f"{kind}{suffix}-{number:05}.parquet")
+                with replacing(self.folder / files[kind][-1]) as file:
+                    pq.write_table(table, file, use_dictionary=["split"], write_statistics=False)
+        if corpus.objects:
+            columns = {split: vars(objects).items() for split, objects in corpus.objects.items()}
+            plain = {split: {name: values.tolist() for name, values in own} for split, own in columns.items()}
+            write_atomically(self.folder / _OBJECTS, json.dumps(plain))
         write_json(self.folder / "vocabulary.json", corpus.vocabulary.words)
         manifest = {
             "fingerprint": corpus.fingerprint,
@@ -77,15 +104,38 @@ class Shards:
             "generated": corpus.generated,
             "captions": {split: len(captions) for split, captions in corpus.captions.items()},
             "images": {split: images.features.shape for split, images in corpus.images.items()},
+            "part_images": corpus.part_images,
             "files": files,
         }
         write_json(self.folder / _MANIFEST, manifest)
 
     def files(self, kind: str) -> list[Path]:
-        return [self.folder / name for name in read_json(self.folder / _MANIFEST)["files"][kind]]
+        return [self.folder / name for name in read_json(self.folder / _MANIFEST)["files"].get(kind, [])]
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")))
+
+    def _objects(self) -> dict[str, Objects]:
+        stored = read_json(self.folder / _OBJECTS) if self.files("parts") else {}
+        return {split: Objects(**{name: np.array(own[name]) for name in own}) for split, own in stored.items()}
+
+    def corpus(self) -> Corpus:
+        """Of a set of objects, which has no image features."""
+        manifest = read_json(self.folder / _MANIFEST)
+        table = pa.concat_tables(map(_read_table, self.files("captions")))
+        captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
+        name, generated, images = (manifest[key] for key in ("name", "generated", "part_images"))
+        corpus = Corpus(name, generated, self.vocabulary(), captions, {}, self._objects(), images)
+        if corpus.fingerprint != manifest["fingerprint"]:
+            raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")
+        return corpus
+
+    def part_images(self) -> Iterator[tuple[str, bytes]]:
+        for table in map(_read_table, self.files("parts")):
+            yield from zip(table["path"].to_pylist(), table["content"].to_pylist(), strict=True)
+
+    def pixels(self, side: int) -> Pixels:
+        return Pixels(self.folder / f"pixels-{side}.bin", side)
 
     def assemble(self, captions: Iterable[pa.Table], images: Iterable[pa.Table]) -> dict[str, Split]:
         """Gather blocks of rows, which may come in any order, into whole arrays."""
@@ -95,11 +145,11 @@ class Shards:
             for split, row, values in zip(*(block[name].to_pylist() for name in IMAGES.names), strict=True):
                 features[split][row] = np.frombuffer(values, dtype=np.float32)
         table = pa.concat_tables(captions, promote_options="permissive").sort_by("row")
-        splits = {}
+        splits, objects = {}, self._objects()
         for split in SPLITS:
             rows = table.filter(pc.field("split") == split)
             lengths = pc.list_value_length(rows["tokens"]).to_numpy().astype(np.int64)
             sentences = Sentences(pc.list_flatten(rows["tokens"]).to_numpy().astype(np.int32), lengths)
             paired = Images(features[split], rows["image"].to_numpy()) if split in features else None
-            splits[split] = Split(sentences, paired)
+            splits[split] = Split(sentences, paired, objects.get(split))
         return splits

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from data_pipelines.corpus import Corpus
 from data_pipelines.gold import Gold
+from data_pipelines.partit.annotations import Annotations
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,5 @@ class Source:
     """For the splits that have any."""
     word_vectors: Path | None = None
     """The data set's own matrix, with a row for each word of the vocabulary."""
+    parts: Annotations | None = None
+    """For a set of objects."""

@@ -1,28 +1,81 @@
 """The contract between a model and the orchestrator. Its other half is `models.config.ModelConfig`."""
 
-from abc import ABC, abstractmethod
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
+import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from data_pipelines.batching import Batch
+from data_pipelines.batching import Batch, shuffled_batches
 from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
+from models.config import TrainSettings
+
+LabelledTree = list[tuple[int, int, str]]
+"""The start, end and label of each node, words included."""
 
 
 class Parser(Protocol):
     def parse(self, sentences: Sentences) -> Brackets: ...
 
 
-class Model(nn.Module, ABC):
+@runtime_checkable
+class Generative(Protocol):
+    """A parser that is a grammar."""
+
+    def labelled(self, sentences: Sentences) -> list[LabelledTree]:
+        """The most probable derivation of each sentence."""
+
+    def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
+        """The word ids and tree of a new sentence; None if it grew too long."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    trees: Mapping[str, Brackets] = field(default_factory=dict)
+    """`language` for the sentences, and `vision` for the objects."""
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """`clusters` has one for each part. An alignment score is a row of `sentences` times a row of `objects`."""
+
+
+class Model(nn.Module):
+    """Most models need only `loss` and `parse`."""
+
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         """Scalars to log. The one named `loss` is minimised. A model that does not learn has none."""
         raise NotImplementedError
 
-    @abstractmethod
     def parse(self, sentences: Sentences) -> Brackets:
         """A tree for each sentence, which depends on neither the other sentences nor chance."""
+        raise NotImplementedError
 
     def parser_weights(self) -> dict[str, Tensor]:
-        """All that `ModelConfig.load_parser` needs. It is stored for every epoch, so less is better."""
+        """All that `ModelConfig.load_parser` and a later stage need. It is stored for every epoch, so less is better."""
         return dict(self.state_dict())
+
+    def adopted(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Those of an earlier stage's weights that this model starts from, under its own names."""
+        own = self.state_dict()
+        return {name: value for name, value in weights.items() if name in own}
+
+    def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
+        """Called before training, and before it resumes, with the weights of the earlier stages."""
+        self.load_state_dict(self.adopted(stages), strict=False)
+
+    def losses(
+        self, train: Split, settings: TrainSettings, *, seed: int, device: torch.device
+    ) -> Iterator[dict[str, Tensor]]:
+        """One epoch. The optimiser steps after each item."""
+        limits = {"max_length": settings.max_length, "max_parts": settings.max_parts}
+        size, similar = settings.batch_size, settings.similar
+        return map(self.loss, shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, **limits))
+
+    def settle(self, train: Split) -> None:
+        """Called after each epoch, to fix whatever `predict` needs from the training set."""
+
+    def predict(self, split: Split) -> Prediction:
+        """What the config's `abilities` promise. Like a parse, it depends on neither batch mates nor chance."""
+        return Prediction({"language": self.parse(split.sentences)})

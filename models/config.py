@@ -1,20 +1,25 @@
 """A model's settings. Importing them does not import torch, so a mistake in a grid is reported at once."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from models.api import Model, Parser
 
+Ability = Literal["language", "vision", "clusters", "retrieval"]
+"""To parse sentences, to parse objects, to cluster parts, and to match sentences with objects."""
+Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
+_LEAST_COSINE_SHARE = 1e-3
 
 
 class Settings(BaseModel):
@@ -22,21 +27,34 @@ class Settings(BaseModel):
 
 
 class TrainSettings(Settings):
-    """Adam, with a rate that falls in steps. The number of epochs is not here: more only extend a trial."""
+    """The number of epochs is not here: more only extend a trial."""
 
     batch_size: PositiveInt = 128
+    similar: Literal["words", "parts"] | None = None
+    """Put items with a similar number of these in one batch."""
+    optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: PositiveFloat = 1e-3
     beta1: _Beta = 0.9
+    """Also the momentum of SGD."""
     beta2: _Beta = 0.999
+    weight_decay: NonNegativeFloat = 0.0
     decay_every: NonNegativeInt = 0
     """Epochs between falls of the rate; 0 for none."""
     decay: PositiveFloat = 0.1
+    cosine_epochs: NonNegativeInt = 0
+    """Over so many epochs the rate falls along a cosine to a thousandth; 0 for none."""
     clip_norm: PositiveFloat | None = None
     max_length: PositiveInt | None = None
     """Longer captions are not trained on. They are still parsed and scored."""
+    max_parts: PositiveInt | None = None
+    """Likewise, for objects."""
 
     def rate_in(self, epoch: int) -> float:
-        return self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every if self.decay_every else 0)
+        rate = self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every if self.decay_every else 0)
+        if self.cosine_epochs:
+            share = (1 + math.cos(math.pi * min(1, (epoch - 1) / self.cosine_epochs))) / 2
+            rate *= _LEAST_COSINE_SHARE + (1 - _LEAST_COSINE_SHARE) * share
+        return rate
 
 
 @dataclass(frozen=True)
@@ -45,20 +63,26 @@ class Inputs:
 
     vocabulary_size: int
     image_size: int
+    """0 if the data has no image features."""
     word_vectors: NDArray[np.float32] | None = None
+    part_types: int = 0
+    """Of the categories that are trained on; 0 if the data has no part images."""
+    text_size: int = 0
 
     def for_model(self, config: "ModelConfig") -> Self:
-        return self if config.uses_word_vectors else replace(self, word_vectors=None)
+        vectors = self.word_vectors if config.uses_word_vectors else None
+        return replace(self, word_vectors=vectors, text_size=self.text_size if config.uses_text_features else 0)
 
     def sizes(self) -> dict[str, int]:
         width = 0 if self.word_vectors is None else self.word_vectors.shape[1]
-        return {"vocabulary_size": self.vocabulary_size, "image_size": self.image_size, "vector_size": width}
+        sizes = {"vocabulary_size": self.vocabulary_size, "image_size": self.image_size, "vector_size": width}
+        return sizes | ({"part_types": self.part_types, "text_size": self.text_size} if self.part_types else {})
 
     @classmethod
-    def of_sizes(cls, *, vocabulary_size: int, image_size: int, vector_size: int) -> Self:
+    def of_sizes(cls, *, vocabulary_size: int, image_size: int, vector_size: int, part_types: int = 0, text_size: int = 0) -> Self:
         """With zeros for the word vectors: enough to size a model, or to load its weights into."""
         vectors = np.zeros((vocabulary_size, vector_size), dtype=np.float32) if vector_size else None
-        return cls(vocabulary_size, image_size, vectors)
+        return cls(vocabulary_size, image_size, vectors, part_types, text_size)
 
 
 class ModelConfig(Settings, ABC):
@@ -73,8 +97,30 @@ class ModelConfig(Settings, ABC):
         """The name of the configuration, in tables and file names."""
 
     @property
+    def abilities(self) -> tuple[Ability, ...]:
+        return ("language",)
+
+    @property
     def uses_word_vectors(self) -> bool:
         return False
+
+    @property
+    def uses_text_features(self) -> bool:
+        return False
+
+    @property
+    def part_side(self) -> int | None:
+        """The side of the part images that the model reads, if the data has any."""
+        return None
+
+    @property
+    def language_output(self) -> str:
+        """Which of its `Prediction.trees` are this configuration's trees of sentences."""
+        return "language"
+
+    def as_trained(self) -> Self:
+        """Less the settings that only choose `language_output`. Configurations that differ in those share trials."""
+        return self
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         """Why these settings cannot go together, or with this data. Asked after a grid's exclusions."""

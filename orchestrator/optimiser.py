@@ -1,4 +1,4 @@
-"""Adam with clipping, for any model."""
+"""Adam or SGD, with clipping, for any model."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from models.config import TrainSettings
 
 
 class Optimiser:
-    """Dense Adam, as in the papers: a row that a batch does not touch still moves with its momentum.
+    """Dense, as in the papers: a row that a batch does not touch still moves with its momentum.
 
     A sparse gradient is clipped while it is small, then written into a dense buffer that is kept.
     """
@@ -17,13 +17,16 @@ class Optimiser:
     def __init__(self, model: nn.Module, settings: TrainSettings) -> None:
         self._settings = settings
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self._adam = torch.optim.Adam(
-            self._parameters, settings.learning_rate, (settings.beta1, settings.beta2), fused=True
+        rate, decay = settings.learning_rate, settings.weight_decay
+        self._rule: torch.optim.Optimizer = (
+            torch.optim.Adam(self._parameters, rate, (settings.beta1, settings.beta2), weight_decay=decay, fused=True)
+            if settings.optimiser == "adam"
+            else torch.optim.SGD(self._parameters, rate, settings.beta1, weight_decay=decay)
         )
         self._buffers: dict[Tensor, Tensor] = {}
 
     def start_epoch(self, epoch: int) -> None:
-        self._adam.param_groups[0]["lr"] = self._settings.rate_in(epoch)
+        self._rule.param_groups[0]["lr"] = self._settings.rate_in(epoch)
 
     def step(self, loss: Tensor) -> None:
         loss.backward()
@@ -42,13 +45,13 @@ class Optimiser:
             if parameter not in self._buffers:
                 self._buffers[parameter] = torch.zeros_like(parameter)
             parameter.grad = self._buffers[parameter].index_copy_(0, gradient.indices()[0], gradient.values())
-        self._adam.step()
+        self._rule.step()
         for parameter, gradient in sparse.items():
             self._buffers[parameter].index_fill_(0, gradient.indices()[0], 0)
-        self._adam.zero_grad()
+        self._rule.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
-        moments = self._adam.state_dict()["state"]
+        moments = self._rule.state_dict()["state"]
         return {f"{index}.{name}": value for index, entry in moments.items() for name, value in entry.items()}
 
     def load(self, state: Mapping[str, Tensor]) -> None:
@@ -56,4 +59,4 @@ class Optimiser:
         for key, value in state.items():
             index, _, name = key.partition(".")
             moments.setdefault(int(index), {})[name] = value
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
+        self._rule.load_state_dict(self._rule.state_dict() | {"state": moments})

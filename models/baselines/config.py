@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from models.config import Inputs, ModelConfig, TrainSettings
+from models.config import Ability, Inputs, ModelConfig, TrainSettings
 
 if TYPE_CHECKING:
     from models.api import Model
@@ -16,6 +16,10 @@ class BaselineConfig(ModelConfig):
     @property
     def name(self) -> str:
         return self.shape
+
+    @property
+    def abilities(self) -> tuple[Ability, ...]:
+        return ("language", "vision")
 
     def build(self, inputs: Inputs) -> "Model":
         from models.baselines.model import Baseline

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from data_pipelines.brackets import Brackets, Span
+from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
-from models.api import Model
+from models.api import Model, Prediction
 from models.baselines.config import Shape
 
 
@@ -50,3 +51,9 @@ class Baseline(Model):
     def parse(self, sentences: Sentences) -> Brackets:
         spans = (self._spans(sentences[row].tolist()) for row in range(len(sentences)))
         return Brackets.from_spans(sentences.lengths, spans)
+
+    def predict(self, split: Split) -> Prediction:
+        trees = {"language": self.parse(split.sentences)}
+        if objects := split.objects:
+            trees["vision"] = self.parse(Sentences(objects.images().astype("int32"), objects.counts))
+        return Prediction(trees)

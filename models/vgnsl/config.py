@@ -1,16 +1,15 @@
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, field_validator
 
-from models.config import Inputs, ModelConfig, TrainSettings
+from models.config import Inputs, ModelConfig, TrainSettings, Width
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from models.api import Model, Parser
 
-_Width = Annotated[int, Field(ge=1, le=8192)]
 _OTHER_SPELLINGS = {
     "score": {"weighted_sum": "ws", "mean": "m", "mean_hi": "mhi"},
     "combine": {"me": "mean", "mx": "max", "normalised_sum": "normalized_sum"},
@@ -25,8 +24,8 @@ def _has_no_bottleneck(fields: dict[str, Any]) -> bool:
 class VGNSLConfig(ModelConfig):
     training: ClassVar[TrainSettings | None] = TrainSettings(learning_rate=5e-4, decay_every=15, clip_norm=2)
 
-    embedding_size: _Width = 512
-    dim: _Width = Field(default_factory=lambda fields: fields.get("embedding_size"))
+    embedding_size: Width = 512
+    dim: Width = Field(default_factory=lambda fields: fields.get("embedding_size"))
     """The width of the tags that the scorer sees. At `embedding_size` there is no bottleneck."""
     score: Literal["mlp", "ws", "m", "mhi"] = Field(
         default_factory=lambda fields: "mlp" if _has_no_bottleneck(fields) else "ws"
@@ -51,8 +50,8 @@ class VGNSLConfig(ModelConfig):
     """The weight of the right tag in MHI."""
     mhi_form: Literal["release", "paper"] = "release"
     """The paper divides MHI by 1 + tau and the release does not, which makes its sampling sharper."""
-    scorer_hidden: _Width = 128
-    bottleneck_hidden: _Width = 64
+    scorer_hidden: Width = 128
+    bottleneck_hidden: Width = 64
 
     @field_validator(*_OTHER_SPELLINGS, mode="before")
     @classmethod
@@ -92,6 +91,8 @@ class VGNSLConfig(ModelConfig):
                 f"score={self.score} ({self.score.upper()}) averages two numbers, so it needs dim=1, "
                 f"not dim={self.dim}. Use score=ws, or exclude this combination"
             )
+        if inputs and not inputs.image_size:
+            return "VG-NSL needs image features, and this data has part images instead"
         if inputs and inputs.word_vectors is not None and inputs.word_vectors.shape[1] >= self.embedding_size:
             return (
                 f"the word vectors have {inputs.word_vectors.shape[1]} columns, which leaves none of "

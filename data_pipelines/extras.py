@@ -1,0 +1,10 @@
+"""Heavy libraries that only some commands need."""
+
+from importlib.util import find_spec
+
+_EXTRAS = {"transformers": "encoders"}
+
+
+def missing_extra(module: str) -> str | None:
+    """What to tell the user, if the module is not installed. It is not imported."""
+    return None if find_spec(module) else f"this needs {module}: pip install 'treesweep[{_EXTRAS[module]}]'"

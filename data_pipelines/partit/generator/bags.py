@@ -1,0 +1,30 @@
+"""Bags: a body with its handles, and shoulder straps."""
+
+from random import Random
+
+from data_pipelines.partit.generator.joinery import around, ends, measure, part
+from data_pipelines.partit.generator.structure import Box, Mention, Node, Part, Range, Thing, join
+
+
+def _loops(name: str, count: int, x: Range, y: Range, z: Range) -> Node:
+    places = ends(z, 0.06)[::-1] if count == 2 else [around(0, 0.06)] * count
+    return join(
+        *(Part(name, [*(Box(side, y, own) for side in ends(x, 0.06)), Box(x, ends(y, 0.06)[1], own)]) for own in places)
+    )
+
+
+def bag(chance: Random) -> Thing:
+    breadth, width = measure(chance, narrow=(0.6, 0.75), wide=(1.1, 1.35))
+    stature, height = measure(chance, low=(0.4, 0.55), tall=(0.8, 1.0))
+    bulk, depth = measure(chance, flat=(0.2, 0.28), deep=(0.5, 0.62))
+    grip, lift = measure(chance, small=(0.16, 0.22), large=(0.34, 0.42))
+    reach, drop = measure(chance, short=(0.55, 0.62), long=(0.8, 0.95))
+    handles, straps = chance.choice([(1, 0), (2, 0), (2, 0), (0, 1), (0, 2), (1, 1), (2, 1), (2, 1), (1, 2), (2, 2)])
+    x, z = around(0, width), around(0, depth)
+    held = join(part("bag_body", x, (0, height), z), _loops("handle", handles, around(0, 0.36), (height, height + lift), z))
+    groups = [
+        [Mention(["body"], 1, [breadth, bulk])],
+        [Mention(["handle"], handles, [grip])],
+        [Mention(["strap", "shoulder strap"], straps, [reach])],
+    ]
+    return Thing(Mention(["bag"], 1, [stature]), join(held, _loops("shoulder_strap", straps, x, (height, height + drop), z)), groups)

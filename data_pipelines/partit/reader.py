@@ -1,0 +1,131 @@
+"""PartIt in its authors' layout."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus
+from data_pipelines.errors import InputError
+from data_pipelines.files import digest, find_file, read_bytes
+from data_pipelines.gold import Gold
+from data_pipelines.images import MAX_IMAGE_BYTES
+from data_pipelines.objects import Objects
+from data_pipelines.partit.annotations import Annotations, Problem
+from data_pipelines.partit.categories import FOLDERS
+from data_pipelines.partit.item import Item, read_item
+from data_pipelines.plain_pickle import read_word_ids
+from data_pipelines.sentences import Vocabulary
+from data_pipelines.source import Source
+
+GENERATED_MARK = "GENERATED.txt"
+_DEV_SHARE = 0.1
+# Training needs an object, and so does the dev split that is cut from it.
+_LEAST_OBJECTS = {"train": 2, "test": 1}
+
+
+class _Entry(NamedTuple):
+    id: str
+    category: str
+    path: Path
+    item: Item
+    first_image: int
+
+
+def is_partit(folder: Path) -> bool:
+    return folder.is_dir() and any(find_file(folder, name) for name in FOLDERS.values())
+
+
+def _problem(root: Path, effect: str, message: str) -> Problem:
+    path, _, cause = message.removeprefix(f"{root}{os.sep}").partition(": ")
+    return Problem(path, effect, cause)
+
+
+def _usable(root: Path, folder: Path, category: str, problems: list[Problem]) -> Iterator[tuple[Path, Item]]:
+    # By length first, so that numbers are in order.
+    for path in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if path.is_file():
+            problems.append(_problem(root, "stray files ignored", f"{path}: not an object's folder"))
+            continue
+        try:
+            item = read_item(path, category)
+        except InputError as error:
+            problems.append(_problem(root, "objects left out", str(error)))
+        else:
+            problems += [_problem(root, *fault) for fault in item.faults]
+            yield path, item
+
+
+def _read_entries(root: Path, problems: list[Problem]) -> dict[str, list[_Entry]]:
+    entries: dict[str, list[_Entry]] = {split: [] for split in SPLITS}
+    images = 0
+    for category, name in FOLDERS.items():
+        if not (category_folder := find_file(root, name)):
+            continue
+        for split, least in _LEAST_OBJECTS.items():
+            folder = find_file(category_folder, split) if category_folder.is_dir() else None
+            if not folder or not folder.is_dir():
+                raise InputError(f"{category_folder}: it has no folder named {split}")
+            own, known = [], len(problems)
+            for path, item in _usable(root, folder, category, problems):
+                own.append(_Entry(f"{name}/{split}/{path.name}", category, path, item, images))
+                images += len(item.image_names)
+            if len(own) < least:
+                causes = "".join(f". {problem.path}: {problem.cause}" for problem in problems[known : known + 1])
+                raise InputError(f"{folder}: {len(own)} usable objects, and at least {least} are needed{causes}")
+            cut = max(1, round(_DEV_SHARE * len(own))) if split == "train" else 0
+            dev = set(sorted((entry.id for entry in own), key=digest)[:cut])
+            for entry in own:
+                entries["dev" if entry.id in dev else split].append(entry)
+    return entries
+
+
+def _objects(entries: list[_Entry]) -> Objects:
+    return Objects(
+        np.array([entry.id for entry in entries]),
+        np.array([entry.category for entry in entries]),
+        np.array([len(entry.item.part_names) for entry in entries], dtype=np.int64),
+        np.array([entry.first_image for entry in entries], dtype=np.int64),
+    )
+
+
+def read_partit(root: Path) -> Source:
+    if not is_partit(root):
+        cause = f"it has none of {', '.join(FOLDERS.values())}" if root.is_dir() else "no such folder"
+        raise InputError(f"{root}: not PartIt: {cause}")
+    problems: list[Problem] = []
+    entries = _read_entries(root, problems)
+    in_order = sorted((entry for own in entries.values() for entry in own), key=lambda entry: entry.first_image)
+    captions = {split: [" ".join(entry.item.words) for entry in own] for split, own in entries.items()}
+    # Only its words are taken, since no weights that use its ids are read.
+    dictionary = find_file(root, "partnet.dict.pkl")
+    vocabulary = Vocabulary.of(read_word_ids(dictionary) if dictionary else captions["train"])
+    generated = find_file(root, GENERATED_MARK) is not None
+    corpus = Corpus(
+        "generated PartIt" if generated else root.resolve().name,
+        generated,
+        vocabulary,
+        captions,
+        {},
+        {split: _objects(own) for split, own in entries.items()},
+        digest([entry.item.image_hash for entry in in_order]),
+    )
+
+    def images() -> Iterator[tuple[str, bytes]]:
+        for entry in in_order:
+            for name in entry.item.image_names:
+                yield f"{entry.id}/{name}", read_bytes(entry.path / name, limit=MAX_IMAGE_BYTES)
+
+    annotations = Annotations(
+        {split: [entry.item.part_names for entry in own] for split, own in entries.items()},
+        {split: Gold([entry.item.part_tree for entry in own], "vis_spans.txt") for split, own in entries.items()},
+        sum(entry.item.hidden_parts for entry in in_order),
+        problems,
+        images,
+    )
+    gold = {split: Gold([entry.item.sentence_tree for entry in entries[split]], "lan_spans.txt") for split in HELD_OUT}
+    return Source(corpus, gold, parts=annotations)

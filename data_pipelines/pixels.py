@@ -1,0 +1,38 @@
+"""Decoded part images, in one file that is read a batch at a time, so that memory does not grow with the set."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.files import replacing
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """Squares of bytes, end to end, in the order of the images' numbers."""
+
+    path: Path
+    side: int
+
+    def is_whole(self, images: int) -> bool:
+        return self.path.exists() and self.path.stat().st_size == images * self.side**2
+
+    def write(self, images: Iterable[tuple[int, bytes]]) -> None:
+        """Each image comes with its number, in any order."""
+        with replacing(self.path) as file:
+            for number, pixels in images:
+                file.seek(number * self.side**2)
+                file.write(pixels)
+
+    def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
+        # Not a memory map, whose pages would count against the process until all were resident.
+        images = np.empty((len(numbers), self.side, self.side), dtype=np.uint8)
+        with self.path.open("rb", buffering=0) as file:
+            for image, number in zip(images, numbers.tolist(), strict=True):
+                file.seek(number * image.size)
+                if file.readinto(image.data) != image.size:
+                    raise OSError(f"{self.path}: cut short. Delete it, and run the command again")
+        return images

@@ -1,0 +1,23 @@
+"""The settings of the part encoder. Like every config, this does not import torch."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from data_pipelines.extras import missing_extra
+from models.config import Inputs, ModelConfig
+
+
+class EncoderConfig(ModelConfig):
+    image_side: Annotated[int, Field(ge=16, le=1024)] = 256
+    encoder_width: Annotated[int, Field(ge=1, le=256)] = 64
+    """The channels of the ResNet-18's first stage. Its features are eight times as many."""
+
+    @property
+    def part_side(self) -> int | None:
+        return self.image_side
+
+    def conflict(self, inputs: Inputs | None = None) -> str | None:
+        if inputs and not inputs.part_types:
+            return "this model needs part images, as PartIt has, and the data has none"
+        return missing_extra("transformers")

@@ -1,0 +1,26 @@
+"""Trees from a distance for each word, top down. A tie goes to the earlier word."""
+
+from collections.abc import Sequence
+
+from data_pipelines.brackets import Span
+
+
+def original(distances: Sequence[float]) -> list[Span]:
+    """The word with the greatest distance joins all that follows it, so `(a b) c` cannot be a right child."""
+    spans = []
+    pending = [(0, len(distances))]
+    for start, end in pending:
+        if end - start > 1:
+            peak = max(range(start, end), key=distances.__getitem__)
+            spans += [(start, end), *([(peak, end)] if start < peak < end - 1 else [])]
+            pending += [(start, peak), (peak + 1, end)]
+    return spans
+
+
+def unbiased(distances: Sequence[float]) -> list[Span]:
+    """A word's distance is that of the gap before it, and a span splits at its widest gap. Every tree can result."""
+    spans = [(0, len(distances))] if len(distances) > 1 else []
+    for start, end in spans:
+        gap = max(range(start + 1, end), key=distances.__getitem__)
+        spans += [(left, right) for left, right in ((start, gap), (gap, end)) if right - left > 1]
+    return spans

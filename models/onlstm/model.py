@@ -1,0 +1,83 @@
+from collections.abc import Mapping
+from copy import deepcopy
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, dropout, linear, pad
+
+from data_pipelines.batching import Batch
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
+from data_pipelines.sentences import END, START, Sentences
+from models.api import Model, Prediction
+from models.config import Inputs
+from models.nn.layers import real_positions
+from models.nn.words import CommonWords
+from models.onlstm.config import ONLSTMConfig
+from models.onlstm.decoders import original, unbiased
+from models.onlstm.layer import OrderedLayer
+
+_DECODERS = {"language": original, "unbiased": unbiased}
+_ROWS_AT_ONCE = 128
+
+
+class ONLSTM(Model):
+    def __init__(self, config: ONLSTMConfig, inputs: Inputs) -> None:
+        super().__init__()
+        self.config = config
+        self.words = CommonWords(inputs.vocabulary_size, config.max_words)
+        # Also the weights of the output layer.
+        self.embedding = nn.Embedding(self.words.size, config.word_size)
+        nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
+        self.bias = nn.Parameter(torch.zeros(self.words.size))
+        sizes = [config.word_size, *[config.lstm_size] * (config.layers - 1), config.word_size]
+        self.layers = nn.ModuleList(
+            OrderedLayer(*pair, chunk=config.chunk_size, weight_dropout=config.weight_dropout)
+            for pair in pairwise(sizes)
+        )
+
+    def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
+        self.words.count(train.sentences)
+        super().start(train, stages)
+
+    def _dropped(self, states: Tensor, rate: float) -> Tensor:
+        """The same units at every position."""
+        return states * dropout(torch.ones_like(states[:, :1]), rate, self.training)
+
+    def _run(self, words: Tensor, layers: int) -> tuple[Tensor, Tensor]:
+        states = self.embedding(pad(words, (1, 0), value=START))
+        for number in range(layers):
+            rate = self.config.hidden_dropout if number else self.config.input_dropout
+            states, distances = self.layers[number](self._dropped(states, rate))
+        return states, distances[:, 1:]
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        words = self.words(batch.tokens)
+        states = self._dropped(self._run(words, self.config.layers)[0], self.config.output_dropout)
+        following = pad(words, (0, 1))
+        following[torch.arange(len(words)), batch.lengths] = END
+        real = real_positions(batch.lengths + 1, following)
+        return {"loss": cross_entropy(linear(states[real], self.embedding.weight, self.bias), following[real])}
+
+    @torch.no_grad()
+    def _distances(self, sentences: Sentences) -> list[list[float]]:
+        # In double precision, so that the rounding that batch mates cause is too small to change a tree.
+        twin, order = deepcopy(self).double().eval(), sentences.lengths.argsort(kind="stable")
+        found: list[list[float]] = [[] for _ in order]
+        for rows in filter(len, np.split(order, range(_ROWS_AT_ONCE, len(order), _ROWS_AT_ONCE))):
+            words = twin.words(torch.from_numpy(sentences.padded(rows)).to(self.bias.device))
+            for row, own in zip(rows, twin._run(words, self.config.parsing_layer)[1].tolist(), strict=True):
+                found[row] = own[: sentences.lengths[row]]
+        return found
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        decoder = _DECODERS[self.config.language_output]
+        return Brackets.from_spans(sentences.lengths, map(decoder, self._distances(sentences)))
+
+    def predict(self, split: Split) -> Prediction:
+        distances, lengths = self._distances(split.sentences), split.sentences.lengths
+        return Prediction(
+            {name: Brackets.from_spans(lengths, map(decoder, distances)) for name, decoder in _DECODERS.items()}
+        )

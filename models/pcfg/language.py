@@ -1,0 +1,54 @@
+"""The compound PCFG of sentences."""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from models.nn.layers import BiLSTM, real_positions, residual_network
+from models.nn.words import CommonWords
+from models.pcfg.rules import Rules, draw_latent, with_latent
+from models.pcfg.settings import LanguageSettings
+from models.structs.potentials import Potentials
+
+
+class _Posterior(nn.Module):
+    def __init__(self, settings: LanguageSettings, words: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(words, settings.word_size, sparse=True)
+        self.lstm = BiLSTM(settings.word_size, settings.lstm_size)
+        self.output = nn.Linear(2 * settings.lstm_size, 2 * settings.latent_size)
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        states = self.lstm(self.embedding(words), lengths)
+        pooled = states.masked_fill(~real_positions(lengths, states)[..., None], -torch.inf).amax(1)
+        return self.output(pooled)  # type: ignore[no-any-return]
+
+
+class LanguageGrammar(nn.Module):
+    def __init__(self, settings: LanguageSettings, vocabulary_size: int) -> None:
+        super().__init__()
+        size, self.latent_size = settings.symbol_size, settings.latent_size
+        self.words = CommonWords(vocabulary_size, settings.max_words)
+        self.rules = Rules(settings, nonterminals=settings.nonterminals, preterminals=settings.preterminals)
+        self.preterminals = nn.Parameter(torch.randn(settings.preterminals, size))
+        self.emission = residual_network(size + self.latent_size, size, self.words.size)
+        self.posterior = _Posterior(settings, self.words.size) if self.latent_size else None
+
+    def lexicon(self, latent: Float[Tensor, "batch latent"]) -> Float[Tensor, "batch preterminal word"]:
+        """Eq. 5, in logarithms."""
+        return torch.log_softmax(self.emission(with_latent(self.preterminals, latent)), 2)
+
+    def forward(
+        self, tokens: Int[Tensor, "batch item"], lengths: Int[Tensor, " batch"]
+    ) -> tuple[Potentials, Float[Tensor, " #batch"]]:
+        """With the KL term of Eq. 7. z is drawn in training, and is otherwise its mean."""
+        words = self.words(tokens)
+        posterior = self.posterior(words, lengths) if self.posterior else self.preterminals.new_zeros(1, 0)
+        latent, divergence = draw_latent(posterior, sample=self.training)
+        lexicon = self.lexicon(latent)
+        if self.posterior:
+            emission = lexicon.gather(2, words[:, None].expand(-1, lexicon.shape[1], -1)).mT
+        else:
+            emission = lexicon[0].T[words]
+        root, binary = self.rules(latent)
+        return Potentials(root, binary, emission, lengths), divergence

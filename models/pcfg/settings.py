@@ -1,0 +1,41 @@
+"""Groups of settings that the grammars share. The defaults are those of VLGrammar's authors."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat
+
+from models.config import Settings, TrainSettings, Width
+
+Symbols = Annotated[int, Field(ge=1, le=256)]
+Decoder = Literal["mbr", "viterbi"]
+
+GRAMMAR_TRAINING = TrainSettings(batch_size=8, similar="words", beta1=0.75, clip_norm=3, max_length=45)
+
+
+class GrammarSettings(Settings):
+    latent_size: Annotated[int, Field(ge=0, le=1024)] = 64
+    """0 gives a neural PCFG, whose rules are the same for every sequence."""
+    symbol_size: Width = 256
+    decoder: Decoder = "mbr"
+
+
+class LanguageSettings(GrammarSettings):
+    nonterminals: Symbols = 20
+    preterminals: Symbols = 30
+    max_words: Annotated[int, Field(ge=5)] = 10_000
+    """The commonest words of the training set are kept, and the rest read as unknown."""
+    word_size: Width = 512
+    lstm_size: Width = 512
+    span_lstm: Literal["once", "per_span"] = "once"
+    """Eq. 12 runs the span encoder's BiLSTM once; the release runs it again on every span."""
+
+
+class JointSettings(Settings):
+    joint_size: Width = 128
+    margin: NonNegativeFloat = 0.2
+
+
+class AlignmentSettings(JointSettings):
+    contrastive_weight: NonNegativeFloat = 0.01
+    aligned_spans: Literal["all", "short"] = "all"
+    """Eq. 15 aligns all; the release, the 2n shortest of a sequence of n."""

@@ -1,0 +1,1 @@
+"""Pretraining of the part encoder: SimCLR (Chen et al. 2020), then SCAN (Van Gansbeke et al. 2020)."""

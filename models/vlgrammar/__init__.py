@@ -1,0 +1,1 @@
+"""The models of Hong et al. (2021) that read parts: V-PCFG, V-PCFG-LG, VLGrammar and the retrieval baseline."""

@@ -1,0 +1,92 @@
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import NonNegativeFloat
+
+from models.config import Ability, Inputs, TrainSettings, Width
+from models.nn.settings import EncoderConfig
+from models.pcfg.settings import (
+    GRAMMAR_TRAINING,
+    AlignmentSettings,
+    GrammarSettings,
+    JointSettings,
+    LanguageSettings,
+    Symbols,
+)
+
+if TYPE_CHECKING:
+    from models.api import Model
+
+_JOINT_TRAINING = GRAMMAR_TRAINING.model_copy(update={"max_parts": 60})
+
+
+class VisionConfig(GrammarSettings, AlignmentSettings, EncoderConfig):
+    vision_nonterminals: Symbols = 10
+    """The preterminals are as many as the part types."""
+    posterior_size: Width = 256
+
+
+class VisionPCFGConfig(VisionConfig):
+    training: ClassVar[TrainSettings | None] = _JOINT_TRAINING.model_copy(
+        update={"similar": "parts", "max_length": None}
+    )
+
+    grounded: bool = False
+    """Align spans of parts with a pretrained text encoder's features of the sentence."""
+
+    @property
+    def name(self) -> str:
+        return "v_pcfg_lg" if self.grounded else "v_pcfg"
+
+    @property
+    def abilities(self) -> tuple[Ability, ...]:
+        return ("vision", "clusters", "retrieval") if self.grounded else ("vision", "clusters")
+
+    @property
+    def uses_text_features(self) -> bool:
+        return self.grounded
+
+    def build(self, inputs: Inputs) -> "Model":
+        from models.vlgrammar.vision_model import VisionPCFG
+
+        return VisionPCFG(self, inputs)
+
+
+class VLGrammarConfig(LanguageSettings, VisionConfig):
+    training: ClassVar[TrainSettings | None] = _JOINT_TRAINING
+
+    language_weight: NonNegativeFloat = 1.0
+    vision_weight: NonNegativeFloat = 1.0
+
+    @property
+    def name(self) -> str:
+        return "vlgrammar"
+
+    @property
+    def abilities(self) -> tuple[Ability, ...]:
+        return ("language", "vision", "clusters", "retrieval")
+
+    def build(self, inputs: Inputs) -> "Model":
+        from models.vlgrammar.joint import VLGrammar
+
+        return VLGrammar(self, inputs)
+
+
+class RetrievalConfig(JointSettings, EncoderConfig):
+    training: ClassVar[TrainSettings | None] = _JOINT_TRAINING
+
+    @property
+    def name(self) -> str:
+        return "resnet_bert"
+
+    @property
+    def abilities(self) -> tuple[Ability, ...]:
+        return ("retrieval",)
+
+    @property
+    def uses_text_features(self) -> bool:
+        return True
+
+    def build(self, inputs: Inputs) -> "Model":
+        from models.vlgrammar.retrieval import Retrieval
+
+        return Retrieval(self, inputs)
