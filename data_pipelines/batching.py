@@ -39,7 +39,10 @@ def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device) -> Bat
     extras = {}
     if split.objects and split.pixels:
         objects = split.objects.select(rows)
-        extras = {"parts": part_images(split, objects.images(), device), "part_counts": torch.from_numpy(objects.counts)}
+        extras = {
+            "parts": part_images(split, objects.images(), device),
+            "part_counts": torch.from_numpy(objects.counts),
+        }
     if split.texts is not None:
         extras["texts"] = torch.from_numpy(split.texts[rows]).to(device)
     features = split.images.features[split.images.rows[rows]] if split.images else np.empty((len(rows), 0), np.float32)

@@ -39,6 +39,12 @@ class Brackets:
         rows = [(sentence, *span) for sentence, tree in enumerate(spans) for span in tree]
         return cls.from_arrays(lengths, *np.array(rows, dtype=np.int64).reshape(-1, 3).T)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["Brackets"]) -> Self:
+        firsts = np.cumsum([0, *map(len, parts)])
+        keys = [part.keys + (first << 2 * _BITS) for part, first in zip(parts, firsts, strict=False)]
+        return cls(np.concatenate([part.lengths for part in parts]), np.concatenate(keys))
+
     def __len__(self) -> int:
         return len(self.lengths)
 

@@ -79,5 +79,8 @@ class Corpus:
         """Of its objects, if it has any."""
         return tuple(dict.fromkeys(self.objects["train"].categories.tolist())) if self.objects else ()
 
+    def count_parts(self) -> int:
+        return sum(int(objects.counts.sum()) for objects in self.objects.values())
+
     def split(self, name: str) -> Split:
         return Split(self.vocabulary.encode(self.captions[name]), self.images.get(name), self.objects.get(name))

@@ -14,7 +14,10 @@ MAX_IMAGE_SIDE = 4096
 @contextmanager
 def _opened(content: bytes) -> Iterator[Image.Image]:
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content), formats=["PNG", "JPEG"]) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(content), formats=["PNG", "JPEG"]) as image,
+        ):
             if max(image.size) > MAX_IMAGE_SIDE:
                 raise ValueError(f"over the limit of {MAX_IMAGE_SIDE:,} pixels a side")
             yield image

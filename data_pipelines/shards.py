@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -133,6 +134,11 @@ class Shards:
     def part_images(self) -> Iterator[tuple[str, bytes]]:
         for table in map(_read_table, self.files("parts")):
             yield from zip(table["path"].to_pylist(), table["content"].to_pylist(), strict=True)
+
+    def some_part_images(self, numbers: Iterable[int]) -> list[bytes]:
+        read, files = cache(_read_table), self.files("parts")
+        places = (divmod(number, _PARTS_IN_A_SHARD) for number in numbers)
+        return [read(files[shard])["content"][row].as_py() for shard, row in places]
 
     def pixels(self, side: int) -> Pixels:
         return Pixels(self.folder / f"pixels-{side}.bin", side)

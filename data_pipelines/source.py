@@ -18,3 +18,7 @@ class Source:
     """The data set's own matrix, with a row for each word of the vocabulary."""
     parts: Annotations | None = None
     """For a set of objects."""
+
+    def all_gold(self) -> dict[str, Gold]:
+        """By split, and for the trees of parts by SPLIT-vision."""
+        return {**self.gold, **{f"{split}-vision": self.parts.part_trees[split] for split in self.gold if self.parts}}

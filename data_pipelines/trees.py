@@ -29,8 +29,20 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPES[match[0].upper()], text)
 
 
+def _escaped(words: Sequence[str]) -> list[str]:
+    return [word.replace("(", "**LP**").replace(")", "**RP**") for word in words]
+
+
+def format_labelled(words: Sequence[str], nodes: Iterable[tuple[int, int, str]]) -> str:
+    items = _escaped(words)
+    for start, end, label in sorted(nodes, key=lambda node: node[1] - node[0]):
+        items[start] = f"({label} {items[start]}"
+        items[end - 1] += ")"
+    return " ".join(items)
+
+
 def format_tree(words: Sequence[str], spans: Iterable[Span]) -> str:
-    items = [word.replace("(", "**LP**").replace(")", "**RP**") for word in words]
+    items = _escaped(words)
     for start, end in spans:
         items[start] = "( " + items[start]
         items[end - 1] += " )"

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from models.api import Model, Parser
 
-Ability = Literal["language", "vision", "clusters", "retrieval"]
-"""To parse sentences, to parse objects, to cluster parts, and to match sentences with objects."""
+Ability = Literal["vision", "language", "clusters", "retrieval"]
+"""To parse objects, to parse sentences, to cluster parts, and to match sentences with objects."""
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
 _LEAST_COSINE_SHARE = 1e-3
@@ -79,7 +79,9 @@ class Inputs:
         return sizes | ({"part_types": self.part_types, "text_size": self.text_size} if self.part_types else {})
 
     @classmethod
-    def of_sizes(cls, *, vocabulary_size: int, image_size: int, vector_size: int, part_types: int = 0, text_size: int = 0) -> Self:
+    def of_sizes(
+        cls, *, vocabulary_size: int, image_size: int, vector_size: int, part_types: int = 0, text_size: int = 0
+    ) -> Self:
         """With zeros for the word vectors: enough to size a model, or to load its weights into."""
         vectors = np.zeros((vocabulary_size, vector_size), dtype=np.float32) if vector_size else None
         return cls(vocabulary_size, image_size, vectors, part_types, text_size)

@@ -16,8 +16,9 @@ from orchestrator.evaluation.conventions import DESCRIPTIONS
 _INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _SWEEP_HELP = """\
 settings:
-  grid=NAME|FILE.yaml   table5 (or table1), baselines, or a file of your own
-  data=DIR              a folder in the VG-NSL authors' layout (default: a generated corpus)
+  grid=NAME|FILE.yaml   on captions: table5 (or table1), coco_grammars, baselines
+                        on PartIt: vlg_table2 to vlg_table5, or partit for every model
+  data=DIR              MSCOCO or PartIt, in their authors' layouts (default: generated data)
   out=DIR               the store (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
@@ -52,12 +53,29 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("--punctuation", choices=["keep", "drop"], default="keep", help="default: keep")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
-    parse = command("parse", "Parse sentences with a sweep's selected checkpoint.")
-    parse.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
-    parse.add_argument("config", metavar="CONFIG", help="a configuration of its table")
+    def of_checkpoint(name: str, summary: str) -> argparse.ArgumentParser:
+        own = command(name, summary)
+        own.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+        own.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
+        own.add_argument("--seed", type=int, metavar="K", help="default: the first")
+        own.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
+        return own
+
+    parse = of_checkpoint("parse", "Parse sentences with a sweep's selected checkpoint.")
     parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
-    parse.add_argument("--seed", type=int, metavar="K", help="default: the first")
     parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
+
+    sample = of_checkpoint("sample", "Draw sentences from a sweep's selected grammar.")
+    sample.add_argument("--count", type=int, default=10, metavar="N", help="default: 10")
+    sample.add_argument("--draw", type=int, default=1, metavar="N", help="another number gives other sentences")
+
+    prepare = command("prepare", "Check a data set and convert it, so that sweeps start at once.")
+    prepare.add_argument("kind", choices=["partit"])
+    prepare.add_argument("source", type=Path, metavar="SOURCE", help="a folder in its authors' layout")
+    prepare.add_argument("out", type=Path, metavar="OUT", help="a new folder, to name in data=")
+
+    stats = command("stats", "Print the statistics of a PartIt set, and its faults.")
+    stats.add_argument("data", type=Path, metavar="DATA", help="prepared, or in its authors' layout")
 
     ui = command("ui", "Serve the MLflow UI for a store, on this machine only.")
     ui.add_argument("out", nargs="?", default="runs", metavar="OUT", help="the sweep's out= folder (default: runs)")

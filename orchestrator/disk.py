@@ -2,13 +2,16 @@
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from torch import Tensor
 
 from data_pipelines.corpus import HELD_OUT
+from data_pipelines.shards import Shards
 from models.config import ModelConfig
+from orchestrator.plan import inputs_of
 from orchestrator.workload import Workload
 
 
@@ -22,8 +25,8 @@ def bytes_needed(workload: Workload) -> int:
     trees = sum(2 * len(caption.split()) for split in HELD_OUT for caption in corpus.captions[split])
 
     @cache
-    def sizes(config: ModelConfig) -> tuple[int, int]:
-        model = config.build(workload.inputs.for_model(config))
+    def sizes(config: ModelConfig, part_types: int) -> tuple[int, int]:
+        model = config.build(replace(workload.inputs.for_model(config), part_types=part_types))
         # Adam keeps two moments for each parameter.
         return _size(model.parser_weights().values()), _size(model.state_dict().values()) + 2 * _size(
             model.parameters()
@@ -31,12 +34,13 @@ def bytes_needed(workload: Workload) -> int:
 
     total = 0
     for trial, finished in workload.pending().items():
-        parser, state = sizes(trial.configuration.model)
+        parser, state = sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)
         total += (trial.epochs - finished) * (parser + trees) + (0 if finished else state + trees)
     if not workload.store.data(corpus.fingerprint).exists():
         total += sum(images.features.nbytes for images in corpus.images.values())
         total += sum(len(caption) for captions in corpus.captions.values() for caption in captions)
-    return total
+    shards, parts = Shards(workload.store.data(corpus.fingerprint)), corpus.count_parts()
+    return total + sum(parts * side**2 for side in workload.part_sides() if not shards.pixels(side).is_whole(parts))
 
 
 def bytes_free(folder: Path) -> int:

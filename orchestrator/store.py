@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from data_pipelines.brackets import Brackets
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FORMAT = 1
+
+
+def trees_key(split: str, output: str) -> str:
+    return split if output == "language" else f"{split}-{output}"
+
+
+def array_key(split: str, name: str) -> str:
+    return f"{split}-arrays.{name}"
 
 
 def _read(path: Path, framework: str, prefix: str = "") -> tuple[dict[str, Any], dict[str, str]]:
@@ -61,19 +70,31 @@ class TrialFolder:
     def description(self) -> Any:
         return read_json(self.path / "trial.json")
 
-    def write_epoch(self, epoch: int, metrics: Mapping[str, float], trees: Mapping[str, Brackets]) -> None:
-        """This marks the epoch as finished, so its parser is written before it."""
-        arrays = {}
-        for split, brackets in trees.items():
+    def sibling(self, trial_id: str) -> "TrialFolder":
+        return TrialFolder(self.path.with_name(trial_id))
+
+    def write_epoch(
+        self,
+        epoch: int,
+        metrics: Mapping[str, float],
+        trees: Mapping[str, Brackets],
+        others: Mapping[str, NDArray[Any]] | None = None,
+    ) -> None:
+        """This marks the epoch as finished, so its parser is written before it. See `trees_key` and `array_key`."""
+        arrays = {name: np.ascontiguousarray(values) for name, values in (others or {}).items()}
+        for key, brackets in trees.items():
             columns = {"lengths": brackets.lengths, "counts": brackets.counts(), "start": brackets.start}
             for name, values in (columns | {"end": brackets.end}).items():
-                arrays[f"{split}.{name}"] = values.astype(np.min_scalar_type(values.max(initial=0)))
+                arrays[f"{key}.{name}"] = values.astype(np.min_scalar_type(values.max(initial=0)))
         write_atomically(self._epoch_file(epoch), safetensors.numpy.save(arrays, {"metrics": json.dumps(metrics)}))
 
-    def trees(self, epoch: int, split: str) -> Brackets:
-        arrays, _ = _read(self._epoch_file(epoch), "numpy", f"{split}.")
+    def trees(self, epoch: int, split: str, output: str = "language") -> Brackets:
+        arrays, _ = _read(self._epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
         sentence = np.repeat(np.arange(len(arrays["counts"])), arrays["counts"])
         return Brackets.from_arrays(arrays["lengths"], sentence, arrays["start"], arrays["end"])
+
+    def arrays(self, epoch: int, split: str) -> dict[str, NDArray[Any]]:
+        return _read(self._epoch_file(epoch), "numpy", array_key(split, ""))[0]
 
     def metrics(self, epoch: int) -> dict[str, float]:
         return dict(json.loads(_read(self._epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
@@ -143,6 +164,14 @@ class Store:
     @property
     def word_vectors(self) -> Path:
         return self.root / "word_vectors"
+
+    @property
+    def text_features(self) -> Path:
+        return self.root / "text_features"
+
+    @property
+    def generated(self) -> Path:
+        return self.root / "generated"
 
     @property
     def mlflow_database(self) -> Path:

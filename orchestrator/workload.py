@@ -1,23 +1,29 @@
 """All that a sweep needs, read and checked before any training."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.corpus import Split
 from data_pipelines.demo import generate_demo
-from data_pipelines.errors import InputError
-from data_pipelines.mscoco import read_mscoco
-from data_pipelines.sentences import UNKNOWN
+from data_pipelines.layouts import read_source
+from data_pipelines.partit.categories import count_part_types
+from data_pipelines.partit.generator.write import REVISION, generate_partit
+from data_pipelines.shards import Shards
 from data_pipelines.source import Source
+from data_pipelines.text_features import BERT_WIDTH, TextFeatures
 from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
-from orchestrator.plan import Plan, Trial, make_plan
-from orchestrator.results.record import read_record
-from orchestrator.spec.settings import Spec
+from orchestrator.plan import Plan, Trial, make_plan, with_stages
+from orchestrator.preflight import check_data, check_trials, warnings
+from orchestrator.spec.settings import Spec, SweepSettings
 from orchestrator.store import Store
-
-_SUSPECT_UNKNOWN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,25 @@ class Workload:
     vectors: WordVectors | None
     inputs: Inputs
     plan: Plan
+    texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """By split, if a model uses a text encoder's features."""
+
+    @cached_property
+    def train(self) -> Split:
+        return self.source.corpus.split("train")
+
+    def shards(self) -> Shards:
+        """The store's copy of the data, which is written if it is not there."""
+        shards = Shards(self.store.data(self.source.corpus.fingerprint))
+        if not shards.exist():
+            say("Converting the data to Parquet, once...")
+            shards.write(self.source.corpus, self.source.parts.images() if self.source.parts else ())
+        return shards
+
+    def part_sides(self) -> list[int]:
+        """The sizes at which the trials to run read the part images."""
+        sides = {trial.configuration.model.part_side for trial in self.pending()} if self.source.parts else set()
+        return sorted(filter(None, sides))
 
     def finished_epochs(self, trial: Trial) -> int:
         return min(self.store.trial(trial.id).finished_epochs(), trial.epochs)
@@ -35,77 +60,85 @@ class Workload:
     def is_done(self, trial: Trial) -> bool:
         return self.finished_epochs(trial) == trial.epochs
 
+    def trials(self) -> list[Trial]:
+        """Those of the table, and the earlier stages of those that are not done."""
+        rows = [trial for trials in self.plan.values() for trial in trials]
+        return list(dict.fromkeys([*rows, *with_stages(trial for trial in rows if not self.is_done(trial))]))
+
     def pending(self) -> dict[Trial, int]:
-        """The trials to run, each once though two names may share it, with the epochs that they have."""
-        distinct = {trial.id: trial for trials in self.plan.values() for trial in trials}
-        return {trial: self.finished_epochs(trial) for trial in distinct.values() if not self.is_done(trial)}
+        """The trials to run, earlier stages first, with the epochs that they have. Two names may share one."""
+        longest = {trial.id: trial for trial in sorted(self.trials(), key=lambda trial: trial.epochs)}
+        ordered = sorted(longest.values(), key=lambda trial: trial.depth)
+        return {trial: self.finished_epochs(trial) for trial in ordered if not self.is_done(trial)}
 
     def describe_data(self) -> str:
         corpus = self.source.corpus
         sizes = ", ".join(f"{len(captions):,} {split}" for split, captions in corpus.captions.items())
+        if corpus.objects:
+            kind = "GENERATED, not the real set; " if corpus.generated else ""
+            return f"Data: {corpus.name} ({kind}{sizes} objects; {corpus.count_parts():,} parts)."
         kind = "GENERATED, not real captions; " if corpus.generated else ""
         return f"Data: {corpus.name} ({kind}{sizes} captions; {self.inputs.image_size:,} image features)."
 
 
-def _check(spec: Spec, source: Source, inputs: Inputs) -> None:
-    shortest = min(caption.count(" ") + 1 for caption in source.corpus.captions["train"])
-    for configuration in spec.configurations:
-        if conflict := configuration.model.conflict(inputs.for_model(configuration.model)):
-            raise InputError(f"{configuration.name}: {conflict}")
-        if configuration.train and (limit := configuration.train.max_length) and limit < shortest:
-            raise InputError(f"train.max_length={limit} leaves no caption: the shortest has {shortest} words")
-
-
-def _warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
-    settings, corpus = spec.settings, source.corpus
-    for gold in source.gold.values():
-        yield from gold.warnings
-    if "test" not in source.gold:
-        yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
-    unknown = (corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN).mean()
-    if unknown > _SUSPECT_UNKNOWN_SHARE:
-        yield f"{unknown:.0%} of the dev captions' words are not in vocab.pkl: is it theirs, and are they tokenised?"
-    if settings.seeds < 2:
-        yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
-    with suppress(InputError):  # no earlier results
-        earlier = read_record(store.sweep(settings.name))
-        names = {configuration.name for configuration in spec.configurations}
-        if earlier.data.fingerprint != corpus.fingerprint or not earlier.selected.keys() <= names:
-            yield (
-                f"this replaces the results in {store.sweep(settings.name)} ({len(earlier.selected)} configurations "
-                f"on {earlier.data.name}); name= would keep both. Their trials stay, and their command rebuilds them"
-            )
+def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
+    if settings.data is not None:
+        return read_source(settings.data)
+    if settings.generate == "captions":
+        return generate_demo()
+    folder = store.generated / f"partit-{REVISION}"
+    if folder.exists():
+        return read_source(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        if dry_run:
+            folder = Path(scratch) / folder.name
+        say("Generating a set in the layout of PartIt" + ("..." if dry_run else f", once, in {folder}..."))
+        generate_partit(folder)
+        return read_source(folder)
 
 
 def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
-    """A dry run writes nothing, and does not train word vectors."""
-    settings = spec.settings
+    """A dry run writes nothing, and neither trains word vectors nor runs a text encoder."""
+    settings, models = spec.settings, [configuration.model for configuration in spec.with_stages()]
     store = Store(settings.out.resolve())
     store.exists()
-    source = generate_demo() if settings.data is None else read_mscoco(settings.data)
+    source = _read(settings, store, dry_run=dry_run)
     corpus = source.corpus
     vector_source = VectorSource(corpus, store.word_vectors, settings.fasttext, source.word_vectors)
-    needs_vectors = any(configuration.model.uses_word_vectors for configuration in spec.configurations)
+    needs_vectors = any(model.uses_word_vectors for model in models)
     must_train = needs_vectors and vector_source.must_train
     vectors = vector_source.load(keep=not dry_run) if needs_vectors and not must_train else None
-    words, features = len(corpus.vocabulary), corpus.images["train"].features.shape[1]
-    inputs = (
-        Inputs.of_sizes(vocabulary_size=words, image_size=features, vector_size=TRAINED_WIDTH)
-        if must_train
-        else Inputs(words, features, vectors.matrix if vectors else None)
+    text_source = TextFeatures(corpus, settings.text_model, store.text_features)
+    text_model = text_source.identity if any(model.uses_text_features for model in models) else None
+    inputs = Inputs.of_sizes(
+        vocabulary_size=len(corpus.vocabulary),
+        image_size=corpus.images["train"].features.shape[1] if corpus.images else 0,
+        vector_size=TRAINED_WIDTH if must_train else 0,
+        part_types=count_part_types(corpus.categories),
+        text_size=BERT_WIDTH if text_model else 0,
     )
-    _check(spec, source, inputs)
 
-    for warning in _warnings(spec, source, store):
+    def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Workload:
+        known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
+        known = replace(known, text_size=texts["train"].shape[1]) if texts else known
+        fingerprint = vectors.fingerprint if vectors else "not yet trained"
+        plan = make_plan(
+            spec, data=corpus.fingerprint, word_vectors=fingerprint, text_model=text_model, categories=corpus.categories
+        )
+        return Workload(spec, store, source, vectors, known, plan, texts)
+
+    draft = assemble(vectors, {})
+    check_data(spec, corpus, draft.inputs)
+    check_trials(with_stages(trial for own in draft.plan.values() for trial in own), draft.train, draft.inputs)
+    for warning in warnings(spec, source, store):
         warn(warning)
+    if dry_run:
+        return draft
 
-    if not dry_run:
-        store.create()
-        if must_train:
-            say(f"Training fastText vectors on {len(corpus.captions['train']):,} captions, once for this data...")
-            vectors = vector_source.load()
-            inputs = Inputs(words, features, vectors.matrix)
-    fingerprint = vectors.fingerprint if vectors else "not yet trained"
-    return Workload(
-        spec, store, source, vectors, inputs, make_plan(spec, data=corpus.fingerprint, word_vectors=fingerprint)
-    )
+    store.create()
+    if must_train:
+        say(f"Training fastText vectors on {len(corpus.captions['train']):,} captions, once for this data...")
+        vectors = vector_source.load()
+    if text_model and not text_source.path.exists():
+        say(f"Encoding the sentences with {settings.text_model}, once for this data...")
+    return assemble(vectors, text_source.load() if text_model else {})

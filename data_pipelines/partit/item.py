@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,16 +11,11 @@ from data_pipelines.files import read_bytes, read_lines
 from data_pipelines.images import MAX_IMAGE_BYTES, check_image
 from data_pipelines.objects import MAX_PARTS
 from data_pipelines.partit.categories import PART_NAMES
+from data_pipelines.partit.tokens import tokenise
 from data_pipelines.sentences import check_length
 from data_pipelines.trees import Tree
 
 _MAX_TEXT_BYTES = 1 << 20
-
-
-def tokenise(text: str) -> list[str]:
-    """As the gold spans assume."""
-    spaced = re.sub(r"[,:;]", r" \g<0> ", text.replace(".", "").replace("/", " "))
-    return re.sub(r"['\"]", r" \g<0>", spaced).split()
 
 
 @dataclass
@@ -113,7 +107,9 @@ def _read_parts(folder: _Folder, category: str, item: Item) -> list[str]:
         item.image_names.append(image.name)
         item.part_names.append(name.strip().lower())
         if item.part_names[-1] not in PART_NAMES[category]:
-            item.faults.append(("parts left out of clustering accuracy", f"{path}: a {category} has no part {shorten(name)!r}"))
+            item.faults.append(
+                ("parts left out of clustering accuracy", f"{path}: a {category} has no part {shorten(name)!r}")
+            )
     if not item.part_names:
         raise InputError(f"{path}: none of its parts has an image")
     if len(item.part_names) == 1:

@@ -1,6 +1,7 @@
 """PartIt converted ahead of time: the shards that a store would hold, with the gold beside them."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from data_pipelines.source import Source
 from data_pipelines.trees import Tree
 
 _FILE = "partit.json"
+_OURS = re.compile(r"\..*|(captions-\w+|parts)-\d{5}\.parquet|(manifest|objects|vocabulary)\.json")
 
 
 class _Stored(BaseModel):
@@ -29,6 +31,11 @@ class _Stored(BaseModel):
 
 def is_prepared(folder: Path) -> bool:
     return (folder / _FILE).is_file()
+
+
+def holds_only_ours(folder: Path) -> bool:
+    """Whether a conversion may write there: it is empty, or has an earlier one, whole or not."""
+    return folder.is_dir() and (is_prepared(folder) or all(_OURS.fullmatch(path.name) for path in folder.iterdir()))
 
 
 def write_prepared(source: Source, folder: Path) -> None:

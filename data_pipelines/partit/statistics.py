@@ -20,7 +20,9 @@ def _rules(tree: Tree) -> set[_Rule]:
     for start, end, _ in tree.nodes:
         children, left = [], start
         while left < end:
-            right = max((edge for edge in ends.get(left, ()) if edge <= end and (left, edge) != (start, end)), default=left + 1)
+            right = max(
+                (edge for edge in ends.get(left, ()) if edge <= end and (left, edge) != (start, end)), default=left + 1
+            )
             children.append(frozenset(tree.words[left:right]))
             left = right
         rules.add(tuple(children))
@@ -35,7 +37,11 @@ def _column(sentences: Sequence[list[str]], parts: Sequence[Sequence[str]], tree
         "parts": sum(sizes["parts"]),
         "part types": len({name for names in parts for name in names}),
         "rules": len(set[_Rule]().union(*rules)),
-        **{f"{name}, {how}": measure(own) for name, own in sizes.items() for how, measure in (("median", median), ("most", max))},
+        **{
+            f"{name}, {how}": measure(own)
+            for name, own in sizes.items()
+            for how, measure in (("median", median), ("most", max))
+        },
         "vocabulary": len({word for words in sentences for word in words}),
     }
 

@@ -66,7 +66,9 @@ class Modality(nn.Module):
             vectors = self._vectors(inputs, lengths, chart.marginals(differentiable=True))
         return Fit((divergence - chart.log_z).mean(), divergence.mean(), vectors)
 
-    def _exactly(self, padded: Padded, lengths: NDArray[np.int64]) -> Iterator[tuple["Modality", NDArray[np.int64], Tensor, Potentials]]:
+    def _exactly(
+        self, padded: Padded, lengths: NDArray[np.int64]
+    ) -> Iterator[tuple["Modality", NDArray[np.int64], Tensor, Potentials]]:
         """In double precision, so that the rounding that batch mates cause is too small to change a tree."""
         twin, device = deepcopy(self).double().eval(), next(self.parameters()).device
         for rows in _similar_rows(lengths):

@@ -18,7 +18,9 @@ from models.structs.derivations import Derivation
 from models.structs.generation import generate
 
 
-def language_modality(settings: LanguageSettings, alignment: AlignmentSettings | None, vocabulary_size: int) -> Modality:
+def language_modality(
+    settings: LanguageSettings, alignment: AlignmentSettings | None, vocabulary_size: int
+) -> Modality:
     grammar = LanguageGrammar(settings, vocabulary_size)
     spans = alignment and WordSpans(settings, grammar.words, alignment.joint_size)
     short = alignment is not None and alignment.aligned_spans == "short"

@@ -19,7 +19,9 @@ class ScaledChart:
     """The least sum before its scaling. Its terms are at most 1, so underflow mattered only if this is tiny too."""
 
 
-def _absorb(leaves: Tensor, rules: Float[Tensor, "#batch parent leaf other"]) -> Float[Tensor, "batch item parent other"]:
+def _absorb(
+    leaves: Tensor, rules: Float[Tensor, "#batch parent leaf other"]
+) -> Float[Tensor, "batch item parent other"]:
     """Sum out a rule's preterminal child, once for each position and not once for each span."""
     return (leaves @ rules.transpose(1, 2).flatten(2)).unflatten(2, (rules.shape[1], -1))
 

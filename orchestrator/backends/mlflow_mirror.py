@@ -18,12 +18,13 @@ from orchestrator.backends.mlflow_runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
 from orchestrator.plan import Trial
+from orchestrator.results.objects.tables import headlines
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.table import comparable_paper
 from orchestrator.store import Store
 from orchestrator.workload import Workload
 
-_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window")
+_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window", "scored_items")
 
 
 def _create_database(store: Store) -> None:
@@ -76,7 +77,11 @@ class Mirror:
             "params.punctuation": settings.scoring.punctuation,
             "params.data_fingerprint": corpus.fingerprint,
         }
-        for tag, value in experiment_tags(comparable).items():
+        tags = experiment_tags(comparable)
+        if corpus.objects:
+            charted = [name for ability in settings.report for name in headlines(ability)]
+            tags = experiment_tags(comparable, charted=charted, title=f"All categories of {corpus.name}")
+        for tag, value in tags.items():
             client.set_experiment_tag(experiment.experiment_id, tag, value)
         self.experiment_id = experiment.experiment_id
 
@@ -87,6 +92,13 @@ class Mirror:
             except Exception as error:
                 self._give_up(error)
 
+    def _of_objects(self, trial: Trial) -> dict[str, Any]:
+        return {
+            "train_on": "+".join(trial.configuration.staging.train_on),
+            "text_model": trial.text_model,
+            "scored_items": self._workload.spec.settings.scoring.items,
+        }
+
     def _parameters(self, trial: Trial) -> dict[str, Any]:
         configuration, settings = trial.configuration, self._workload.spec.settings
         source = self._workload.source
@@ -95,10 +107,12 @@ class Mirror:
             "model": configuration.family,
             **configuration.model.model_dump(),
             **(configuration.train.model_dump() if configuration.train else {}),
+            **(self._of_objects(trial) if source.parts else {}),
+            **({"start": ", ".join(configuration.staging.start)} if trial.stages else {}),
             "data": source.corpus.name,
             "data_fingerprint": trial.data,
             "fasttext_fingerprint": trial.word_vectors,
-            "gold_fingerprint": digest({split: gold.fingerprint for split, gold in source.gold.items()}),
+            "gold_fingerprint": digest({split: gold.fingerprint for split, gold in source.all_gold().items()}),
             "convention": settings.scoring.convention,
             "punctuation": settings.scoring.punctuation,
             "selection_window": settings.selection.window,
@@ -109,15 +123,21 @@ class Mirror:
         first = workload.plan[name][0]
         parameters = self._parameters(first)
         # What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
-        key = digest(first.id, [parameters[name] for name in _IDENTIFYING])
+        key = digest(first.id, [parameters[name] for name in _IDENTIFYING if name in parameters])
         shared = {"generated_data": str(workload.source.corpus.generated).lower()}
         if workload.vectors and first.word_vectors:
             shared["fasttext"] = workload.vectors.description
         origins = [workload.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
         every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
 
-        figures = outcome.summary | {"seeds": len(outcome.seeds), "epochs": first.epochs}
-        figures |= {f"selected_epoch_seed{seed.trial.seed}": seed.epoch for seed in outcome.seeds}
+        seeds = workload.spec.settings.seeds
+        figures = outcome.summary | {
+            "seeds": seeds - len({own.seed for own in outcome.missing}),
+            "epochs": first.epochs,
+        }
+        for seed in outcome.seeds:
+            category = f"_{seed.trial.category}" if seed.trial.category else ""
+            figures[f"selected_epoch{category}_seed{seed.trial.seed}"] = seed.epoch
         if paper := comparable_paper(workload.spec):
             figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
         tags = shared | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
@@ -128,7 +148,8 @@ class Mirror:
 
         def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
             tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
-            return RunContent(digest(key, parent, trial.seed), trial.label, parameters | {"seed": trial.seed}, tags)
+            own = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
+            return RunContent(digest(key, parent, *own.values()), trial.label, parameters | own, tags)
 
         for seed, origin in zip(outcome.seeds, origins, strict=True):
             figures = seed.scores | {"selected_epoch": seed.epoch}
@@ -137,5 +158,5 @@ class Mirror:
             put_run(client, experiment, replace(child(trial, {}), failed=True))
         # The parent's figures no longer include these. A run with more seeds restores them.
         for run in client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'"):
-            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) > len(workload.plan[name]):
+            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) > seeds:
                 client.delete_run(run.info.run_id)

@@ -5,34 +5,35 @@ Their format is that of MLflow's interface, which does not document it. A browse
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestrator.backends.mlflow_location import redacted
 
 VIEWS = ("table", "charts", "seeds")
 
-_COLUMNS = ["metrics.`f1`", "metrics.`f1_std`", "metrics.`self_f1`", "params.`data`"]
-_NESTED: dict[str, Any] = {"selectedColumns": _COLUMNS, "runsHiddenMode": "SHOW_ALL"}
-_CHARTS: dict[str, Any] = {
-    "compareRunSections": [{"uuid": "f1", "name": "F1 and self-F1", "display": True, "columns": 2, "cardHeight": 560}],
-    "compareRunCharts": [
-        {"uuid": name, "type": "BAR", "metricKey": name, "metricSectionId": "f1", "runsCountToCompare": 100}
-        for name in ("f1", "self_f1")
-    ],
-}
 
-
-def experiment_tags(comparable: Mapping[str, str]) -> dict[str, str]:
+def experiment_tags(
+    comparable: Mapping[str, str], *, charted: Sequence[str] = ("f1", "self_f1"), title: str = "F1 and self-F1"
+) -> dict[str, str]:
     """The table and the charts show the runs with these values, so that figures from other data are not mixed in."""
+    columns = [f"metrics.`{name}`" for name in (charted[0], f"{charted[0]}_std", *charted[1:])]
+    nested: dict[str, Any] = {"selectedColumns": [*columns, "params.`data`"], "runsHiddenMode": "SHOW_ALL"}
+    charts = {
+        "compareRunSections": [{"uuid": "f1", "name": title, "display": True, "columns": 2, "cardHeight": 560}],
+        "compareRunCharts": [
+            {"uuid": name, "type": "BAR", "metricKey": name, "metricSectionId": "f1", "runsCountToCompare": 100}
+            for name in charted
+        ],
+    }
     # Sorting would put the seeds in among their parents.
     wanted = {"tags.level": "configuration", **comparable}
-    by_f1 = _NESTED | {
+    ordered = nested | {
         "searchFilter": " and ".join(f"{key} = '{value}'" for key, value in wanted.items()),
-        "orderByKey": _COLUMNS[0],
+        "orderByKey": columns[0],
         "orderByAsc": False,
     }
-    states = zip(VIEWS, (by_f1, by_f1 | _CHARTS, _NESTED), strict=True)
+    states = zip(VIEWS, (ordered, ordered | charts, nested), strict=True)
     now = int(time.time() * 1000)
     saved = {name: {"name": name, "createdAt": now, "state": json.dumps(state)} for name, state in states}
     return {

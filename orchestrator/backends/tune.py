@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import ray
 import torch
 from ray import tune
+from ray.tune.search import Searcher
 
 from data_pipelines.files import write_atomically
 from orchestrator.backends.environment import limit_waiting_trials
@@ -65,6 +66,31 @@ class _Worker(tune.Trainable):
             yield {"done": True, "failure": f"{type(error).__name__}: {error}"}
 
 
+class _InOrder(Searcher):
+    """Hands Tune each trial once its earlier stages have ended. One whose stage failed then fails, and says so."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        super().__init__(metric="done", mode="max")
+        self._waiting = {trial.id: {stage.id for stage in trial.stages} for trial in trials}
+        self._running: dict[str, str] = {}
+
+    def suggest(self, trial_id: str) -> dict[str, str] | None:
+        unfinished = self._waiting.keys() | self._running.values()
+        ready = next((own for own, stages in self._waiting.items() if unfinished.isdisjoint(stages)), None)
+        if ready is None:
+            return None
+        del self._waiting[ready]
+        self._running[trial_id] = ready
+        return {"trial": ready}
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        self._running.pop(trial_id, None)
+
+    def save(self, checkpoint_path: str) -> None:
+        """Tune saves its searcher for a restore that we never ask of it."""
+        Path(checkpoint_path).touch()
+
+
 class _Relay(tune.Callback):
     def __init__(self, trials: Mapping[str, Trial], listener: Listener) -> None:
         self._trials, self._listener = trials, listener
@@ -105,8 +131,7 @@ def run_trials(
     with warnings.catch_warnings(action="ignore"):
         tune.Tuner(
             tune.with_resources(worker, resources),
-            param_space={"trial": tune.grid_search(list(by_id))},
-            tune_config=tune.TuneConfig(reuse_actors=True),
+            tune_config=tune.TuneConfig(search_alg=_InOrder(trials), num_samples=len(by_id), reuse_actors=True),
             run_config=tune.RunConfig(
                 storage_path=str(scratch),
                 verbose=0,

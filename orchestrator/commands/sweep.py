@@ -5,17 +5,16 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 
 from rich.filesize import decimal
 
 from data_pipelines.errors import InputError
 from orchestrator.console import say, warn
-from orchestrator.evaluation.scores import Scorer
-from orchestrator.plan import Plan, Trial
+from orchestrator.plan import Trial
 from orchestrator.progress import Progress
 from orchestrator.results.formats import as_text
-from orchestrator.results.outcome import Outcome, conclude
-from orchestrator.results.table import make_table
+from orchestrator.results.outcome import Outcome
 from orchestrator.spec.load import load_spec
 from orchestrator.workload import Workload, load_workload
 
@@ -26,7 +25,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _count_trials(workload: Workload) -> str:
-    trials = [trial for own in workload.plan.values() for trial in own]
+    trials = workload.trials()
     pending = workload.pending()
     epochs = sum(trial.epochs - finished for trial, finished in pending.items())
     done = sum(map(workload.is_done, trials))
@@ -36,14 +35,14 @@ def _count_trials(workload: Workload) -> str:
 def _dry_run(workload: Workload) -> int:
     from orchestrator.disk import bytes_free, bytes_needed
 
-    width = max(map(len, workload.plan))
-    for name, trials in workload.plan.items():
-        for trial in trials:
-            state = "done" if workload.is_done(trial) else "to run"
-            # The id of a trial holds the hash of its word vectors.
-            known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
-            epochs = f"{workload.finished_epochs(trial)}/{trial.epochs} epochs"
-            print(f"{name:{width}}  seed {trial.seed}  {known_id}  {epochs}  {state}")
+    trials = workload.trials()
+    width = max(len(trial.group) for trial in trials)
+    for trial in trials:
+        state = "done" if workload.is_done(trial) else "to run"
+        # The id of a trial holds the hash of its word vectors.
+        known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
+        epochs = f"{workload.finished_epochs(trial)}/{trial.epochs} epochs"
+        print(f"{trial.group:{width}}  seed {trial.seed}  {known_id}  {epochs}  {state}")
     print(f"\n{workload.describe_data()}\n{_count_trials(workload)}")
     root = workload.store.root
     print(f"Disk needed: about {decimal(bytes_needed(workload))} in {root}, of {decimal(bytes_free(root))} free.")
@@ -53,46 +52,48 @@ def _dry_run(workload: Workload) -> int:
 class _Watcher(Progress):
     """Shows progress, and reports each configuration as its last trial ends."""
 
-    def __init__(self, plan: Plan, pending: Mapping[Trial, int], on_complete: Callable[[str], object]) -> None:
-        super().__init__(pending, total=sum(map(len, plan.values())))
+    def __init__(self, workload: Workload, pending: Mapping[Trial, int], on_complete: Callable[[str], object]) -> None:
+        super().__init__(pending, total=len(workload.trials()))
         running = {trial.id for trial in pending}
-        self._awaited = {name: {trial.id for trial in own} & running for name, own in plan.items()}
+        self._awaited = {name: {trial.id for trial in own} & running for name, own in workload.plan.items()}
         self._on_complete = on_complete
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
         super().finished_epoch(trial, epoch, metrics)
-        if epoch == trial.epochs:
-            awaited = self._awaited[trial.configuration.name]
-            awaited.discard(trial.id)
-            if not awaited:
-                # A damaged file must not stop the other trials. It is met again, and reported, at the end.
-                with suppress(InputError):
-                    self._on_complete(trial.configuration.name)
+        for name, awaited in self._awaited.items() if epoch == trial.epochs else ():
+            if trial.id in awaited:
+                awaited.remove(trial.id)
+                if not awaited:
+                    # A damaged file must not stop the other trials. It is met again, and reported, at the end.
+                    with suppress(InputError):
+                        self._on_complete(name)
 
 
 def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
-    from data_pipelines.shards import Shards
     from orchestrator.backends.cluster import connect, trial_resources
     from orchestrator.disk import bytes_free, bytes_needed
 
     settings, store, corpus = workload.spec.settings, workload.store, workload.source.corpus
     if (needed := bytes_needed(workload)) > (free := bytes_free(store.root)):
         warn(f"the sweep needs about {decimal(needed)} in {store.root}, and only {decimal(free)} is free")
-    shards = Shards(store.data(corpus.fingerprint))
-    if not shards.exist():
-        say("Converting the data to Parquet, once...")
-        shards.write(corpus)
+    shards = workload.shards()
     say("Starting Ray..." if settings.address is None else f"Connecting to Ray at {settings.address}...")
     # Ray prints news of a dead worker on standard output, which is for results.
     with redirect_stdout(sys.stderr), connect(settings) as scratch:
-        from orchestrator.backends.ray_data import read_splits
+        from orchestrator.backends.ray_data import read_splits, stream_pixels
         from orchestrator.backends.tune import run_trials
         from orchestrator.training import TrainingData
 
         resources = trial_resources(settings)
-        data = TrainingData(read_splits(shards), workload.inputs)
+        pixels = {side: shards.pixels(side) for side in workload.part_sides()}
+        for own in pixels.values():
+            if not own.is_whole(corpus.count_parts()):
+                say(f"Decoding {corpus.count_parts():,} part images at {own.side} x {own.side}, once...")
+                stream_pixels(shards, own)
+        splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
+        data = TrainingData(splits, workload.inputs, pixels)
         pending = workload.pending()
-        with _Watcher(workload.plan, pending, on_complete) as watcher:
+        with _Watcher(workload, pending, on_complete) as watcher:
             run_trials(list(pending), store=store, data=data, resources=resources, scratch=scratch, listener=watcher)
 
 
@@ -101,30 +102,26 @@ def _sweep(workload: Workload) -> int:
     from orchestrator.backends.mlflow_location import redacted
     from orchestrator.backends.mlflow_mirror import Mirror
     from orchestrator.backends.mlflow_views import view_link
-    from orchestrator.results.files import write_results
+    from orchestrator.results.assessors import assessor_for
 
     settings, store = workload.spec.settings, workload.store
     mirror = Mirror(workload)
-    scorers = {}
-    for split, gold in workload.source.gold.items():
+    for gold in workload.source.all_gold().values():
         gold.save(store.gold)
-        scorers[split] = Scorer(
-            gold, settings.scoring.convention, drop_punctuation=settings.scoring.punctuation == "drop"
-        )
+    assessor = assessor_for(workload)
     concluded: dict[str, Outcome] = {}
 
     def outcome_of(name: str) -> Outcome:
         if name not in concluded:
-            concluded[name] = conclude(workload.plan[name], store, settings, scorers)
+            concluded[name] = assessor.conclude(workload.plan[name])
             mirror.log(concluded[name])
         return concluded[name]
 
     if workload.pending():
         _train(workload, on_complete=outcome_of)
     outcomes = [outcome_of(name) for name in workload.plan]
-    table = make_table(workload, outcomes, scorers)
-    folder = write_results(workload, outcomes, table)
-    print(as_text(table), end="", flush=True)
+    tables, folder = assessor.write(outcomes)
+    print("".join(map(as_text, tables)), end="", flush=True)
 
     say(f"\nResults: {folder}")
     if mirror.experiment_id is not None:
@@ -133,7 +130,7 @@ def _sweep(workload: Workload) -> int:
         else:
             served = mirror.uri.startswith("http")
             say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
-    missing = [trial for outcome in outcomes for trial in outcome.missing]
+    missing = [trial for trial in workload.trials() if not workload.is_done(trial)]
     for trial in missing:
         details = store.trial(trial.id).failure_file
         say(f"Failed:  {trial.label}" + (f" (see {details})" if details.exists() else ""))

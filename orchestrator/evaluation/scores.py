@@ -59,10 +59,10 @@ class Scorer:
         }
         return Scores(float(f1(right.sum(), total.sum())), float(f1(right, total).mean()), recall)
 
-    def describe(self) -> str:
+    def describe(self, items: str = "sentences", units: str = "words") -> str:
         parts: Sequence[str] = [
-            f"{self.sentences:,} sentences scored",
-            f"{self.short_sentences:,} of them of one or two words",
+            f"{self.sentences:,} {items} scored",
+            f"{self.short_sentences:,} of them of one or two {units}",
             *([f"{self.left_out:,} more left out"] if self.left_out else []),
         ]
         return ", ".join(parts)

@@ -86,9 +86,17 @@ def best_choice(tables: Tables, *, window: int | None = None, max_nodes: int = M
 
 def select(parses: Sequence[Sequence[Brackets]], convention: Convention, *, window: int | None = None) -> Selection:
     """`parses` has each seed's dev trees from epoch 1 on. A lone seed gets its last epoch."""
-    seeds, epochs = len(parses), len(parses[0])
+    return select_jointly([parses], convention, window=window)
+
+
+def select_jointly(
+    modalities: Sequence[Sequence[Sequence[Brackets]]], convention: Convention, *, window: int | None = None
+) -> Selection:
+    """As `select`, for a model that parses several things: their agreements count equally."""
+    seeds, epochs = len(modalities[0]), len(modalities[0][0])
     if seeds == 1:
         return Selection((epochs,), proven=True)
-    tables = pairwise_f1([parse for own in parses for parse in own], convention).reshape(seeds, epochs, seeds, epochs)
+    agreements = [pairwise_f1([parse for own in parses for parse in own], convention) for parses in modalities]
+    tables = np.mean(agreements, axis=0).reshape(seeds, epochs, seeds, epochs)
     tables[np.arange(seeds), :, np.arange(seeds)] = 0
     return best_choice(tables, window=window)

@@ -1,6 +1,6 @@
 """The result files of a sweep, under `OUT/sweeps/NAME/`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from data_pipelines.corpus import HELD_OUT
 from data_pipelines.files import write_atomically, write_json
 from data_pipelines.trees import format_trees
 from orchestrator.evaluation.scores import LABELS
-from orchestrator.results.formats import as_csv, as_latex, as_markdown
+from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, write_record
 from orchestrator.results.report import as_html
@@ -20,65 +20,92 @@ _FIGURES = [
     *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
     *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
 ]
+# Files of ours that not every sweep writes. Those of an earlier run under this name would pass for this one's.
+_OCCASIONAL = ("trees/*/seed*.dev*.txt", "trees/*/seed*.test*.txt", "trees/objects.*.txt", "figures/*.png")
+_OCCASIONAL_NAMES = ("problems.csv", "statistics.md")
 
 
-def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
+def common_columns(workload: Workload, outcome: Outcome, *, category: str | None = None) -> dict[str, object]:
+    """How a row of `results.csv` was made."""
     configuration, settings, corpus = outcome.configuration, workload.spec.settings, workload.source.corpus
-    vectors = workload.vectors if configuration.model.uses_word_vectors else None
-    row: dict[str, object] = {
-        "config": configuration.name,
-        "seeds": len(outcome.seeds),
-        **{name: outcome.summary.get(name) for name in _FIGURES},
-        "epochs": settings.epochs if configuration.train else 0,
-        "selected_epochs": " ".join(str(seed.epoch) for seed in outcome.seeds),
-        "missing_seeds": " ".join(str(trial.seed) for trial in outcome.missing),
+    missing = sorted({trial.seed for trial in outcome.missing if not category or trial.category in (None, category)})
+    return {
+        "seeds": settings.seeds - len(missing),
+        "epochs": workload.plan[configuration.name][0].epochs if configuration.train else 0,
+        "selected_epochs": " ".join(str(s.epoch) for s in outcome.seeds if s.trial.category in (None, category)),
+        "missing_seeds": " ".join(map(str, missing)),
         "flags": "; ".join(outcome.flags),
         "convention": settings.scoring.convention,
         "punctuation": settings.scoring.punctuation,
         "data": corpus.name,
         "data_fingerprint": corpus.fingerprint,
-        "fasttext": vectors.description if vectors else "",
     }
+
+
+def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
+    configuration, shared = outcome.configuration, common_columns(workload, outcome)
+    vectors = workload.vectors if configuration.model.uses_word_vectors else None
+    row: dict[str, object] = {"config": configuration.name, "seeds": shared["seeds"]}
+    row |= {name: outcome.summary.get(name) for name in _FIGURES} | shared
+    row["fasttext"] = vectors.description if vectors else ""
     if paper := comparable_paper(workload.spec):
         row |= {f"paper_{name}": paper.figures(configuration.name).get(name) for name in paper.columns}
     return row
 
 
-def _write_trees(workload: Workload, outcomes: Sequence[Outcome], folder: Path) -> None:
-    stale = {path for split in HELD_OUT for path in folder.glob(f"*/seed*.{split}.txt")}
-    for outcome in outcomes:
-        for seed in outcome.seeds:
-            for split in HELD_OUT:
-                path = folder / outcome.configuration.name / f"seed{seed.trial.seed}.{split}.txt"
-                brackets = workload.store.trial(seed.trial.id).trees(seed.epoch, split)
-                write_atomically(path, "\n".join(format_trees(workload.source.corpus.captions[split], brackets)) + "\n")
-                stale.discard(path)
-    # Trees from an earlier run under this name would pass for this one's. Their trials stay in the store.
-    for path in stale:
+def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str]) -> SweepRecord:
+    settings, corpus = workload.spec.settings, workload.source.corpus
+    selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
+    for seed in (seed for outcome in outcomes for seed in outcome.seeds):
+        selected[seed.trial.group][seed.trial.seed] = Checkpoint(trial=seed.trial.id, epoch=seed.epoch)
+    return SweepRecord(
+        settings=settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}),
+        data=DataRecord(
+            name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
+        ),
+        gold={name: gold.fingerprint for name, gold in workload.source.all_gold().items()},
+        notes=list(notes),
+        selected=selected,
+        models={own.name: own.model.model_dump(mode="json") for own in workload.spec.configurations},
+    )
+
+
+def write_sweep(
+    workload: Workload,
+    outcomes: Sequence[Outcome],
+    tables: Sequence[Table],
+    files: Mapping[str, str | bytes],
+    pictures: Mapping[str, bytes],
+) -> Path:
+    """`files`, and what every sweep has. `pictures` are PNGs for the report, by title."""
+    settings = workload.spec.settings
+    folder = workload.store.sweep(settings.name)
+    shared = {
+        "results.md": "\n".join(map(as_markdown, tables)),
+        "results.tex": "\n".join(map(as_latex, tables)),
+        "report.html": as_html(tables[-1], outcomes, settings.description, earlier=tables[:-1], pictures=pictures),
+    }
+    for name, content in {**files, **shared}.items():
+        write_atomically(folder / name, content)
+    earlier = {path for pattern in (*_OCCASIONAL, *_OCCASIONAL_NAMES) for path in folder.glob(pattern)}
+    for path in earlier - {folder / name for name in files}:
         path.unlink()
         with suppress(OSError):
             path.parent.rmdir()
+    record = _record(workload, outcomes, tables[-1].notes)
+    epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
+    write_json(folder / "selection.json", epochs)
+    write_record(folder, record)
+    return folder
 
 
 def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table) -> Path:
-    settings, corpus = workload.spec.settings, workload.source.corpus
-    folder = workload.store.sweep(settings.name)
-    _write_trees(workload, outcomes, folder / "trees")
-    write_atomically(folder / "results.csv", as_csv([_csv_row(workload, outcome) for outcome in outcomes]))
-    write_atomically(folder / "results.md", as_markdown(table))
-    write_atomically(folder / "results.tex", as_latex(table))
-    write_atomically(folder / "report.html", as_html(table, outcomes, settings.description))
-    seeds = {outcome.configuration.name: outcome.seeds for outcome in outcomes}
-    write_json(folder / "selection.json", {name: {s.trial.seed: s.epoch for s in own} for name, own in seeds.items()})
-    record = SweepRecord(
-        settings=settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}),
-        data=DataRecord(name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint),
-        gold={split: gold.fingerprint for split, gold in workload.source.gold.items()},
-        notes=list(table.notes),
-        selected={
-            name: {seed.trial.seed: Checkpoint(trial=seed.trial.id, epoch=seed.epoch) for seed in own}
-            for name, own in seeds.items()
-        },
-    )
-    write_record(folder, record)
-    return folder
+    files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
+    for outcome in outcomes:
+        for seed in outcome.seeds:
+            for split in HELD_OUT:
+                output = outcome.configuration.model.language_output
+                brackets = workload.store.trial(seed.trial.id).trees(seed.epoch, split, output)
+                lines = format_trees(workload.source.corpus.captions[split], brackets)
+                files[f"trees/{outcome.configuration.name}/seed{seed.trial.seed}.{split}.txt"] = as_lines(lines)
+    return write_sweep(workload, outcomes, [table], files, {})

@@ -26,7 +26,7 @@ def as_text(table: Table) -> str:
         return "  ".join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])]).rstrip()
 
     rule = ["-" * width for width in widths]
-    return "\n".join([table.title, "", *map(line, [table.header, rule, *table.rows]), "", *table.notes]) + "\n"
+    return as_lines([table.title, "", *map(line, [table.header, rule, *table.rows]), "", *table.notes])
 
 
 def as_markdown(table: Table) -> str:
@@ -63,14 +63,18 @@ def as_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
+def as_lines(lines: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def as_csv(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> str:
     def cell(value: object) -> object:
         if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
             return f"'{value}"  # or a spreadsheet would run it
         return round(value, 4) if isinstance(value, float) else value
 
     buffer = io.StringIO()
-    writer = csv.DictWriter(buffer, list(rows[0]), lineterminator="\n")
+    writer = csv.DictWriter(buffer, columns or list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
     return buffer.getvalue()

@@ -1,14 +1,13 @@
 """What came of one configuration: its selected checkpoints, and then their scores."""
 
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from data_pipelines.corpus import HELD_OUT
-from orchestrator.evaluation.agreement import self_f1, trivial_shape
+from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.evaluation.selection import select
 from orchestrator.plan import Trial
+from orchestrator.results.choice import choose
 from orchestrator.spec.settings import Configuration, SweepSettings
 from orchestrator.store import Store, TrialFolder
 
@@ -26,59 +25,60 @@ class SeedOutcome:
 class Outcome:
     configuration: Configuration
     seeds: Sequence[SeedOutcome]
+    """One for each trial that finished: a seed may have a trial for each category."""
     missing: Sequence[Trial]
     summary: dict[str, float]
     """The mean of each score over the seeds, its deviation, and self-F1."""
     flags: Sequence[str]
+    cluster_sizes: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
+    """For each category and seed, the largest first."""
 
 
-def _score_seed(trial: Trial, epoch: int, folder: TrialFolder, scorers: Mapping[str, Scorer]) -> SeedOutcome:
-    scores: dict[str, float] = {}
+def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, dict[int, float]]:
     curves: dict[str, dict[int, float]] = {}
     for step in range(1, trial.epochs + 1):
         for name, value in folder.metrics(step).items():
             curves.setdefault(name, {})[step] = value
+    return curves
+
+
+def summarise(seeds: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    by_name: dict[str, list[float]] = {}
+    for scores in seeds:
+        for name, value in scores.items():
+            by_name.setdefault(name, []).append(value)
+    summary = {}
+    for name, values in by_name.items():
+        summary[name] = statistics.fmean(values)
+        if len(values) > 1:
+            summary[f"{name}_std"] = statistics.stdev(values)
+    return summary
+
+
+def _score_seed(trial: Trial, epoch: int, folder: TrialFolder, scorers: Mapping[str, Scorer]) -> SeedOutcome:
+    scores: dict[str, float] = {}
+    curves, output = training_curves(trial, folder), trial.configuration.model.language_output
     if test := scorers.get("test"):
-        found = test.score(folder.trees(epoch, "test"))
+        found = test.score(folder.trees(epoch, "test", output))
         scores = {"f1": found.corpus_f1, "sentence_f1": found.sentence_f1}
         scores |= {label.lower(): recall for label, recall in found.recall.items()}
         if trial.configuration.train:
-            scores["untrained_f1"] = test.score(folder.trees(0, "test")).corpus_f1
+            scores["untrained_f1"] = test.score(folder.trees(0, "test", output)).corpus_f1
     if dev := scorers.get("dev"):
-        curve = {step: dev.score(folder.trees(step, "dev")).corpus_f1 for step in range(trial.epochs + 1)}
+        curve = {step: dev.score(folder.trees(step, "dev", output)).corpus_f1 for step in range(trial.epochs + 1)}
         curves["dev_f1_by_epoch"], scores["dev_f1"] = curve, curve[epoch]
     return SeedOutcome(trial, epoch, scores, curves)
 
 
 def conclude(trials: Sequence[Trial], store: Store, settings: SweepSettings, scorers: Mapping[str, Scorer]) -> Outcome:
-    configuration, convention = trials[0].configuration, settings.scoring.convention
-    folders = {trial: folder for trial in trials if (folder := store.trial(trial.id)).finished_epochs() >= trial.epochs}
-    missing = [trial for trial in trials if trial not in folders]
-    flags = [f"missing seeds: {' '.join(str(trial.seed) for trial in missing)}"] if missing else []
-    if not folders:
-        return Outcome(configuration, [], missing, {}, flags)
-
-    candidates = [[folder.trees(step + 1, "dev") for step in range(trial.epochs)] for trial, folder in folders.items()]
-    selection = select(candidates, convention, window=settings.selection.window)
-    epochs = dict(zip(folders, selection.epochs, strict=True))
-    trees = {split: [folders[trial].trees(epoch, split) for trial, epoch in epochs.items()] for split in HELD_OUT}
-    if configuration.train:
-        if len(folders) < 2:
-            flags.append("one seed: last epoch, not selected by agreement")
-        if not selection.proven:
-            flags.append("selection not proven best")
-        if shape := trivial_shape(trees["dev"]):
-            flags.append(f"collapsed: trees are almost all {shape}")
-
+    configuration = trials[0].configuration
+    output = configuration.model.language_output
+    choice = choose(trials, store, settings, [output])
     # Gold is used from here on only.
-    seeds = [_score_seed(trial, epoch, folders[trial], scorers) for trial, epoch in epochs.items()]
-    summary = {}
-    for name in seeds[0].scores:
-        values = [seed.scores[name] for seed in seeds]
-        summary[name] = statistics.fmean(values)
-        if len(values) > 1:
-            summary[f"{name}_std"] = statistics.stdev(values)
+    seeds = [_score_seed(trial, epoch, store.trial(trial.id), scorers) for trial, epoch in choice.epochs.items()]
+    summary = summarise(seed.scores for seed in seeds)
     for name, split in (("self_f1", "test"), ("dev_self_f1", "dev")):
-        if (agreement := self_f1(trees[split], convention)) is not None:
+        trees = [store.trial(trial.id).trees(epoch, split, output) for trial, epoch in choice.epochs.items()]
+        if (agreement := self_f1(trees, settings.scoring.convention)) is not None:
             summary[name] = agreement
-    return Outcome(configuration, seeds, missing, summary, flags)
+    return Outcome(configuration, seeds, choice.missing, summary, choice.flags)

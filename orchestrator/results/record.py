@@ -15,6 +15,7 @@ class DataRecord(BaseModel):
     name: str
     generated: bool
     fingerprint: str
+    objects: bool = False
 
 
 class Checkpoint(BaseModel):
@@ -28,7 +29,9 @@ class SweepRecord(BaseModel):
     gold: dict[str, str]
     notes: list[str]
     selected: dict[str, dict[int, Checkpoint]]
-    """By configuration, then by seed."""
+    """By configuration, or by CONFIG/CATEGORY, then by seed."""
+    models: dict[str, dict[str, Any]] = {}
+    """The settings of each configuration's model."""
 
 
 def write_record(folder: Path, record: SweepRecord) -> None:

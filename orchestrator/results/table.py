@@ -1,16 +1,18 @@
-"""The table of a sweep, as text in cells, with the notes that say how to read it."""
+"""The table of a sweep, as text in cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.scores import LABELS, Scorer
+from orchestrator.results.notes import comparable_paper as comparable_paper
+from orchestrator.results.notes import sweep_notes
 from orchestrator.results.outcome import Outcome
-from orchestrator.spec.settings import Paper, Spec
 from orchestrator.workload import Workload
 
 PAPER_ROW = "  (paper's)"
 _ABSENT = "-"
+_RECALLS = {label.lower(): label for label in LABELS}
 
 
 @dataclass(frozen=True)
@@ -21,63 +23,41 @@ class Table:
     notes: Sequence[str]
 
 
-def comparable_paper(spec: Spec) -> Paper | None:
-    """The paper's figures, unless ours are counted another way."""
-    paper, scoring = spec.paper, spec.settings.scoring
-    if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
-        return paper if any(configuration.name in paper.rows for configuration in spec.configurations) else None
-    return None
-
-
-def _cell(figures: Mapping[str, float], name: str) -> str:
+def cell(figures: Mapping[str, float], name: str, *, deviation: bool) -> str:
     if name not in figures:
         return _ABSENT
-    deviation = figures.get("f1_std") if name == "f1" else None
-    return f"{figures[name]:.1f}" + ("" if deviation is None else f" ± {deviation:.1f}")
+    spread = figures.get(f"{name}_std") if deviation else None
+    return f"{figures[name]:.1f}" + ("" if spread is None else f" ± {spread:.1f}")
 
 
-def _notes(workload: Workload, outcomes: Sequence[Outcome], scorers: Mapping[str, Scorer]) -> list[str]:
-    spec, settings = workload.spec, workload.spec.settings
-    convention, window = settings.scoring.convention, settings.selection.window
-    notes = [f"{outcome.configuration.name}: {flag}." for outcome in outcomes for flag in outcome.flags]
-    notes.append(workload.describe_data())
-    if spec.preset:
-        notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
-    if spec.changes:
-        notes.append(f"Changed from the grid: {', '.join(spec.changes)}.")
-    if workload.vectors:
-        notes.append(f"fastText vectors: {workload.vectors.description}.")
-    notes.append(
-        f"Corpus F1 and recall on test, {describe_method(convention, settings.scoring.punctuation)}. "
-        "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions."
-    )
-    notes += [f"Gold, {split}: {workload.source.gold[split].source}; {s.describe()}." for split, s in scorers.items()]
-    if settings.seeds > 1 and any(configuration.train for configuration in spec.configurations):
-        within = "" if window is None else f", at most {window} apart"
-        notes.append(
-            f"Checkpoints selected by agreement on the dev captions, among epochs 1 to {settings.epochs}{within}."
-        )
-    if paper := comparable_paper(spec):
-        notes.append(f"The paper's figures, not measured here: {paper.source}.")
-    return notes
+def figure_rows(
+    workload: Workload, outcomes: Sequence[Outcome], columns: Sequence[str], *, without_deviation: Sequence[str] = ()
+) -> list[list[str]]:
+    """A row for each outcome, and under it the paper's."""
+
+    def cells(figures: Mapping[str, float]) -> list[str]:
+        return [cell(figures, name, deviation=name not in without_deviation) for name in columns]
+
+    paper, wanted, rows = comparable_paper(workload.spec), workload.spec.settings.seeds, []
+    for outcome in outcomes:
+        name, lacking = outcome.configuration.name, len({trial.seed for trial in outcome.missing})
+        seeds = f"{wanted - lacking} of {wanted}" if lacking else str(wanted)
+        rows.append([name + (" (!)" if outcome.flags else ""), seeds, *cells(outcome.summary)])
+        if paper and (figures := paper.figures(name)).keys() & columns:
+            rows.append([PAPER_ROW, "", *("" if text == _ABSENT else text for text in cells(figures))])
+    return rows
 
 
 def make_table(workload: Workload, outcomes: Sequence[Outcome], scorers: Mapping[str, Scorer]) -> Table:
-    columns = {label.lower(): label for label in LABELS} | {
-        "f1": "F1",
-        "self_f1": "self-F1",
-        "untrained_f1": "untrained",
-    }
-    paper = comparable_paper(workload.spec)
-    header = ["config", "seeds", *columns.values()]
-    rows = []
-    for outcome in outcomes:
-        name, done = outcome.configuration.name, len(outcome.seeds)
-        seeds = f"{done} of {done + len(outcome.missing)}" if outcome.missing else str(done)
-        rows.append(
-            [name + (" (!)" if outcome.flags else ""), seeds, *(_cell(outcome.summary, key) for key in columns)]
-        )
-        if paper and (figures := paper.figures(name)):
-            rows.append([PAPER_ROW, "", *(_cell(figures, key) if key in figures else "" for key in columns)])
+    scoring = workload.spec.settings.scoring
+    # The papers of the pcfg convention give both.
+    f1 = {"f1": "corpus F1", "sentence_f1": "sentence F1"} if scoring.convention == "pcfg" else {"f1": "F1"}
+    columns = _RECALLS | f1 | {"self_f1": "self-F1", "untrained_f1": "untrained"}
+    rows = figure_rows(workload, outcomes, list(columns), without_deviation=[*_RECALLS, "untrained_f1"])
+    methods = [
+        f"Corpus F1 and recall on test, {describe_method(scoring.convention, scoring.punctuation)}. "
+        "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
+        *(f"Gold, {split}: {workload.source.gold[split].source}; {own.describe()}." for split, own in scorers.items()),
+    ]
     title = f"{workload.spec.settings.name} on {workload.source.corpus.name}"
-    return Table(title, header, rows, _notes(workload, outcomes, scorers))
+    return Table(title, ["config", "seeds", *columns.values()], rows, sweep_notes(workload, outcomes, methods))

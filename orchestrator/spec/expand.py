@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import product
@@ -11,29 +11,46 @@ from typing import Any
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
-from orchestrator.spec.settings import Configuration, check_name
+from orchestrator.spec.settings import Configuration, Staging, check_name
+from orchestrator.spec.stages import link_stages
 from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed, under
 
 MAX_CONFIGURATIONS = 5000
+_STAGING = tuple(Staging.model_fields)
+_PRESET = "generated."
 
 
 def is_of_configuration(key: str) -> bool:
-    return key == "model" or key.startswith(("model.", "train."))
+    return key in ("model", "train_on") or key.startswith(("model.", "train."))
 
 
-def _blocks(given: Given | None, key: str) -> Iterator[tuple[str, Values]]:
+def _blocks(given: Given | None, key: str, *, generated: bool = False) -> Iterator[tuple[str, Values]]:
     """Each block's place and its lists of values. Within a block, `dim` is short for `model.dim`."""
     if given is None:
         return
     for number, block in enumerate(given.value if isinstance(given.value, list) else [given.value], start=1):
         origin = f"{given.origin}, block {number} of {key}"
+        written = flatten(block, origin)
+        preset = under(_PRESET, written) if generated else {}
         axes: Values = {}
-        for name, (value, _) in flatten(block, origin).items():
-            if value == []:
+        for name, (value, _) in [*written.items(), *preset.items()]:
+            if value == [] and name != "start":
                 raise InputError(f"{origin}: {name} is an empty list")
-            full_name = name if name == "name" or is_of_configuration(name) else f"model.{name}"
-            axes[full_name] = Given(value if isinstance(value, list) else [value], origin)
+            if not name.startswith(_PRESET):
+                full_name = name if name in ("name", *_STAGING) or is_of_configuration(name) else f"model.{name}"
+                axes[full_name] = Given(value if isinstance(value, list) and name != "start" else [value], origin)
         yield origin, axes
+
+
+def block_presets(grid: Values, names: Collection[str], overrides: Values) -> Iterator[str]:
+    """What the blocks of these names, and those with no name, change for generated data."""
+    blocks = grid["configs"].value if "configs" in grid else []
+    for number, block in enumerate(blocks if isinstance(blocks, list) else [blocks], start=1):
+        written = flatten(block, "")
+        name = str(written["name"].value) if "name" in written else None
+        for key, given in under(_PRESET, written).items():
+            if (name is None or name in names) and not {key, f"model.{key}"} & overrides.keys():
+                yield f"{key}={given.value} for {name or f'block {number}'}"
 
 
 def _family(values: Values, origin: str) -> str:
@@ -62,7 +79,10 @@ def _build(values: Values, origin: str) -> Configuration:
     kind = config_class(family)
     model = typed(kind, under("model.", values), origin=origin, prefix="model.")
     name = str(values["name"].value) if "name" in values else model.name
-    return Configuration(name, family, model, _training(values, kind.training, origin))
+    staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
+    if not kind.training:  # nothing is learned, so one trial serves every category
+        staging = Staging(start=staging.start)
+    return Configuration(name, family, model, _training(values, kind.training, origin), staging)
 
 
 def _dotted(configuration: Configuration) -> dict[str, Any]:
@@ -71,6 +91,7 @@ def _dotted(configuration: Configuration) -> dict[str, Any]:
         "model": configuration.family,
         **{f"model.{key}": value for key, value in model.items()},
         **{f"train.{key}": value for key, value in train.items()},
+        **{key: "+".join(value) if isinstance(value, tuple) else value for key, value in configuration.staging},
     }
 
 
@@ -115,10 +136,12 @@ def _told_apart(configurations: Sequence[Configuration], origin: str) -> list[Co
     return named
 
 
-def expand(grid: Values, overrides: Values, only: Sequence[str], origin: str) -> tuple[Configuration, ...]:
+def expand(
+    grid: Values, overrides: Values, only: Sequence[str], origin: str, *, generated: bool = False
+) -> tuple[Configuration, ...]:
     """A block's values beat the grid's, and the command line's beat both."""
     defaults = {key: given for key, given in grid.items() if is_of_configuration(key)}
-    blocks = list(_blocks(grid.get("configs", Given([{}], origin)), "configs"))
+    blocks = list(_blocks(grid.get("configs", Given([{}], origin)), "configs", generated=generated))
     if sum(math.prod(len(axis.value) for axis in axes.values()) for _, axes in blocks) > MAX_CONFIGURATIONS:
         raise InputError(f"{origin}: more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     candidates = [
@@ -131,7 +154,7 @@ def expand(grid: Values, overrides: Values, only: Sequence[str], origin: str) ->
     candidates = [(where, _for_own_family(values, known, where)) for where, values in candidates]
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
     for exclusion in exclusions:
-        check_keys(exclusion, ["model", *known, *keys_of(TrainSettings, "train.")])
+        check_keys(exclusion, ["model", *_STAGING, *known, *keys_of(TrainSettings, "train.")])
     # A dict keeps the order, and drops a configuration that two blocks both give.
     built = {
         _build(values, where): where
@@ -140,7 +163,7 @@ def expand(grid: Values, overrides: Values, only: Sequence[str], origin: str) ->
     }
     if not built:
         raise InputError(f"{origin}: no configuration is left")
-    named = _told_apart(list(built), origin)
+    named = link_stages(_told_apart(list(built), origin), origin)
     names = [configuration.name for configuration in named]
     kept: set[str] = set()
     for pattern in only:

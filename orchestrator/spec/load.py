@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
 from orchestrator.provenance import PROJECT_ROOT
-from orchestrator.spec.expand import expand, is_of_configuration
-from orchestrator.spec.settings import Paper, Spec, SweepSettings
+from orchestrator.spec.expand import block_presets, expand, is_of_configuration
+from orchestrator.spec.settings import MAX_CHECKPOINTS, Paper, Spec, SweepSettings
 from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
 from orchestrator.spec.yaml_file import read_yaml
 
@@ -42,7 +43,7 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
 
 def _check_keys(values: Values, also: Sequence[str]) -> None:
     """A model's own keys are checked later, against its family. Here they serve as suggestions."""
-    known = [*also, *keys_of(SweepSettings), "model", *keys_of(TrainSettings, "train.")]
+    known = [*also, *keys_of(SweepSettings), "model", "train_on", *keys_of(TrainSettings, "train.")]
     strangers = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
     if strangers:
         check_keys(strangers, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
@@ -88,10 +89,13 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     if (section := grid.get("paper")) and section.value:
         figures = flatten(section.value, section.origin, whole=["rows"])
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
-    return Spec(
-        settings,
-        expand(grid, changes, settings.only, str(path)),
-        paper,
-        preset=tuple(f"{key}={given.value}" for key, given in presets.items() if merged.get(key) is given),
-        changes=tuple(f"{key}={given.value}" for key, given in changes.items()),
-    )
+    # The command line's epochs beat a block's too.
+    beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
+    spec = Spec(settings, expand(grid, beats_blocks, settings.only, str(path), generated=generated), paper)
+    for configuration in spec.configurations:
+        if settings.seeds * (configuration.staging.epochs or 0) > MAX_CHECKPOINTS:
+            raise InputError(f"{path}: {configuration.name}: seeds x epochs is over the limit of {MAX_CHECKPOINTS:,}")
+    preset_keys = [f"{key}={given.value}" for key, given in presets.items() if merged.get(key) is given]
+    if generated:
+        preset_keys += block_presets(grid, {own.name for own in spec.with_stages()}, overrides)
+    return replace(spec, preset=tuple(preset_keys), changes=tuple(f"{key}={own.value}" for key, own in changes.items()))

@@ -1,13 +1,14 @@
 """The typed settings of a sweep."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from models.config import ModelConfig, Settings, TrainSettings
+from data_pipelines.text_features import BERT
+from models.config import Ability, ModelConfig, Settings, TrainSettings
 from orchestrator.evaluation.conventions import Convention
 
 # Selection compares every two checkpoints of a configuration.
@@ -37,6 +38,17 @@ def _comma_separated(value: object) -> object:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def _names(value: object) -> object:
+    parts = value.split(",") if isinstance(value, str) else value
+    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+        return value
+    return list(dict.fromkeys(name for part in parts if (name := part.strip().lower()) not in ("", "null", "none")))
+
+
+def _categories(value: object) -> object:
+    return _names(value.replace("+", ",")) if isinstance(value, str) else _names(value)
+
+
 _LocalPath = Annotated[Path, BeforeValidator(_local_path)]
 _Text = Annotated[str, Field(min_length=1)]
 
@@ -49,17 +61,26 @@ class SelectionSettings(Settings):
 class ScoringSettings(Settings):
     convention: Convention = "vgnsl"
     punctuation: Literal["keep", "drop"] = "keep"
+    items: Literal["all", "release"] = "all"
+    """Which objects are scored: `release` drops those that VLGrammar's release does."""
 
 
 class SweepSettings(Settings):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = ""
     data: _LocalPath | None = None
+    generate: Literal["captions", "partit"] = "captions"
+    """What to generate if there is no `data`."""
     out: _LocalPath = Path("runs")
     seeds: PositiveInt = 5
     epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
     fasttext: _LocalPath | None = None
+    text_model: _Text = BERT
+    report: Annotated[tuple[Ability, ...], BeforeValidator(_names), Field(min_length=1)] = get_args(Ability)
+    """The tables of a sweep over objects."""
+    show: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), Field(max_length=20)] = ()
+    """The test objects whose trees are drawn; by default, one of each category."""
     address: _Text | None = None
     tracking_uri: _Text | None = None
     cpus: PositiveInt | None = None
@@ -83,7 +104,7 @@ class Paper(Settings):
     source: str
     convention: Convention
     columns: tuple[str, ...]
-    rows: dict[str, tuple[float, ...]]
+    rows: dict[str, tuple[Annotated[float | None, BeforeValidator(lambda cell: None if cell == "-" else cell)], ...]]
 
     @model_validator(mode="after")
     def _rows_fit_columns(self) -> Self:
@@ -93,7 +114,35 @@ class Paper(Settings):
         return self
 
     def figures(self, name: str) -> dict[str, float]:
-        return dict(zip(self.columns, self.rows.get(name, ()), strict=False))
+        cells = zip(self.columns, self.rows.get(name, ()), strict=False)
+        return {column: figure for column, figure in cells if figure is not None}
+
+
+class Staging(Settings):
+    """What a configuration trains on, from what, and for how long."""
+
+    train_on: Annotated[
+        tuple[str, ...], BeforeValidator(_categories), AfterValidator(lambda own: tuple(sorted(own)))
+    ] = ("all",)
+    """`each` gives every category a trial of its own. With `all`, or some categories, one trial predicts them all."""
+    start: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    """The names of earlier stages."""
+    epochs: PositiveInt | None = None
+    """By default, the sweep's."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if not self.train_on or (len(self.train_on) > 1 and {"all", "each"} & set(self.train_on)):
+            raise ValueError("train_on is all, each, or categories joined by +, as in chair+table")
+        return self
+
+    @property
+    def is_for_each(self) -> bool:
+        return self.train_on == ("each",)
+
+    @property
+    def named_categories(self) -> tuple[str, ...] | None:
+        return None if self.train_on[0] in ("all", "each") else self.train_on
 
 
 @dataclass(frozen=True)
@@ -104,6 +153,12 @@ class Configuration:
     family: str
     model: ModelConfig
     train: TrainSettings | None
+    staging: Staging = field(default_factory=Staging)
+    stages: tuple["Configuration", ...] = ()
+    """Those that `staging.start` names."""
+
+    def with_stages(self) -> list["Configuration"]:
+        return [*(earlier for stage in self.stages for earlier in stage.with_stages()), self]
 
 
 @dataclass(frozen=True)
@@ -115,3 +170,7 @@ class Spec:
     """The settings that the grid changes because the data is generated, as `key=value`."""
     changes: tuple[str, ...] = ()
     """The model and training settings given on the command line, likewise."""
+
+    def with_stages(self) -> list[Configuration]:
+        """The rows, and the configurations that they start from."""
+        return list(dict.fromkeys(own for row in self.configurations for own in row.with_stages()))

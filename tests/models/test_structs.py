@@ -137,7 +137,9 @@ def test_impossible_rules_give_finite_gradients():
     potentials.binary[:, 0, :2] = potentials.binary[:, 1, 2:, 2:] = -math.inf
     result = inside(potentials.map(torch.Tensor.requires_grad_))
     assert result.log_z.item() == pytest.approx(np.logaddexp.reduce(list(derivations(potentials).values())))
-    assert torch.autograd.grad(result.marginals(differentiable=True).square().sum(), potentials.binary)[0].isfinite().all()
+    assert (
+        torch.autograd.grad(result.marginals(differentiable=True).square().sum(), potentials.binary)[0].isfinite().all()
+    )
 
 
 def test_a_lone_item_has_no_tree():

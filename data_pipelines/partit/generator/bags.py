@@ -21,10 +21,16 @@ def bag(chance: Random) -> Thing:
     reach, drop = measure(chance, short=(0.55, 0.62), long=(0.8, 0.95))
     handles, straps = chance.choice([(1, 0), (2, 0), (2, 0), (0, 1), (0, 2), (1, 1), (2, 1), (2, 1), (1, 2), (2, 2)])
     x, z = around(0, width), around(0, depth)
-    held = join(part("bag_body", x, (0, height), z), _loops("handle", handles, around(0, 0.36), (height, height + lift), z))
+    held = join(
+        part("bag_body", x, (0, height), z), _loops("handle", handles, around(0, 0.36), (height, height + lift), z)
+    )
     groups = [
         [Mention(["body"], 1, [breadth, bulk])],
         [Mention(["handle"], handles, [grip])],
         [Mention(["strap", "shoulder strap"], straps, [reach])],
     ]
-    return Thing(Mention(["bag"], 1, [stature]), join(held, _loops("shoulder_strap", straps, x, (height, height + drop), z)), groups)
+    return Thing(
+        Mention(["bag"], 1, [stature]),
+        join(held, _loops("shoulder_strap", straps, x, (height, height + drop), z)),
+        groups,
+    )

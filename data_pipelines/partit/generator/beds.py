@@ -9,7 +9,10 @@ from data_pipelines.partit.generator.structure import Box, Mention, Node, Part, 
 def _berth(x: Range, z: Range, floor: float, *, mattress: float, headboard: float, panels: bool) -> Node:
     board = part("headboard", x, (floor, floor + headboard), (z[0] - 0.07, z[0])) if headboard else None
     inner = (x[0] + 0.04, x[1] - 0.04), (floor + 0.08, floor + 0.08 + mattress), (z[0], z[1] - 0.04)
-    sides = [part("bed_side_surface_panel", side, (floor, floor + 0.26), z) for side in ends((x[0] - 0.06, x[1] + 0.06), 0.06)]
+    sides = [
+        part("bed_side_surface_panel", side, (floor, floor + 0.26), z)
+        for side in ends((x[0] - 0.06, x[1] + 0.06), 0.06)
+    ]
     frame = join(part("bed_frame_horizontal_surface", x, (floor, floor + 0.08), z), join(*sides) if panels else None)
     return join(board, part("bed_sleep_area", *inner)), frame
 
@@ -27,10 +30,14 @@ def bed(chance: Random) -> Thing:
     berths, panels = chance.choice([1, 1, 2]), chance.random() < 0.5
     headboard = 0 if chance.random() < (0.6 if berths == 2 else 0.2) else headboard
     x, z, floor = around(0, width), around(0, chance.uniform(1.3, 1.55)), chance.uniform(0.22, 0.34)
-    units = [_berth(x, z, floor + 0.85 * n, mattress=mattress, headboard=headboard, panels=panels) for n in range(berths)]
+    units = [
+        _berth(x, z, floor + 0.85 * n, mattress=mattress, headboard=headboard, panels=panels) for n in range(berths)
+    ]
     base: Node
     if berths == 2:
-        corners = [(a, b) for b in ends((z[0] - 0.08, z[1] + 0.08), 0.08)[::-1] for a in ends((x[0] - 0.08, x[1] + 0.08), 0.08)]
+        corners = [
+            (a, b) for b in ends((z[0] - 0.08, z[1] + 0.08), 0.08)[::-1] for a in ends((x[0] - 0.08, x[1] + 0.08), 0.08)
+        ]
         posts = in_pairs([part("bed_post", across, (0, floor + 1.25), along) for across, along in corners])
         base, of_base = (posts, _ladder(x[1] + 0.08, floor + 1.05)), [Mention(["post"], 4), Mention(["ladder"], 1)]
     elif chance.random() < 0.5:

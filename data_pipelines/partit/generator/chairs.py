@@ -2,12 +2,14 @@
 
 from random import Random
 
-from data_pipelines.partit.generator.joinery import around, ends, legs, measure, part, pedestal, slices
+from data_pipelines.partit.generator.joinery import around, ends, legs, measure, part, pedestal
 from data_pipelines.partit.generator.structure import Box, Mention, Node, Part, Range, Thing, in_pairs, join
 
 
 def _back(chance: Random, x: Range, y: Range, z: Range, adjective: str) -> tuple[Node, list[Mention]]:
-    solid, uprights, rails = chance.choice([(1, 0, 0), (1, 0, 0), (1, 2, 1), (1, 2, 2), (0, 2, 2), (0, 2, 3), (0, 3, 1), (0, 4, 1)])
+    solid, uprights, rails = chance.choice(
+        [(1, 0, 0), (1, 0, 0), (1, 2, 1), (1, 2, 2), (0, 2, 2), (0, 2, 3), (0, 3, 1), (0, 4, 1)]
+    )
     step = (x[1] - x[0] - 0.08) / max(1, uprights - 1)
     vertical = [part("back_frame_vertical_bar", around(x[0] + 0.04 + n * step, 0.08), y, z) for n in range(uprights)]
     inner = (x[0] + 0.08, x[1] - 0.08) if uprights else x
@@ -25,15 +27,21 @@ def _back(chance: Random, x: Range, y: Range, z: Range, adjective: str) -> tuple
 def _arms(chance: Random, x: Range, seat: float, z: Range) -> tuple[Node, list[Mention]]:
     top, style = seat + chance.uniform(0.24, 0.34), chance.choice(["none", "none", "bent", "sofa", "bars", "bars"])
     sides = ends((x[0] - 0.07, x[1] + 0.07), 0.07)
-    pieces = [(Box(side, (top - 0.07, top), z), Box(side, (seat - 0.05, top - 0.07), ends(z, 0.07)[1])) for side in sides]
+    pieces = [
+        (Box(side, (top - 0.07, top), z), Box(side, (seat - 0.05, top - 0.07), ends(z, 0.07)[1])) for side in sides
+    ]
     match style:
         case "bent":
             return join(*(Part("chair_arm", boxes) for boxes in pieces)), [Mention(["arm", "armrest"], 2, ["bent"])]
         case "sofa":
-            blocks = [part("arm_sofa_style", side, (seat - 0.1, top), z) for side in ends((x[0] - 0.16, x[1] + 0.16), 0.16)]
+            blocks = [
+                part("arm_sofa_style", side, (seat - 0.1, top), z) for side in ends((x[0] - 0.16, x[1] + 0.16), 0.16)
+            ]
             return join(*blocks), [Mention(["arm", "armrest"], 2, ["padded"])]
         case "bars":
-            arms = [(Part("arm_horizontal_bar", [rest]), Part("arm_near_vertical_bar", [post])) for rest, post in pieces]
+            arms = [
+                (Part("arm_horizontal_bar", [rest]), Part("arm_near_vertical_bar", [post])) for rest, post in pieces
+            ]
             return join(*arms), [Mention(["arm", "armrest"], 2, ["straight"]), Mention(["arm post"], 2)]
     return None, []
 
@@ -46,9 +54,23 @@ def chair(chance: Random) -> Thing:
     x, z, seat = around(0, width), around(0, chance.uniform(0.6, 0.8)), height + thickness
     behind = ends(z, 0.08)[0]
     back, of_back = _back(chance, x, (seat, seat + rise), behind, reach)
-    head = part("chair_head", around(0, width / 2), (seat + rise, seat + rise + 0.2), behind) if chance.random() < 0.3 else None
+    head = (
+        part("chair_head", around(0, width / 2), (seat + rise, seat + rise + 0.2), behind)
+        if chance.random() < 0.3
+        else None
+    )
     arms, of_arms = _arms(chance, x, seat, (z[0] + 0.08, z[1]))
-    base, of_base = pedestal(chance, height) if chance.random() < 0.4 else legs(chance, x, z, height, bars=chance.choice([0, 2, 2, 4]))
+    base, of_base = (
+        pedestal(chance, height)
+        if chance.random() < 0.4
+        else legs(chance, x, z, height, bars=chance.choice([0, 2, 2, 4]))
+    )
     parts = (join(head, back), (join(part("chair_seat", x, (height, seat), z), arms), base))
-    groups = [[Mention(["headrest"], int(bool(head)))], of_back, [Mention(["seat"], 1, [breadth, padding])], of_arms, of_base]
+    groups = [
+        [Mention(["headrest"], int(bool(head)))],
+        of_back,
+        [Mention(["seat"], 1, [breadth, padding])],
+        of_arms,
+        of_base,
+    ]
     return Thing(Mention(["chair"], 1, [stature]), parts, groups)

@@ -14,7 +14,7 @@ def _plural(noun: str) -> str:
 
 def _noun_phrase(chance: Random, mention: Mention, determiner: str | None = None) -> Node:
     noun = chance.choice(mention.nouns)
-    words = [adjective for adjective in mention.adjectives if chance.random() < 0.8]
+    words = [adjective for adjective in mention.adjectives if chance.random() < 0.55]
     words += (_plural(noun) if mention.count > 1 else noun).split()
     if mention.count > 1:
         determiner = _NUMBERS[mention.count] if chance.random() < 0.8 else str(mention.count)

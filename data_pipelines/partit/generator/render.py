@@ -14,7 +14,9 @@ _FIELD = 2.3
 _SHADES = np.array([30, 150, 85], dtype=np.uint8)
 
 
-def render(parts: Sequence[Part], *, side: int, yaw: float, pitch: float) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+def render(
+    parts: Sequence[Part], *, side: int, yaw: float, pitch: float
+) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """For each pixel, its grey and the part that shows there, or -1. The angles are in radians, and not 0."""
     toward = np.array([math.sin(yaw) * math.cos(pitch), math.sin(pitch), math.cos(yaw) * math.cos(pitch)])
     right = np.array([math.cos(yaw), 0, -math.sin(yaw)])

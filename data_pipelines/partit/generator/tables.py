@@ -33,7 +33,9 @@ def table(chance: Random) -> Thing:
     x, z = around(0, width), around(0, chance.uniform(0.7, 0.9))
     count = chance.choice([0, 0, 1, 2, 2, 3, 4])
     under = height - 0.18 if count else height
-    drawers = [part("drawer", own, (under, height), (z[0], z[1] + 0.02)) for own in (slices(x, count, 0.04) if count else [])]
+    drawers = [
+        part("drawer", own, (under, height), (z[0], z[1] + 0.02)) for own in (slices(x, count, 0.04) if count else [])
+    ]
     style = chance.choice(["legs", "cabinet", "legs", "cabinet", "pedestal"])
     if style == "legs":
         bars, shelves = chance.choice([(0, 0), (2, 0), (4, 0), (2, 1), (0, 1)])

@@ -1,0 +1,81 @@
+"""A frozen text encoder's features of every sentence, found once for a store."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.arrays import read_matrix
+from data_pipelines.corpus import SPLITS, Corpus
+from data_pipelines.errors import InputError, shorten
+from data_pipelines.files import digest, open_input, replacing
+
+BERT, BERT_WIDTH = "google-bert/bert-base-uncased", 768
+_SENTENCES_AT_ONCE = 32
+
+
+def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
+    """The mean of the last layer over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
+    found = []
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        network = transformers.AutoModel.from_pretrained(model, use_safetensors=True, trust_remote_code=False)
+        network.to(device, torch.float32)
+        for first in range(0, len(order), _SENTENCES_AT_ONCE):
+            texts = [sentences[row] for row in order[first : first + _SENTENCES_AT_ONCE]]
+            pieces = tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(device)
+            with torch.no_grad():
+                real = pieces["attention_mask"][..., None]
+                found.append(((network(**pieces).last_hidden_state * real).sum(1) / real.sum(1)).cpu().numpy())
+    except Exception as error:  # the hub, the files and the model each have errors of their own
+        raise InputError(
+            f"text_model={model}: cannot be used ({shorten(' '.join(str(error).split()), 300)}). Name a text encoder on "
+            "Hugging Face or its folder, with safetensors weights, or use only= to leave out the rows that need one"
+        ) from None
+    features: NDArray[np.float32] = np.concatenate(found)[order.argsort()]
+    return features
+
+
+@dataclass(frozen=True)
+class TextFeatures:
+    corpus: Corpus
+    model: str
+    folder: Path
+
+    @cached_property
+    def identity(self) -> str:
+        """A folder is known by its content."""
+        if not (folder := Path(self.model).expanduser()).is_dir():
+            return self.model
+        hashes = []
+        for path in sorted(path for path in folder.iterdir() if path.suffix in (".json", ".txt", ".safetensors")):
+            with open_input(path) as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[arg-type]
+        return digest(hashes)
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"{digest(self.corpus.captions, self.identity)}.npy"
+
+    def load(self) -> dict[str, NDArray[np.float32]]:
+        """By split."""
+        captions = [self.corpus.captions[split] for split in SPLITS]
+        if not self.path.exists():
+            features = encode([caption for own in captions for caption in own], os.path.expanduser(self.model))  # noqa: PTH111
+            with replacing(self.path) as file:
+                np.save(file, features)
+        edges = np.cumsum([len(own) for own in captions])
+        return dict(zip(SPLITS, np.split(read_matrix(self.path), edges[:-1]), strict=True))

@@ -1,0 +1,27 @@
+"""`treesweep sample`: draw sentences from a selected grammar."""
+
+from argparse import Namespace
+
+import torch
+
+from data_pipelines.errors import InputError
+from data_pipelines.sentences import MAX_WORDS
+from data_pipelines.trees import format_labelled
+from orchestrator.selected import load_selected
+
+_ATTEMPTS = 100
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.count < 1:
+        raise InputError(f"--count {arguments.count}: expected 1 or more")
+    selected = load_selected(arguments.sweep, arguments.config, arguments.seed)
+    grammar = selected.grammar()
+    torch.manual_seed(arguments.draw % 2**32)
+    for _ in range(arguments.count):
+        attempts = (grammar.generate(max_length=MAX_WORDS) for _ in range(_ATTEMPTS))
+        if not (drawn := next(filter(None, attempts), None)):
+            raise InputError(f"{selected.name}: {_ATTEMPTS} sentences in a row grew past {MAX_WORDS} words")
+        words = [selected.vocabulary.words[word] for word in drawn[0]]
+        print(format_labelled(words, drawn[1]) if arguments.labelled else " ".join(words))
+    return 0

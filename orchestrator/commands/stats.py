@@ -1,0 +1,22 @@
+"""`treesweep stats`: Table 1 of Hong et al. (2021), for a set of objects."""
+
+from argparse import Namespace
+
+from data_pipelines.partit.prepared import is_prepared, read_prepared
+from data_pipelines.partit.reader import read_partit
+from data_pipelines.source import Source
+from orchestrator.console import warn
+from orchestrator.results.formats import as_text
+from orchestrator.results.objects.tables import statistics_table
+
+
+def show_statistics(source: Source) -> None:
+    assert source.parts
+    for problem in source.parts.problems:
+        warn(f"{problem.path}: {problem.cause}")
+    print(as_text(statistics_table(source)), end="")
+
+
+def run(arguments: Namespace) -> int:
+    show_statistics((read_prepared if is_prepared(arguments.data) else read_partit)(arguments.data))
+    return 0

@@ -1,0 +1,98 @@
+"""Check a sweep against its data, before any training."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from data_pipelines.corpus import Corpus, Split
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.sentences import UNKNOWN
+from data_pipelines.source import Source
+from models.config import Inputs
+from orchestrator.plan import Trial, inputs_of
+from orchestrator.results.record import read_record
+from orchestrator.spec.settings import Spec
+from orchestrator.store import Store
+
+_SUSPECT_UNKNOWN_SHARE = 0.1
+
+
+def too_long(trial: Trial, train: Split) -> tuple[int, int]:
+    """How many of its training items are over its limits, and of how many."""
+    settings = trial.configuration.train
+    assert settings
+    fits = train.within(max_length=settings.max_length, max_parts=settings.max_parts)
+    own = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
+    return int((~own).sum()), len(own)
+
+
+def _check_stages(trial: Trial, inputs: Inputs) -> None:
+    import torch
+
+    with torch.device("meta"):  # shapes without memory
+        model = trial.configuration.model.build(inputs_of(trial, inputs))
+        stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.stages]
+    for stage, earlier in zip(trial.stages, stages, strict=True):
+        fault = f"{trial.group} cannot start from {stage.group}"
+        if not (adopted := model.adopted(earlier.parser_weights())):
+            raise InputError(f"{fault}: they have no weights in common")
+        own = model.state_dict()
+        for name, weights in adopted.items():
+            if weights.shape != own[name].shape:
+                raise InputError(
+                    f"{fault}: {name} is {list(own[name].shape)} in one and {list(weights.shape)} in the other. "
+                    "Give them the same sizes and train_on"
+                )
+
+
+def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
+    for configuration in spec.with_stages():
+        if conflict := configuration.model.conflict(inputs.for_model(configuration.model)):
+            raise InputError(f"{configuration.name}: {conflict}")
+        if configuration.staging.train_on != ("all",) and not corpus.categories:
+            raise InputError(f"{configuration.name}: train_on needs categories, as PartIt has, and the data has none")
+        for category in configuration.staging.named_categories or ():
+            if category not in corpus.categories:
+                raise InputError(f"{configuration.name}: train_on: {unknown('category', category, corpus.categories)}")
+    ids = {str(name) for split, objects in corpus.objects.items() if split == "test" for name in objects.ids}
+    if strangers := [name for name in spec.settings.show if name not in ids]:
+        raise InputError(f"show={strangers[0]}: no such test object" + (f". One is {min(ids)}" if ids else ""))
+
+
+def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
+    for trial in trials:
+        if trial.seed == 1 and (settings := trial.configuration.train):
+            over, total = too_long(trial, train)
+            if over == total:
+                limits = settings.model_dump(include={"max_length", "max_parts"}, exclude_none=True)
+                given = " with ".join(f"train.{key}={value}" for key, value in limits.items())
+                raise InputError(
+                    f"{given} leaves no caption for {trial.group}: the shortest has {train.sentences.lengths.min()} words"
+                )
+            if trial.stages:
+                _check_stages(trial, inputs)
+
+
+def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
+    settings, corpus = spec.settings, source.corpus
+    for gold in source.gold.values():
+        yield from gold.warnings
+    if source.parts:
+        yield from source.parts.warnings()
+    if "test" not in source.gold:
+        yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
+    share = np.mean(corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN)
+    if share > _SUSPECT_UNKNOWN_SHARE:
+        vocabulary = "the vocabulary" if source.parts else "vocab.pkl"
+        yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
+    if settings.seeds < 2:
+        yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
+    with suppress(InputError):  # no earlier results
+        earlier = read_record(store.sweep(settings.name))
+        names = {group.partition("/")[0] for group in earlier.selected}
+        if earlier.data.fingerprint != corpus.fingerprint or names - {own.name for own in spec.configurations}:
+            yield (
+                f"this replaces the results in {store.sweep(settings.name)} ({len(names)} configurations "
+                f"on {earlier.data.name}); name= would keep both. Their trials stay, and their command rebuilds them"
+            )

@@ -1,0 +1,53 @@
+"""Choose a checkpoint for each seed of one group of trials. No gold is involved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.brackets import Brackets
+from orchestrator.evaluation.agreement import trivial_shape
+from orchestrator.evaluation.selection import select_jointly
+from orchestrator.plan import Trial
+from orchestrator.spec.settings import SweepSettings
+from orchestrator.store import Store
+
+
+@dataclass(frozen=True)
+class Choice:
+    epochs: dict[Trial, int]
+    """For the trials that finished."""
+    missing: list[Trial]
+    flags: list[str]
+
+
+def choose(
+    trials: Sequence[Trial],
+    store: Store,
+    settings: SweepSettings,
+    outputs: Sequence[str],
+    keep: NDArray[np.bool_] | None = None,
+) -> Choice:
+    """By agreement on the dev trees of `outputs`, of the items to `keep`. A model with no trees gets its last epoch."""
+    finished = [trial for trial in trials if store.trial(trial.id).finished_epochs() >= trial.epochs]
+    missing = [trial for trial in trials if trial not in finished]
+    flags = [f"missing seeds: {' '.join(str(trial.seed) for trial in missing)}"] if missing else []
+    if not finished or not outputs:
+        return Choice({trial: trial.epochs for trial in finished}, missing, flags)
+
+    def by_epoch(trial: Trial, output: str) -> list[Brackets]:
+        parses = [store.trial(trial.id).trees(epoch + 1, "dev", output) for epoch in range(trial.epochs)]
+        return parses if keep is None else [parse.of_sentences(keep) for parse in parses]
+
+    candidates = [[by_epoch(trial, output) for trial in finished] for output in outputs]
+    selection = select_jointly(candidates, settings.scoring.convention, window=settings.selection.window)
+    if trials[0].configuration.train:
+        if len(finished) < 2:
+            flags.append("one seed: last epoch, not selected by agreement")
+        if not selection.proven:
+            flags.append("selection not proven best")
+        for output, parses in zip(outputs, candidates, strict=True):
+            if shape := trivial_shape([own[epoch - 1] for own, epoch in zip(parses, selection.epochs, strict=True)]):
+                flags.append(f"collapsed: {'part ' if output == 'vision' else ''}trees are almost all {shape}")
+    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags)

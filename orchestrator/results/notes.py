@@ -1,0 +1,62 @@
+"""The notes under a table, which say how its figures were made."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.preflight import too_long
+from orchestrator.results.outcome import Outcome
+from orchestrator.spec.settings import Paper, Spec
+from orchestrator.workload import Workload
+
+
+def comparable_paper(spec: Spec) -> Paper | None:
+    """The paper's figures, unless ours are counted another way."""
+    paper, scoring = spec.paper, spec.settings.scoring
+    if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
+        return paper if any(configuration.name in paper.rows for configuration in spec.configurations) else None
+    return None
+
+
+def _not_trained_on(workload: Workload) -> Iterator[str]:
+    names: dict[tuple[int, int], list[str]] = {}
+    for name, trials in workload.plan.items():
+        counts = [too_long(trial, workload.train) for trial in trials if trial.seed == 1 and trial.configuration.train]
+        if over := sum(over for over, _ in counts):
+            names.setdefault((over, sum(total for _, total in counts)), []).append(name)
+    for (over, total), own in names.items():
+        yield f"Not trained on, being over train.max_length or max_parts: {over:,} of {total:,} items ({', '.join(own)})."
+
+
+def _selection(workload: Workload) -> Iterator[str]:
+    settings = workload.spec.settings
+    trained = [trials[0] for trials in workload.plan.values() if trials[0].configuration.train]
+    parsers = [trial for trial in trained if {"language", "vision"} & set(trial.configuration.model.abilities)]
+    if settings.seeds > 1 and parsers:
+        within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
+        lasts = {trial.epochs for trial in parsers}
+        among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
+        items = "a dev split cut from train" if workload.source.parts else "the dev captions"
+        yield f"Checkpoints selected by agreement on {items}, among {among}{within}."
+    if others := [trial.configuration.name for trial in trained if trial not in parsers]:
+        yield f"With no trees to agree on, the last epoch is used: {', '.join(others)}."
+
+
+def sweep_notes(workload: Workload, outcomes: Sequence[Outcome], methods: Sequence[str]) -> list[str]:
+    spec = workload.spec
+    notes = [f"{outcome.configuration.name}: {flag}." for outcome in outcomes for flag in outcome.flags]
+    notes.append(workload.describe_data())
+    if spec.preset:
+        notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
+    if spec.changes:
+        notes.append(f"Changed from the grid: {', '.join(spec.changes)}.")
+    if workload.vectors:
+        notes.append(f"fastText vectors: {workload.vectors.description}.")
+    if workload.texts:
+        notes.append(f"Text features: {spec.settings.text_model}, frozen.")
+    held_out = {own.staging.named_categories for own in spec.configurations}
+    notes += [
+        f"Trained and selected on {' and '.join(named)} alone." for named in held_out if named and len(held_out) == 1
+    ]
+    notes += [*_not_trained_on(workload), *methods, *_selection(workload)]
+    if paper := comparable_paper(spec):
+        notes.append(f"The paper's figures, not measured here: {paper.source}.")
+    return notes

@@ -1,0 +1,84 @@
+"""The result files of a sweep over objects."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import HELD_OUT
+from data_pipelines.trees import format_trees
+from orchestrator.results.files import common_columns, write_sweep
+from orchestrator.results.formats import as_csv, as_lines, as_markdown
+from orchestrator.results.objects.drawing import draw_examples
+from orchestrator.results.objects.examples import examples
+from orchestrator.results.objects.judge import ALL, Judge
+from orchestrator.results.objects.outcome import findings_by_seed
+from orchestrator.results.objects.tables import MEASURES, statistics_table
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.report import as_png
+from orchestrator.results.table import Table, comparable_paper
+from orchestrator.workload import Workload
+
+_MODALITY = {"vision": "vision", "language": "language", "clusters": "vision", "retrieval": "both"}
+_FIGURES = [measure + suffix for own in MEASURES.values() for measure in own for suffix in ("", "_std")]
+_FIGURES = [*dict.fromkeys(_FIGURES), "self_f1", "commonest"]
+
+
+def _csv_rows(workload: Workload, outcome: Outcome) -> Iterator[dict[str, object]]:
+    """One for each category and modality."""
+    configuration, categories = outcome.configuration, workload.source.corpus.categories
+    abilities = [ability for ability in workload.spec.settings.report if ability in configuration.model.abilities]
+    paper = comparable_paper(workload.spec)
+    published = paper.figures(configuration.name) if paper else {}
+    for modality in dict.fromkeys(_MODALITY[ability] for ability in abilities) or [""]:
+        for category in (ALL, *categories):
+            prefixes = [f"{ability}_{category}_" for ability in abilities if _MODALITY[ability] == modality]
+
+            def pick(figures: Mapping[str, float], name: str, prefixes: list[str] = prefixes) -> float | None:
+                return next((figures[prefix + name] for prefix in prefixes if prefix + name in figures), None)
+
+            sizes = outcome.cluster_sizes.get(category, []) if modality == "vision" else []
+            shared = common_columns(workload, outcome, category=None if category == ALL else category)
+            row: dict[str, object] = {"config": configuration.name, "category": category, "modality": modality}
+            row |= {"seeds": shared["seeds"]} | {name: pick(outcome.summary, name) for name in _FIGURES}
+            row |= {"cluster_sizes": "; ".join(" ".join(map(str, own)) for own in sizes)}
+            row |= {"train_on": "+".join(configuration.staging.train_on)} | shared
+            if paper:
+                row |= {f"paper_{name}": pick(published, name) for own in MEASURES.values() for name in own}
+            yield row
+
+
+def _whole_trees(workload: Workload, outcome: Outcome, judge: Judge, split: str) -> dict[int, Mapping[str, Brackets]]:
+    """By seed and modality, for the seeds that lack no category."""
+    findings = findings_by_seed(workload, {seed.trial: seed.epoch for seed in outcome.seeds}, split)
+    trees = {seed: judge.with_all(own) for seed, own in findings.items()}
+    return {seed: own[ALL] for seed, own in trees.items() if ALL in own}
+
+
+def write_object_results(
+    workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge
+) -> Path:
+    corpus, parts = workload.source.corpus, workload.source.parts
+    assert parts
+    files: dict[str, str | bytes] = {
+        "results.csv": as_csv([row for outcome in outcomes for row in _csv_rows(workload, outcome)]),
+        "problems.csv": as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"]),
+        "statistics.md": as_markdown(statistics_table(workload.source)),
+    }
+    pictures = {}
+    for split in HELD_OUT:
+        files[f"trees/objects.{split}.txt"] = as_lines(corpus.objects[split].ids.tolist())
+        words = {"language": corpus.captions[split]}
+        words["vision"] = [" ".join("_".join(name.split()) or "_" for name in own) for own in parts.part_names[split]]
+        for outcome in outcomes:
+            name = outcome.configuration.name
+            for seed, trees in _whole_trees(workload, outcome, judge, split).items():
+                for modality, brackets in trees.items():
+                    kind = f"{split}.vision" if modality == "vision" else split
+                    files[f"trees/{name}/seed{seed}.{kind}.txt"] = as_lines(format_trees(words[modality], brackets))
+                drawn = "vision" in trees and "vision" in workload.spec.settings.report and outcome.configuration.train
+                if drawn and split == "test" and f"figures/{name}.png" not in files:
+                    title = f"{name}, seed {seed}, on {corpus.name}"
+                    files[f"figures/{name}.png"] = pictures[title] = as_png(
+                        draw_examples(examples(workload, trees), title)
+                    )
+    return write_sweep(workload, outcomes, tables, files, pictures)

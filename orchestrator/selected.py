@@ -1,0 +1,54 @@
+"""Load the checkpoint that a sweep selected."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.sentences import Vocabulary
+from data_pipelines.shards import Shards
+from models.api import Generative, Parser
+from models.config import Inputs
+from models.registry import config_class
+from orchestrator.console import say
+from orchestrator.results.record import DataRecord, read_record
+from orchestrator.store import Store
+
+
+@dataclass(frozen=True)
+class Selected:
+    name: str
+    parser: Parser
+    vocabulary: Vocabulary
+    data: DataRecord
+
+    def grammar(self) -> Generative:
+        if not isinstance(self.parser, Generative):
+            raise InputError(f"{self.name} is not a grammar: it has no labels, and cannot be sampled from")
+        return self.parser
+
+
+def load_selected(folder: Path, name: str, seed: int | None) -> Selected:
+    record = read_record(folder)
+    store = Store(folder.resolve().parent.parent)
+    if not store.exists():
+        raise InputError(f"{folder}: its weights are in the store that it was made in; keep it at OUT/sweeps/NAME")
+    if name not in record.selected:
+        raise InputError(unknown("configuration", name, record.selected))
+    if not (seeds := record.selected[name]):
+        raise InputError(f"{name}: none of its trials finished")
+    seed = min(seeds) if seed is None else seed
+    if seed not in seeds:
+        raise InputError(f"{name} has no finished seed {seed}. Choose from: {', '.join(map(str, seeds))}")
+    trial, epoch = store.trial(seeds[seed].trial), seeds[seed].epoch
+    description = trial.description()
+    # Two configurations that share a trial differ in how they decode.
+    settings = record.models.get(name.partition("/")[0], description["model"])
+    config = config_class(description["family"]).model_validate(settings)
+    inputs = Inputs.of_sizes(**description["inputs"])
+    if "language" not in config.abilities:
+        raise InputError(f"{name} does not parse sentences")
+    if conflict := config.conflict(inputs):
+        raise InputError(f"{name}: {conflict}")
+    say(f"{name}, seed {seed}, epoch {epoch}; trained on {record.data.name}")
+    parser = config.load_parser(trial.parser(epoch), inputs)
+    return Selected(name, parser, Shards(store.data(description["data"])).vocabulary(), record.data)

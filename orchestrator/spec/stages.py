@@ -1,0 +1,40 @@
+"""Join each configuration to those that it starts from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from data_pipelines.errors import InputError, unknown
+from orchestrator.spec.settings import Configuration
+
+MAX_STAGES = 8
+
+
+def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Configuration]:
+    by_name = {configuration.name.lower(): configuration for configuration in configurations}
+    linked: dict[str, Configuration] = {}
+
+    def link(own: Configuration, later: tuple[str, ...]) -> Configuration:
+        if own.name in later:
+            raise InputError(f"{origin}: {own.name} starts from itself: {' from '.join([*later, own.name])}")
+        if own.name not in linked:
+            if len(later) > MAX_STAGES:
+                raise InputError(f"{origin}: {later[0]} has more than the limit of {MAX_STAGES} earlier stages")
+            stages = []
+            for name in own.staging.start:
+                if name not in by_name:
+                    raise InputError(f"{origin}: {own.name}: start: {unknown('configuration', name, by_name)}")
+                stages.append(stage := link(by_name[name], (*later, own.name)))
+                if not stage.train or not own.train:
+                    raise InputError(
+                        f"{origin}: {own.name} cannot start from {name}: only models that learn have stages"
+                    )
+                if stage.staging.is_for_each and not own.staging.is_for_each:
+                    raise InputError(
+                        f"{origin}: {name} has train_on: each, so {own.name}, which starts from it, must too"
+                    )
+            linked[own.name] = replace(own, stages=tuple(stages))
+            if len(linked[own.name].with_stages()) > MAX_STAGES + 1:
+                raise InputError(f"{origin}: {own.name} has more than the limit of {MAX_STAGES} earlier stages")
+        return linked[own.name]
+
+    return [link(configuration, ()) for configuration in configurations]

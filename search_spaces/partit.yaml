@@ -1,0 +1,26 @@
+# The grids vlg_table2 to vlg_table5 choose their rows from this one, and so share their trials.
+description: Every model of Hong et al. (2021), with all that it can do
+generate: partit
+seeds: 5
+epochs: 100
+train_on: each
+scoring: {convention: pcfg}
+
+configs:
+  - {model: baseline, shape: [left_branching, right_branching]}
+  - {model: onlstm, splitting: [original, unbiased], train_on: all}
+  - {name: simclr, model: simclr}
+  - {name: scan, model: scan, start: simclr}
+  - {name: resnet_bert, model: retrieval, start: scan}
+  - {name: l_pcfg_p, model: pcfg, train_on: all}
+  - {name: l_pcfg, model: pcfg, start: l_pcfg_p}
+  - {name: v_pcfg, model: vision_pcfg, start: scan}
+  - {name: l_pcfg_vg, model: pcfg, grounded: true, start: [l_pcfg_p, scan]}
+  - {name: v_pcfg_lg, model: vision_pcfg, grounded: true, start: scan}
+  - {name: vlgrammar, model: vlgrammar, start: [l_pcfg_p, scan]}
+  - {name: vlgrammar_no_scan, model: vlgrammar, start: l_pcfg_p}
+
+# Used when no data= is given.
+generated:
+  epochs: 5
+  model: {image_side: 32, encoder_width: 8, symbol_size: 64, latent_size: 8, word_size: 40, lstm_size: 40, joint_size: 32, posterior_size: 32}
