@@ -48,6 +48,17 @@ class TrainSettings(Settings):
     """Longer captions are not trained on. They are still parsed and scored."""
     max_parts: PositiveInt | None = None
     """Likewise, for objects."""
+    first_length: PositiveInt | None = None
+    """A curriculum: the longest caption of the first epoch."""
+    length_growth: PositiveFloat = 1.0
+    """The words by which that limit grows in each epoch."""
+
+    def in_epoch(self, epoch: int) -> Self:
+        """With the curriculum's limit as `max_length`."""
+        if self.first_length is None:
+            return self
+        limit = self.first_length + int(self.length_growth * (epoch - 1))
+        return self.model_copy(update={"max_length": min(limit, self.max_length or limit)})
 
     def rate_in(self, epoch: int) -> float:
         rate = self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every if self.decay_every else 0)

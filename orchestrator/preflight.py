@@ -18,10 +18,10 @@ from orchestrator.store import Store
 _SUSPECT_UNKNOWN_SHARE = 0.1
 
 
-def too_long(trial: Trial, train: Split) -> tuple[int, int]:
-    """How many of its training items are over its limits, and of how many."""
-    settings = trial.configuration.train
-    assert settings
+def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
+    """How many of its training items are over its limits in that epoch, and of how many."""
+    assert trial.configuration.train
+    settings = trial.configuration.train.in_epoch(epoch)
     fits = train.within(max_length=settings.max_length, max_parts=settings.max_parts)
     own = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
     return int((~own).sum()), len(own)
@@ -63,13 +63,12 @@ def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
 def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
     for trial in trials:
         if trial.seed == 1 and (settings := trial.configuration.train):
-            over, total = too_long(trial, train)
+            over, total = too_long(trial, train, 1)
             if over == total:
-                limits = settings.model_dump(include={"max_length", "max_parts"}, exclude_none=True)
+                limits = settings.model_dump(include={"max_length", "max_parts", "first_length"}, exclude_none=True)
                 given = " with ".join(f"train.{key}={value}" for key, value in limits.items())
-                raise InputError(
-                    f"{given} leaves no caption for {trial.group}: the shortest has {train.sentences.lengths.min()} words"
-                )
+                shortest = train.of_categories(trial.train_on).sentences.lengths.min()
+                raise InputError(f"{given} leaves no caption for {trial.group}: the shortest has {shortest} words")
             if trial.stages:
                 _check_stages(trial, inputs)
 

@@ -132,7 +132,7 @@ def train(
             began = time.perf_counter()
             optimiser.start_epoch(epoch)
             seed = _reseed(trial.seed, epoch)
-            metrics = _train_epoch(model, optimiser, splits["train"], settings, seed, device)
+            metrics = _train_epoch(model, optimiser, splits["train"], settings.in_epoch(epoch), seed, device)
             if not math.isfinite(metrics["loss"]):
                 raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
             metrics |= {"learning_rate": settings.rate_in(epoch), "epoch_seconds": time.perf_counter() - began}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from data_pipelines.brackets import Brackets, Span
+from models.pcfg.rules import Rules
 from models.pcfg.settings import Decoder
 from models.pcfg.spans import expected_direction, shortest_spans
 from models.structs.derivations import Derivation, viterbi
@@ -22,6 +23,7 @@ Padded = Callable[[NDArray[np.int64]], Tensor]
 """Gives the tokens, or the part features, of some rows."""
 
 _MOST_ROWS, _MOST_CELLS = 32, 32 * 24**2
+_MOST_RULES = 1 << 20
 
 
 class Fit(NamedTuple):
@@ -36,10 +38,10 @@ class Decoded(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-def _similar_rows(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+def _similar_rows(lengths: NDArray[np.int64], most: int) -> Iterator[NDArray[np.int64]]:
     order = (-lengths).argsort(kind="stable")
     while len(order):
-        rows, order = np.split(order, [np.clip(_MOST_CELLS // lengths[order[0]] ** 2, 1, _MOST_ROWS)])
+        rows, order = np.split(order, [np.clip(_MOST_CELLS // lengths[order[0]] ** 2, 1, most)])
         yield rows
 
 
@@ -71,7 +73,10 @@ class Modality(nn.Module):
     ) -> Iterator[tuple["Modality", NDArray[np.int64], Tensor, Potentials]]:
         """In double precision, so that the rounding that batch mates cause is too small to change a tree."""
         twin, device = deepcopy(self).double().eval(), next(self.parameters()).device
-        for rows in _similar_rows(lengths):
+        rules = next(module for module in self.modules() if isinstance(module, Rules))
+        # A CPU is faster while the rule tables fit in its cache.
+        fitting = _MOST_RULES // rules.own_size if device.type == "cpu" else _MOST_ROWS
+        for rows in _similar_rows(lengths, min(max(fitting, 1), _MOST_ROWS)):
             inputs = padded(rows).to(device)
             inputs = inputs.double() if inputs.is_floating_point() else inputs
             yield twin, rows, inputs, twin.grammar(inputs, torch.from_numpy(lengths[rows]))[0]

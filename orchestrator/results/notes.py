@@ -19,11 +19,11 @@ def comparable_paper(spec: Spec) -> Paper | None:
 def _not_trained_on(workload: Workload) -> Iterator[str]:
     names: dict[tuple[int, int], list[str]] = {}
     for name, trials in workload.plan.items():
-        counts = [too_long(trial, workload.train) for trial in trials if trial.seed == 1 and trial.configuration.train]
+        counts = [too_long(trial, workload.train, trial.epochs) for trial in trials if trial.seed == 1 and trial.configuration.train]
         if over := sum(over for over, _ in counts):
             names.setdefault((over, sum(total for _, total in counts)), []).append(name)
     for (over, total), own in names.items():
-        yield f"Not trained on, being over train.max_length or max_parts: {over:,} of {total:,} items ({', '.join(own)})."
+        yield f"Too long to train on, even in the last epoch: {over:,} of {total:,} items ({', '.join(own)})."
 
 
 def _selection(workload: Workload) -> Iterator[str]:
