@@ -8,11 +8,14 @@ scoring: {convention: pcfg}
 
 configs:
   - {model: baseline, shape: [left_branching, right_branching]}
-  - {model: onlstm, splitting: [original, unbiased], train_on: all}
-  - {name: simclr, model: simclr}
-  - {name: scan, model: scan, start: simclr}
+  - {model: onlstm, splitting: [original, unbiased], train_on: all, generated: {epochs: 10}}
+  - {name: simclr, model: simclr, generated: {epochs: 5, least_crop: 0.7, train: {learning_rate: 0.1, cosine_epochs: 5}}}
+  - {name: scan, model: scan, start: simclr, generated: {epochs: 5, least_crop: 0.8, train.learning_rate: 0.002}}
   - {name: resnet_bert, model: retrieval, start: scan}
-  - {name: l_pcfg_p, model: pcfg, train_on: all}
+  - name: l_pcfg_p
+    model: pcfg
+    train_on: all
+    generated: {epochs: 16, train: {first_length: 7, length_growth: 0.4}}
   - {name: l_pcfg, model: pcfg, start: l_pcfg_p}
   - {name: v_pcfg, model: vision_pcfg, start: scan}
   - {name: l_pcfg_vg, model: pcfg, grounded: true, start: [l_pcfg_p, scan]}
@@ -20,7 +23,16 @@ configs:
   - {name: vlgrammar, model: vlgrammar, start: [l_pcfg_p, scan]}
   - {name: vlgrammar_no_scan, model: vlgrammar, start: l_pcfg_p}
 
-# Used when no data= is given.
+# Used when no data= is given, as is a block's own `generated`.
 generated:
   epochs: 5
-  model: {image_side: 32, encoder_width: 8, symbol_size: 64, latent_size: 8, word_size: 40, lstm_size: 40, joint_size: 32, posterior_size: 32}
+  train: {learning_rate: 0.004}
+  model:
+    image_side: 32
+    encoder_width: 8
+    symbol_size: 64
+    latent_size: 8
+    posterior_size: 32
+    word_size: 40
+    lstm_size: 40
+    joint_size: 32

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Any, NamedTuple
 
 Range = tuple[float, float]
@@ -60,6 +61,15 @@ def pruned(node: Node, keep: Callable[[Any], bool]) -> Node:
     if type(node) is tuple:
         return join(*(pruned(child, keep) for child in node))
     return node if keep(node) else None
+
+
+def reordered(chance: Random, node: Node) -> Node:
+    """Either of two unlike components may come first, so a part's place in the sequence says little."""
+    if type(node) is not tuple:
+        return node
+    left, right = (reordered(chance, child) for child in node)
+    alike = {part.name for part in leaves(left)} == {part.name for part in leaves(right)}
+    return (right, left) if not alike and chance.random() < 0.5 else (left, right)
 
 
 def spans(node: Node, first: int = 0) -> list[list[int]]:

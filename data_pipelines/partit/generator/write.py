@@ -18,7 +18,7 @@ from data_pipelines.partit.generator.beds import bed
 from data_pipelines.partit.generator.chairs import chair
 from data_pipelines.partit.generator.descriptions import describe
 from data_pipelines.partit.generator.render import BACKGROUND, render
-from data_pipelines.partit.generator.structure import Thing, leaves, pruned, spans
+from data_pipelines.partit.generator.structure import Thing, leaves, pruned, reordered, spans
 from data_pipelines.partit.generator.tables import table
 from data_pipelines.partit.reader import GENERATED_MARK
 
@@ -32,7 +32,8 @@ _MAKERS: dict[str, Callable[[Random], Thing]] = {"chair": chair, "table": table,
 def _write_object(folder: Path, category: str, chance: Random, side: int) -> list[str]:
     """Returns the words of its description."""
     thing = _MAKERS[category](chance)
-    parts, sentence = leaves(thing.parts), describe(chance, thing)
+    tree, sentence = reordered(chance, thing.parts), describe(chance, thing)
+    parts = leaves(tree)
     yaw, pitch = math.radians(chance.uniform(25, 40)), math.radians(chance.uniform(15, 25))
     grey, owner = render(parts, side=side, yaw=yaw, pitch=pitch)
     folder.mkdir(parents=True)
@@ -42,7 +43,7 @@ def _write_object(folder: Path, category: str, chance: Random, side: int) -> lis
         visible.add(id(parts[number]))
         alone = Image.fromarray(np.where(owner == number, grey, BACKGROUND))
         alone.save(folder / f"{number + 1}occluded.png", compress_level=1)
-    seen, words = pruned(thing.parts, lambda part: id(part) in visible), leaves(sentence)
+    seen, words = pruned(tree, lambda part: id(part) in visible), leaves(sentence)
     texts = {
         "idx2cat.json": json.dumps({number: part.name for number, part in enumerate(parts, start=1)}),
         "image_text.txt": " ".join(part.name for part in leaves(seen)) + ".",
