@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 MAX_IMAGE_BYTES = 16 << 20
 MAX_IMAGE_SIDE = 4096
@@ -21,7 +21,7 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
             if max(image.size) > MAX_IMAGE_SIDE:
                 raise ValueError(f"over the limit of {MAX_IMAGE_SIDE:,} pixels a side")
             yield image
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("not a PNG or JPEG image") from None
     except Exception as error:  # a damaged image can raise nearly anything
         raise ValueError(str(error) or "damaged") from None

@@ -42,8 +42,9 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
                 found.append(((network(**pieces).last_hidden_state * real).sum(1) / real.sum(1)).cpu().numpy())
     except Exception as error:  # the hub, the files and the model each have errors of their own
         raise InputError(
-            f"text_model={model}: cannot be used ({shorten(' '.join(str(error).split()), 300)}). Name a text encoder on "
-            "Hugging Face or its folder, with safetensors weights, or use only= to leave out the rows that need one"
+            f"text_model={model}: cannot be used ({shorten(' '.join(str(error).split()), 300)}). "
+            "Name a text encoder with safetensors weights, on Hugging Face or in a folder, "
+            "or use only= to leave out the rows that need one"
         ) from None
     features: NDArray[np.float32] = np.concatenate(found)[order.argsort()]
     return features
@@ -63,7 +64,7 @@ class TextFeatures:
         hashes = []
         for path in sorted(path for path in folder.iterdir() if path.suffix in (".json", ".txt", ".safetensors")):
             with open_input(path) as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[arg-type]
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
         return digest(hashes)
 
     @property

@@ -53,7 +53,7 @@ class Model(nn.Module):
         raise NotImplementedError
 
     def parser_weights(self) -> dict[str, Tensor]:
-        """All that `ModelConfig.load_parser` and a later stage need. It is stored for every epoch, so less is better."""
+        """What `ModelConfig.load_parser` and a later stage need. It is stored for each epoch, so less is better."""
         return dict(self.state_dict())
 
     def adopted(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -85,7 +85,7 @@ def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, o
 
 
 def _stage_weights(trial: Trial, folder: TrialFolder) -> dict[str, Tensor]:
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for stage in trial.stages:
         if folder.sibling(stage.id).finished_epochs() < stage.epochs:
             raise RuntimeError(f"it starts from {stage.label}, which did not finish")

@@ -1,12 +1,18 @@
+import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import settings
 
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of Ray or MLflow)
+from data_pipelines.partit.generator.write import generate_partit
+from data_pipelines.partit.reader import read_partit
+from models.config import Inputs
 from orchestrator.cli import main
-from tests.support import set_line, treesweep, write_data
+from tests.support import PARTIT_SIZES, TINY, decoded, set_line, treesweep, write_data, write_text_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -16,6 +22,51 @@ torch.set_num_threads(1)
 @pytest.fixture
 def data(tmp_path):
     return write_data(tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def small_partit(tmp_path_factory):
+    """Use `partit` for a copy to change."""
+    folder = tmp_path_factory.mktemp("partit") / "set"
+    generate_partit(folder, sizes=PARTIT_SIZES, side=32)
+    return folder
+
+
+@pytest.fixture
+def partit(small_partit, tmp_path):
+    return shutil.copytree(small_partit, tmp_path / "partit")
+
+
+@pytest.fixture(scope="session")
+def text_model(small_partit, tmp_path_factory):
+    return write_text_model(tmp_path_factory.mktemp("bert"), read_partit(small_partit).corpus.vocabulary.words)
+
+
+@pytest.fixture(scope="session")
+def objects_split(small_partit, tmp_path_factory):
+    """The small set's training split, with all that any model reads, and the sizes that go with it."""
+    source = read_partit(small_partit)
+    split = source.corpus.split("train")
+    texts = np.random.RandomState(0).randn(len(split.sentences), 12).astype(np.float32)
+    split = replace(split, pixels=decoded(source, tmp_path_factory.mktemp("pixels") / "32.bin", 32), texts=texts)
+    return split, Inputs(len(source.corpus.vocabulary), 0, None, part_types=6, text_size=12)
+
+
+@pytest.fixture(scope="session")
+def swept_objects(small_partit, text_model, tmp_path_factory):
+    """One real sweep of every model on two CPUs, over chairs and bags of which some are faulty."""
+    folder = tmp_path_factory.mktemp("swept-objects")
+    data = shutil.copytree(small_partit, folder / "data", ignore=shutil.ignore_patterns("1.table", "2.bed"))
+    next((data / "0.chair/train/3").glob("*occluded.png")).write_bytes(b"")
+    (data / "3.bag/test/1/lan_spans.txt").write_text("[[0, 99]]")
+    (data / "3.bag/test/.DS_Store").write_bytes(b"\0")
+    treesweep("prepare", "partit", "data", "prepared", cwd=folder)
+    sizes = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]
+    arguments = ["data=prepared", "seeds=2", "epochs=2", "cpus=2", f"text_model={text_model}", *sizes]
+    result = treesweep("sweep", "grid=vlg_table2", *arguments, cwd=folder)
+    return SimpleNamespace(
+        folder=folder, results=folder / "runs/sweeps/vlg_table2", arguments=arguments, printed=result
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ import pytest
 import torch
 
 from data_pipelines.demo import generate_demo
+from data_pipelines.images import decode_part
+from data_pipelines.pixels import Pixels
 from data_pipelines.sentences import Sentences
 from models.baselines.config import BaselineConfig
 from models.config import Inputs
@@ -60,6 +62,29 @@ def write_data(folder, *, train=320, held_out=40):
     np.save(folder / "train_ims.npy", source.corpus.images["train"].features[:train])
     (folder / "vocab.pkl").write_bytes(pickle.dumps(Vocabulary(source.corpus.vocabulary.words), protocol=2))
     return folder
+
+
+PARTIT_SIZES = {"chair": (12, 8), "table": (12, 8), "bed": (4, 2), "bag": (6, 3)}
+TINY = ["model.image_side=16", "model.encoder_width=2", "model.symbol_size=8", "train.first_length=null"]
+
+
+def write_text_model(folder, words):
+    """A tiny BERT, with random weights."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    BertModel(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder
+
+
+def decoded(source, path, side):
+    """What Ray Data does in a sweep."""
+    pixels = Pixels(path, side)
+    pixels.write((number, decode_part(content, side)) for number, (_, content) in enumerate(source.parts.images()))
+    return pixels
 
 
 def set_line(path, number, text):

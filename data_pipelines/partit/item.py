@@ -119,7 +119,7 @@ def _read_parts(folder: _Folder, category: str, item: Item) -> list[str]:
 
 
 def read_item(path: Path, category: str) -> Item:
-    """Raises `InputError` if the object cannot be used. Faulty gold only leaves it unscored, so training is the same."""
+    """Raises `InputError` if the object is unusable. Faulty gold only leaves it unscored: training is the same."""
     folder, item = _Folder(path), Item()
     item.words = tokenise(folder.text("utterance.txt"))
     if not item.words:

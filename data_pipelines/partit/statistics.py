@@ -12,7 +12,7 @@ _Rule = tuple[frozenset[str], ...]
 
 
 def _rules(tree: Tree) -> set[_Rule]:
-    """The trees on disk have no labels, so a node is named by the types of part under it, and a rule by its children."""
+    """The trees have no labels, so a node is named by the types of part under it, and a rule by its children."""
     ends: dict[int, list[int]] = {}
     for start, end, _ in tree.nodes:
         ends.setdefault(start, []).append(end)

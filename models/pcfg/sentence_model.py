@@ -22,7 +22,7 @@ def language_modality(
     settings: LanguageSettings, alignment: AlignmentSettings | None, vocabulary_size: int
 ) -> Modality:
     grammar = LanguageGrammar(settings, vocabulary_size)
-    spans = alignment and WordSpans(settings, grammar.words, alignment.joint_size)
+    spans = WordSpans(settings, grammar.words, alignment.joint_size) if alignment else None
     short = alignment is not None and alignment.aligned_spans == "short"
     modality = Modality(grammar, spans, decoder=settings.decoder, short_spans=short)
     start_with_xavier(modality)

@@ -14,7 +14,7 @@ def generate(
     *,
     max_length: int,
 ) -> tuple[list[int], Derivation] | None:
-    """From log probabilities, and torch's global random stream. None if it grows past `max_length`, as it may for ever."""
+    """From log probabilities, and torch's global random stream. None if it grows past `max_length`."""
     phrases, symbols = binary.shape[:2]
 
     def draw(log_probabilities: Tensor) -> int:

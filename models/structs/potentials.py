@@ -37,7 +37,7 @@ class Potentials:
         return Potentials(change(self.root), change(self.binary), change(self.emission), self.lengths)
 
     def blocks(self, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """A table of binary rules, cut by the kinds of the children: phrase phrase, phrase leaf, leaf phrase, leaf leaf."""
+        """Binary rules, cut by the kinds of the children: phrase phrase, phrase leaf, leaf phrase, leaf leaf."""
         sizes = [self.nonterminals, self.emission.shape[2]]
         first, second, third, fourth = (block for half in table.split(sizes, 2) for block in half.split(sizes, 3))
         return first, second, third, fourth

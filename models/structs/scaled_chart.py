@@ -23,7 +23,7 @@ def _absorb(
     leaves: Tensor, rules: Float[Tensor, "#batch parent leaf other"]
 ) -> Float[Tensor, "batch item parent other"]:
     """Sum out a rule's preterminal child, once for each position and not once for each span."""
-    return (leaves @ rules.transpose(1, 2).flatten(2)).unflatten(2, (rules.shape[1], -1))
+    return torch.unflatten(leaves @ rules.transpose(1, 2).flatten(2), 2, (rules.shape[1], -1))
 
 
 def _apply(absorbed: Tensor, other: Tensor) -> Tensor:

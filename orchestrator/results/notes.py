@@ -19,7 +19,11 @@ def comparable_paper(spec: Spec) -> Paper | None:
 def _not_trained_on(workload: Workload) -> Iterator[str]:
     names: dict[tuple[int, int], list[str]] = {}
     for name, trials in workload.plan.items():
-        counts = [too_long(trial, workload.train, trial.epochs) for trial in trials if trial.seed == 1 and trial.configuration.train]
+        counts = [
+            too_long(trial, workload.train, trial.epochs)
+            for trial in trials
+            if trial.seed == 1 and trial.configuration.train
+        ]
         if over := sum(over for over, _ in counts):
             names.setdefault((over, sum(total for _, total in counts)), []).append(name)
     for (over, total), own in names.items():

@@ -1,10 +1,12 @@
 """What the orchestrator relies on, for every configuration of every built-in grid."""
 
+from itertools import islice
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
-from data_pipelines.batching import shuffled_batches
 from models.baselines.config import BaselineConfig
 from models.config import Inputs
 from models.registry import FAMILIES
@@ -12,51 +14,96 @@ from orchestrator.spec.load import GRIDS, load_spec
 from tests.models.vgnsl_support import sentences_of
 from tests.support import demo
 
-CONFIGURATIONS = {
-    configuration.name: configuration
-    for grid in sorted(GRIDS.glob("*.yaml"))
-    for configuration in load_spec([f"grid={grid.stem}"]).configurations
-}
-ROWS = [[4], [5, 6], [7, 3, 8], list(range(4, 30)), [9, 9, 9, 9], [10, 20, 30, 40, 50]]
+SPECS = [load_spec([f"grid={grid.stem}"]) for grid in sorted(GRIDS.glob("*.yaml"))]
+CONFIGURATIONS = {f"{spec.settings.generate}-{own.name}": own for spec in SPECS for own in spec.with_stages()}
+ROWS = [[4], [5, 6], [7, 3, 8], list(range(4, 30)), [9, 9, 9, 9], [9] * 7, [10, 20, 30, 40, 50]]
+PARSERS = [name for name, own in CONFIGURATIONS.items() if "language" in own.model.abilities]
+CPU = torch.device("cpu")
 
 
-@pytest.fixture(params=CONFIGURATIONS)
-def built(request):
-    configuration, words = CONFIGURATIONS[request.param], len(demo().corpus.vocabulary)
+@pytest.fixture
+def built(request, objects_split):
+    configuration = CONFIGURATIONS[request.param]
     torch.manual_seed(0)
-    inputs = Inputs(words, 64, torch.randn(words, 300).numpy()).for_model(configuration.model)
-    return configuration, inputs, configuration.model.build(inputs)
+    if request.param.startswith("partit"):
+        split, inputs = objects_split
+    else:
+        split, words = demo().corpus.split("train"), len(demo().corpus.vocabulary)
+        inputs = Inputs(words, 64, torch.randn(words, 300).numpy())
+    inputs = inputs.for_model(configuration.model)
+    model = configuration.model.build(inputs)
+    model.start(split, {})
+    model.settle(split)
+    return SimpleNamespace(configuration=configuration, inputs=inputs, model=model.eval(), split=split)
+
+
+def assert_binary(spans, length):
+    assert len(spans) == length - 1
+    assert length == 1 or (0, length) in spans
+    assert not any(a < c < b < d for a, b in spans for c, d in spans)
 
 
 def test_every_family_is_covered():
     assert {configuration.family for configuration in CONFIGURATIONS.values()} == set(FAMILIES)
 
 
+@pytest.mark.parametrize("built", PARSERS, indirect=True)
 def test_each_parse_is_a_binary_tree_that_ignores_its_batch_mates(built):
-    model = built[2].eval()
-    for row, spans in zip(ROWS, model.parse(sentences_of(ROWS)).spans(), strict=True):
-        assert len(spans) == len(row) - 1
-        assert len(row) == 1 or (0, len(row)) in spans
-        assert not any(a < c < b < d for a, b in spans for c, d in spans)
-        assert model.parse(sentences_of([row])).spans() == [spans]
+    for row, spans in zip(ROWS, built.model.parse(sentences_of(ROWS)).spans(), strict=True):
+        assert_binary(spans, len(row))
+        assert built.model.parse(sentences_of([row])).spans() == [spans]
 
 
+@pytest.mark.parametrize("built", PARSERS, indirect=True)
 def test_stored_weights_parse_as_the_model_does(built):
-    configuration, inputs, model = built
-    config = type(configuration.model).model_validate_json(configuration.model.model_dump_json())
-    parser = config.load_parser(model.parser_weights(), Inputs.of_sizes(**inputs.sizes()))
-    assert parser.parse(sentences_of(ROWS)) == model.eval().parse(sentences_of(ROWS))
+    config = type(built.configuration.model).model_validate_json(built.configuration.model.model_dump_json())
+    parser = config.load_parser(built.model.parser_weights(), Inputs.of_sizes(**built.inputs.sizes()))
+    assert parser.parse(sentences_of(ROWS)) == built.model.parse(sentences_of(ROWS))
 
 
+@pytest.mark.parametrize("built", [name for name in CONFIGURATIONS if name.startswith("partit")], indirect=True)
+@torch.no_grad()
+def test_a_prediction_has_what_the_abilities_promise_and_ignores_batch_mates(built):
+    config, split = built.configuration.model, built.split
+    whole = built.model.predict(split)
+    outputs = {"language": [config.language_output], "vision": ["vision"], "retrieval": ["sentences", "objects"]}
+    promised = {name for ability in config.abilities for name in outputs.get(ability, [ability])}
+    assert promised <= {*whole.trees, *whole.arrays} <= {*promised, "language", "unbiased"}
+    firsts = np.cumsum([0, *split.objects.counts])
+    for row in range(0, len(split.sentences), 4):
+        alone = built.model.predict(split.select(np.array([row])))
+        for name, trees in alone.trees.items():
+            assert trees.spans() == [whole.trees[name].spans()[row]]
+            assert_binary(
+                trees.spans()[0], (split.objects.counts if name == "vision" else split.sentences.lengths)[row]
+            )
+        for name, values in alone.arrays.items():
+            own = slice(*firsts[row : row + 2]) if name == "clusters" else slice(row, row + 1)
+            np.testing.assert_allclose(values, whole.arrays[name][own], atol=1e-5)
+
+
+@pytest.mark.parametrize("built", CONFIGURATIONS, indirect=True)
 def test_the_loss_reaches_every_parameter(built):
-    configuration, _, model = built
-    if configuration.train is None:
-        assert not list(model.parameters())
+    if (settings := built.configuration.train) is None:
+        assert not list(built.model.parameters())
         return
-    batch = next(shuffled_batches(demo().corpus.split("train"), size=32, seed=0, device="cpu"))
-    model.loss(batch)["loss"].backward()
-    for name, parameter in model.named_parameters():
-        assert parameter.grad.to_dense().isfinite().all(), name
+    next(built.model.train().losses(built.split, settings, seed=0, device=CPU))["loss"].backward()
+    for name, parameter in built.model.named_parameters():
+        assert not parameter.requires_grad or parameter.grad.to_dense().isfinite().all(), name
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("built", [name for name in CONFIGURATIONS if name.startswith("partit")], indirect=True)
+def test_a_model_trains_and_predicts_on_cuda(built):
+    model = built.model.cuda()
+    if settings := built.configuration.train:
+        for losses in islice(model.train().losses(built.split, settings, seed=0, device=torch.device("cuda")), 2):
+            losses["loss"].backward()
+            assert losses["loss"].isfinite()
+    with torch.no_grad():
+        assert all(
+            len(trees) == len(built.split.sentences) for trees in model.eval().predict(built.split).trees.values()
+        )
 
 
 @pytest.mark.parametrize(

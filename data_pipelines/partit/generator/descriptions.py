@@ -1,4 +1,4 @@
-"""A sentence about a thing, as a binary tree of words. It names the main parts and some others, in their true numbers."""
+"""A sentence about a thing, as a binary tree of words. The parts that it names are in their true numbers."""
 
 from collections.abc import Sequence
 from random import Random

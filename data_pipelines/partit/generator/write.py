@@ -24,14 +24,14 @@ from data_pipelines.partit.reader import GENERATED_MARK
 
 REVISION = 1
 """Part of the name of the folder in a store. Raise it when the default set changes."""
-SIZES = {"chair": (300, 100), "table": (300, 100), "bed": (150, 60), "bag": (150, 60)}
+SIZES = {"chair": (300, 100), "table": (300, 100), "bed": (200, 80), "bag": (300, 80)}
 """The objects of each category, in train and in test."""
-_MAKERS: dict[str, Callable[[Random], Thing]] = {"chair": chair, "table": table, "bed": bed, "bag": bag}
+MAKERS: dict[str, Callable[[Random], Thing]] = {"chair": chair, "table": table, "bed": bed, "bag": bag}
 
 
 def _write_object(folder: Path, category: str, chance: Random, side: int) -> list[str]:
     """Returns the words of its description."""
-    thing = _MAKERS[category](chance)
+    thing = MAKERS[category](chance)
     tree, sentence = reordered(chance, thing.parts), describe(chance, thing)
     parts = leaves(tree)
     yaw, pitch = math.radians(chance.uniform(25, 40)), math.radians(chance.uniform(15, 25))

@@ -59,9 +59,8 @@ def _methods(workload: Workload, judge: Judge, abilities: Sequence[Ability]) -> 
             "As in the authors' release, items over 45 words or 60 parts, or with no binary gold, are not scored."
         )
     if modalities := [modality for modality in MODALITIES if modality in abilities]:
-        notes.append(
-            f"C is corpus F1 and I the mean of each item's F1, {describe_method(scoring.convention, scoring.punctuation)}."
-        )
+        method = describe_method(scoring.convention, scoring.punctuation)
+        notes.append(f"C is corpus F1 and I the mean of each item's F1, {method}.")
         for modality in modalities:
             scorer, nouns = judge.scorer("test", modality, ALL), ("objects", "parts") if modality == "vision" else ()
             notes.append(f"Gold, {modality}: {scorer.describe(*nouns) if scorer else 'none'}.")
@@ -99,7 +98,7 @@ def statistics_table(source: Source) -> Table:
     rows = [[name, *(f"{column[name]:,.10g}" for column in columns.values())] for name in columns[ALL]]
     notes = [
         "Over train, dev and test, and the parts that have an image.",
-        "The gold trees have no labels, so a rule is told by the types of part under each child. The paper's rules differ.",
+        "Gold trees have no labels, so a rule is told by the types of part under each child, unlike the paper's.",
         *(f"{effect.capitalize()}: {count:,}." for effect, count in source.parts.counts().items()),
     ]
     return Table(f"Statistics of {source.corpus.name}", ["", *columns], rows, notes)

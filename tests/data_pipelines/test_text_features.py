@@ -1,0 +1,37 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from data_pipelines.errors import InputError
+from data_pipelines.partit.reader import read_partit
+from data_pipelines.text_features import BERT, BERT_WIDTH, TextFeatures, encode
+
+
+def test_real_bert_puts_like_sentences_together_and_ignores_padding():
+    sentences = [
+        "a tall chair with four thin legs and two arms",
+        "a bag",
+        "a high seat that has four legs and armrests",
+    ]
+    try:
+        features = encode(sentences, BERT)
+    except InputError as error:
+        pytest.skip(f"BERT cannot be downloaded: {error}")
+    unit = features / np.linalg.norm(features, axis=1, keepdims=True)
+    assert features.shape == (3, BERT_WIDTH)
+    assert unit[0] @ unit[2] > unit[0] @ unit[1] + 0.1
+    np.testing.assert_allclose(encode(["a bag"], BERT)[0], features[1], atol=1e-4)
+
+
+def test_features_are_found_once_and_a_folder_is_known_by_its_content(small_partit, text_model, tmp_path):
+    corpus, copy = read_partit(small_partit).corpus, shutil.copytree(text_model, tmp_path / "copy")
+    first, moved = (TextFeatures(corpus, str(folder), tmp_path / "kept") for folder in (text_model, copy))
+    features = first.load()
+    np.testing.assert_allclose(features["test"][2], encode([corpus.captions["test"][2]], str(text_model))[0], atol=1e-5)
+    assert moved.path == first.path
+
+    (copy / "model.safetensors").write_bytes(b"cut")
+    assert np.array_equal(moved.load()["dev"], features["dev"])
+    with pytest.raises(InputError, match=r"text_model=.*copy: cannot be used"):
+        TextFeatures(corpus, str(copy), tmp_path / "kept").load()

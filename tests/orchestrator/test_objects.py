@@ -1,0 +1,260 @@
+"""Training and results on objects, without Ray."""
+
+import csv
+import json
+import shutil
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import SPLITS
+from data_pipelines.trees import brackets_of
+from orchestrator.evaluation.clusters import matched_parts
+from orchestrator.evaluation.retrieval import retrieval_accuracy
+from orchestrator.evaluation.selection import select, select_jointly
+from orchestrator.results.assessors import assessor_for
+from orchestrator.results.objects.examples import examples
+from orchestrator.results.objects.judge import Findings, Judge
+from orchestrator.spec.load import load_spec
+from orchestrator.store import array_key, trees_key
+from orchestrator.training import TrainingData, train
+from orchestrator.workload import load_workload
+from tests.support import TINY, decoded, random_brackets
+
+SMALL = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]
+
+
+def workload_of(out, data, *arguments):
+    return load_workload(
+        load_spec(["grid=partit", f"out={out}", f"data={data}", "seeds=1", "epochs=1", *SMALL, *arguments])
+    )
+
+
+def training_data(workload):
+    splits = {name: replace(workload.source.corpus.split(name), texts=workload.texts.get(name)) for name in SPLITS}
+    return TrainingData(splits, workload.inputs, {16: decoded(workload.source, workload.store.root / "pixels", 16)})
+
+
+def report(workload):
+    """The rows of results.csv, by configuration, category and modality, and the notes."""
+    assessor = assessor_for(workload)
+    tables, folder = assessor.write([assessor.conclude(trials) for trials in workload.plan.values()])
+    rows = csv.DictReader((folder / "results.csv").read_text().splitlines())
+    return {(row["config"], row["category"], row["modality"]): row for row in rows}, "\n".join(tables[-1].notes)
+
+
+def run(workload):
+    data = training_data(workload)
+    for trial in workload.pending():
+        list(train(trial, data, workload.store.trial(trial.id)))
+    return report(workload)
+
+
+def learned(out):
+    return {path.relative_to(out): path.read_bytes() for path in out.glob("trials/*/[ps]*.safetensors")}
+
+
+@pytest.fixture
+def bags(partit):
+    for name in ("0.chair", "1.table", "2.bed"):
+        shutil.rmtree(partit / name)
+    return partit
+
+
+def test_an_interrupted_sweep_without_gold_learns_the_same_bytes(tmp_path, bags, text_model):
+    arguments = ["epochs=2", f"text_model={text_model}"]
+    run(workload_of(tmp_path / "whole", bags, *arguments))
+    for path in bags.glob("*/*/*/*_spans.txt"):
+        path.unlink()
+    workload = workload_of(tmp_path / "parts", bags, *arguments)
+    data = training_data(workload)
+    for trial in workload.pending():
+        for _ in range(trial.epochs):
+            next(train(trial, data, workload.store.trial(trial.id)))
+    assert learned(tmp_path / "parts") == learned(tmp_path / "whole")
+    rows, notes = report(workload)
+    assert rows["vlgrammar", "all", "vision"]["corpus_f1"] == ""
+    assert "Gold, vision: none" in notes
+
+
+def test_a_trial_begins_where_its_stages_ended(tmp_path, bags):
+    workload = workload_of(tmp_path, bags, "only=vlgrammar", "train.learning_rate=0.1")
+    data, (trial,) = training_data(workload), workload.plan["vlgrammar"]
+    with pytest.raises(RuntimeError, match="starts from l_pcfg_p seed 1, which did not finish"):
+        next(train(trial, data, workload.store.trial(trial.id)))
+    run(workload)
+    language, scan = (workload.store.trial(stage.id) for stage in trial.stages)
+    assert workload.store.trial(trial.id).trees(0, "test") == language.trees(1, "test") != language.trees(0, "test")
+    model = trial.configuration.model.build(workload.inputs)
+    model.start(data.split_for(trial, "train"), weights := scan.parser(1))
+    assert model.vision.grammar.head.weight.equal(weights["head.weight"])
+    assert all(value.equal(weights[f"encoder.{name}"]) for name, value in model.encoder.state_dict().items())
+
+
+def test_limits_apply_to_training_only_and_are_counted(tmp_path, small_partit):
+    """sustcsonglin/TN-PCFG, issue 3."""
+    workload = workload_of(
+        tmp_path, small_partit, "only=vlgrammar_no_scan", "train_on=all", "train.max_length=12", "train.max_parts=8"
+    )
+    over = (workload.train.sentences.lengths > 12) | (workload.train.objects.counts > 8)
+    notes = run(workload)[1]
+    assert f"{over.sum()} of 30 items (vlgrammar_no_scan)" in notes
+    assert "21 objects scored" in notes
+    assert "21 sentences scored" in notes
+
+
+def test_a_curriculum_lets_longer_captions_in_by_epoch():
+    (configuration,) = load_spec(["grid=coco_grammars", "only=neural_pcfg"]).configurations
+    assert [configuration.train.in_epoch(epoch).max_length for epoch in (1, 2, 15)] == [10, 13, 45]
+
+
+def test_a_loss_of_nan_fails_its_trial_and_is_never_scored(tmp_path, bags):
+    workload = workload_of(tmp_path, bags, "only=l_pcfg_p", "train.learning_rate=1e30", "train.batch_size=2")
+    with pytest.raises(FloatingPointError, match="NaN or infinite in epoch 1"):
+        run(workload)
+    row = report(workload)[0]["l_pcfg_p", "all", "language"]
+    assert (row["seeds"], row["missing_seeds"], row["corpus_f1"]) == ("0", "1", "")
+
+
+def test_short_items_score_as_the_convention_says_and_are_counted(tmp_path, bags):
+    """sustcsonglin/TN-PCFG, issue 6."""
+    for number, (text, spans) in enumerate([("Bag", "[]"), ("A bag", "[[0, 1]]"), ("A big bag", "[[0, 1], [0, 2]]")]):
+        (bags / f"3.bag/test/{number}/utterance.txt").write_text(text)
+        (bags / f"3.bag/test/{number}/lan_spans.txt").write_text(spans)
+    rows, notes = run(workload_of(tmp_path, bags, "only=right_branching,l_pcfg_p"))
+    row = rows["right_branching", "bag", "language"]
+    assert (float(row["corpus_f1"]), float(row["sentence_f1"])) == pytest.approx((0, 200 / 3), abs=1e-3)
+    assert float(rows["l_pcfg_p", "bag", "language"]["sentence_f1"]) > 66
+    assert "3 sentences scored, 2 of them of one or two words" in notes
+
+
+def test_baselines_and_models_share_the_punctuation_setting(tmp_path, bags):
+    """yikangshen/Ordered-Neurons, issue 4. Without the commas there is one tree, which no row can get wrong."""
+    for folder in bags.glob("3.bag/test/*"):
+        (folder / "utterance.txt").write_text("bag, , strap,")
+        (folder / "lan_spans.txt").write_text("[[1, 2], [1, 3], [0, 3], [0, 4]]")
+    for punctuation in ("keep", "drop"):
+        rows, notes = run(workload_of(tmp_path, bags, "only=*_branching,on_lstm", f"scoring.punctuation={punctuation}"))
+        scores = [
+            float(rows[name, "all", "language"]["sentence_f1"])
+            for name in ("left_branching", "right_branching", "on_lstm")
+        ]
+        assert scores == [100] * 3 if punctuation == "drop" else max(scores[:2]) < 100
+        assert ("punctuation dropped" in notes) == (punctuation == "drop")
+
+
+def test_the_releases_filter_is_an_option(tmp_path, bags):
+    (bags / "3.bag/test/0/utterance.txt").write_text("bag " * 46)
+    (bags / "3.bag/test/0/lan_spans.txt").write_text(json.dumps([[0, last] for last in range(1, 46)]))
+    (bags / "3.bag/test/1/utterance.txt").write_text("a flat tree")
+    (bags / "3.bag/test/1/lan_spans.txt").write_text("[[0, 2]]")
+    assert "3 objects scored" in run(workload_of(tmp_path, bags, "only=left_branching"))[1]
+    notes = run(workload_of(tmp_path, bags, "only=left_branching", "scoring.items=release"))[1]
+    assert "1 objects scored" in notes
+    assert "2 more left out" in notes
+
+
+def store_predictions(workload, trial, epoch, trees, clusters=None):
+    """Stand in for training. `trees` gives the part trees of a split's objects."""
+    folder, found, arrays = workload.store.trial(trial.id), {}, {}
+    for split in ("dev", "test"):
+        objects = workload.source.corpus.split(split).of_categories(trial.test_on).objects
+        found[trees_key(split, "vision")] = trees(objects)
+        arrays[array_key(split, "clusters")] = np.arange(objects.counts.sum()) % (clusters or 3)
+    folder.write_epoch(epoch, {"loss": 1.0}, found, arrays)
+
+
+def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_partit):
+    """wvangansbeke/Unsupervised-Classification, issue 55."""
+    workload = workload_of(tmp_path, small_partit, "only=v_pcfg")
+    for trial in workload.plan["v_pcfg"]:
+        for epoch in (0, 1):
+            store_predictions(
+                workload,
+                trial,
+                epoch,
+                lambda own: random_brackets(own.counts.tolist(), 0),
+                1 if trial.category == "bed" else 2,
+            )
+    rows, notes = report(workload)
+    bed, bag = rows["v_pcfg", "bed", "vision"], rows["v_pcfg", "bag", "vision"]
+    assert bed["accuracy"] == bed["commonest"]
+    assert [len(row["cluster_sizes"].split()) for row in (bed, bag)] == [1, 2]
+    assert notes.count("one cluster has") == 1
+    assert "v_pcfg: collapsed: one cluster has 100% of the parts (bed, seed 1)" in notes
+
+
+def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):
+    workload = workload_of(tmp_path, small_partit, "only=v_pcfg", "train_on=bag+bed", "seeds=2", "epochs=2")
+    for trial in workload.plan["v_pcfg"]:
+        for epoch in range(3):
+
+            def trees(objects, trial=trial, epoch=epoch):
+                """The seeds agree on the unseen chairs and tables in epoch 1, and on the rest in epoch 2."""
+                agree = np.isin(objects.categories, ["bag", "bed"]) == (epoch == 2)
+                seeds = np.where(agree, 0, 10 * trial.seed + epoch)
+                return Brackets.concatenate(
+                    [random_brackets([n], int(s)) for n, s in zip(objects.counts, seeds, strict=True)]
+                )
+
+            store_predictions(workload, trial, epoch, trees)
+    rows, notes = report(workload)
+    assert rows["v_pcfg", "chair", "vision"]["selected_epochs"] == "2 2"
+    assert "Trained and selected on bag and bed alone" in notes
+    assert set(training_data(workload).split_for(trial, "train").objects.categories) == {"bag", "bed"}
+
+
+def test_both_modalities_count_in_selection():
+    def parses(agreeing_epoch, length):
+        return [
+            [random_brackets([length] * 20, 0 if epoch == agreeing_epoch else 9 * seed + epoch) for epoch in (1, 2)]
+            for seed in (1, 2)
+        ]
+
+    language, vision = parses(1, 3), parses(2, 12)
+    assert select(language, "pcfg").epochs == (1, 1)
+    assert select_jointly([language, vision], "pcfg").epochs == (2, 2)
+
+
+def test_the_gold_itself_scores_100_and_all_pools_the_categories(tmp_path, small_partit):
+    workload = workload_of(tmp_path, small_partit, "only=left_branching")
+    source, objects = workload.source, workload.source.corpus.objects["test"]
+    findings = {}
+    for category in source.corpus.categories:
+        rows = objects.rows_of((category,))
+        trees = [source.parts.part_trees["test"].trees[row] for row in rows]
+        types = np.unique([name for tree in trees for name in tree.words], return_inverse=True)[1]
+        vectors = np.eye(len(rows)) * (category == "chair")
+        findings[category] = Findings(
+            {"vision": brackets_of(trees)}, {"clusters": types, "sentences": vectors, "objects": vectors}
+        )
+    judge = Judge(source, workload.spec.settings.scoring)
+    figures = judge.score(findings)
+    assert {value for name, value in figures.items() if name.endswith(("f1", "accuracy"))} == {100}
+    retrieval = {name.split("_")[1]: value for name, value in figures.items() if name.endswith("text_to_image")}
+    assert retrieval == {"chair": 100, "table": 12.5, "all": 56.25}
+    assert not any("_all_" in name for name in judge.score({"chair": findings["chair"]}))
+
+    shown = workload_of(tmp_path, small_partit, "only=left_branching", "show=1.table/test/3")
+    (example,) = examples(shown, judge.with_all(findings)["all"])
+    assert sorted(example.gold.part_spans) == example.predicted.part_spans
+    assert len(example.images) == len(list(small_partit.glob("1.table/test/3/*occluded.png")))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
+def test_clusters_are_matched_as_brute_force_would(pairs):
+    clusters, types = np.array(pairs).T
+    assert matched_parts(clusters, types) == max(
+        (np.array(match)[clusters] == types).sum() for match in permutations(range(4))
+    )
+
+
+def test_retrieval_is_among_eight():
+    assert retrieval_accuracy(np.random.RandomState(1).randn(1000, 1000)) == pytest.approx(12.5, abs=2)
+    # One rival of the other 14 beats the right item, and it is among the seven distractors half of the time.
+    assert retrieval_accuracy(np.eye(15) + 2 * np.roll(np.eye(15), 1, 1)) == pytest.approx(50, abs=10)
