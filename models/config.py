@@ -132,7 +132,7 @@ class ModelConfig(Settings, ABC):
         return "language"
 
     def as_trained(self) -> Self:
-        """Less the settings that only choose `language_output`. Configurations that differ in those share trials."""
+        """Less the settings that a trial does not read. Configurations that differ only in those share trials."""
         return self
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:

@@ -11,7 +11,7 @@ configs:
   - {model: onlstm, splitting: [original, unbiased], train_on: all, generated: {epochs: 10}}
   - {name: simclr, model: simclr, generated: {epochs: 5, least_crop: 0.7, train: {learning_rate: 0.1, cosine_epochs: 5}}}
   - {name: scan, model: scan, start: simclr, generated: {epochs: 5, least_crop: 0.8, train.learning_rate: 0.002}}
-  - {name: resnet_bert, model: retrieval, start: scan}
+  - {name: resnet_bert, model: retrieval, start: scan, generated: {margin: 0.2}}
   - name: l_pcfg_p
     model: pcfg
     train_on: all
@@ -23,8 +23,10 @@ configs:
   - {name: vlgrammar, model: vlgrammar, start: [l_pcfg_p, scan]}
   - {name: vlgrammar_no_scan, model: vlgrammar, start: l_pcfg_p}
 
-# Used when no data= is given, as is a block's own `generated`.
+# Used when no data= is given, as is a block's own `generated`. It has a few hundred steps where the paper has tens of
+# thousands, hence the higher rate, margin and weight. They were chosen by scores on the generated dev split.
 generated:
+  seeds: 3
   epochs: 5
   train: {learning_rate: 0.004}
   model:
@@ -36,3 +38,5 @@ generated:
     word_size: 40
     lstm_size: 40
     joint_size: 32
+    margin: 2
+    contrastive_weight: 0.05

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from models.config import Ability, Inputs, TrainSettings
 from models.nn.settings import EncoderConfig
@@ -28,6 +28,10 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
     @property
     def part_side(self) -> int | None:
         return self.image_side if self.grounded else None
+
+    def as_trained(self) -> Self:
+        read = LanguageSettings.model_fields.keys() - {"span_lstm"}
+        return self if self.grounded else type(self)(**self.model_dump(include=read))
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         return super().conflict(inputs) if self.grounded and inputs and inputs.part_types else None

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import NonNegativeFloat
 
@@ -44,6 +44,9 @@ class VisionPCFGConfig(VisionConfig):
     @property
     def uses_text_features(self) -> bool:
         return self.grounded
+
+    def as_trained(self) -> Self:
+        return self if self.grounded else type(self)(**self.model_dump(exclude=set(AlignmentSettings.model_fields)))
 
     def build(self, inputs: Inputs) -> "Model":
         from models.vlgrammar.vision_model import VisionPCFG

@@ -15,6 +15,7 @@ from models.structs.mbr import best_trees
 from tests.support import PARTIT_SIZES
 
 NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4}
+LINKS = {",", "and", "with", "on", "has", "features"}
 NOUNS = {"legs": "leg", "drawer": "drawer", "drawers": "drawer", "handle": "handle", "handles": "handle"}
 NOUNS |= {"spindles": "back_frame_vertical_bar", "doors": "cabinet_door", "mattresses": "bed_sleep_area"}
 
@@ -33,8 +34,8 @@ def test_every_type_of_part_occurs_and_descriptions_count_them_rightly():
         counts, number = Counter(part.name for part in leaves(tree)), None
         seen[category] |= counts.keys()
         for word in leaves(sentence):
-            number = NUMBERS.get(word, number)
-            if word in NOUNS:
+            number = None if word in LINKS else NUMBERS.get(word, number)
+            if word in NOUNS and number:
                 assert counts[NOUNS[word]] == number, leaves(sentence)
                 checked += 1
     assert checked > 300

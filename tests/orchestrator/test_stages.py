@@ -31,6 +31,7 @@ def test_the_grids_share_their_trials():
     reused = {trial.configuration.name for trial in trials("grid=vlg_table5") if trial.id in table2}
     assert reused == {"l_pcfg_p", "left_branching", "right_branching"}
     assert ids("grid=partit", "only=on_lstm") == ids("grid=partit", "only=on_lstm_unbiased")
+    assert ids("grid=partit", "only=l_pcfg,v_pcfg", "model.margin=9") == ids("grid=partit", "only=l_pcfg,v_pcfg")
 
 
 def test_a_trial_starts_from_the_stages_of_its_own_seed_and_category():

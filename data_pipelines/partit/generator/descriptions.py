@@ -23,9 +23,11 @@ def _noun_phrase(chance: Random, mention: Mention, determiners: Sequence[str] = 
 
 
 def _listed(phrases: Sequence[Node]) -> Node:
-    if len(phrases) == 1:
-        return phrases[0]
-    return phrases[0], ("and" if len(phrases) == 2 else ",", _listed(phrases[1:]))
+    """Each phrase, with the word before it, joins those that came earlier."""
+    listed = phrases[0]
+    for number, phrase in enumerate(phrases[1:], start=2):
+        listed = listed, ("and" if number == len(phrases) else ",", phrase)
+    return listed
 
 
 def _group(chance: Random, mentions: Sequence[Mention], detail: float) -> Node:
@@ -48,7 +50,7 @@ def describe(chance: Random, thing: Thing) -> Node:
         return _listed([_group(chance, group, detail) for group in chosen])
 
     named, has = _noun_phrase(chance, thing.kind, ("a", "the", "this")), chance.choice(["has", "features"])
-    match chance.randrange(10):
+    match chance.randrange(11):
         case 0:
             return some(groups), (chance.choice(["form", "make"]), named)
         case 1:
@@ -67,4 +69,6 @@ def describe(chance: Random, thing: Thing) -> Node:
             return (named, ("with", some(groups))), ("is", "shown")
         case 8:
             return ("on", some(lowest)), ("stands", (named, ("with", some(upper))))
+        case 9:
+            return ("with", some(upper)), (",", (named, (has, some(lowest))))
     return named, (has, some(groups))
