@@ -78,7 +78,8 @@ def measure(configuration: Configuration, split: Split, device: torch.device) ->
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak
     weights = sum(own.numel() for own in model.parameters() if own.requires_grad)
-    return f"{configuration.name:12} {weights / 1e6:5.1f} M weights {seconds:6.2f} s {seconds / unit():6.1f} U {peak / 1e9:5.1f} GB"
+    taken = f"{seconds:6.2f} s {seconds / unit():6.1f} U {peak / 1e9:5.1f} GB"
+    return f"{configuration.name:12} {weights / 1e6:5.1f} M weights {taken}"
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ scoring: {convention: pcfg}
 configs:
   - {model: baseline, shape: [left_branching, right_branching]}
   - {model: onlstm, splitting: [original, unbiased]}
-  # The sizes are VC-PCFG's. Without short captions first, about half the seeds never find noun phrases.
+  # The sizes are VC-PCFG's. With short captions first, more seeds find noun phrases.
   - &neural
     model: pcfg
     nonterminals: 30
