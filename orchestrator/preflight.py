@@ -10,6 +10,7 @@ from data_pipelines.errors import InputError, unknown
 from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from models.config import Inputs
+from orchestrator.console import warn
 from orchestrator.plan import Trial, inputs_of
 from orchestrator.results.record import read_record
 from orchestrator.spec.settings import Spec
@@ -27,23 +28,31 @@ def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
     return int((~own).sum()), len(own)
 
 
-def _check_stages(trial: Trial, inputs: Inputs) -> None:
+def _check_start(trial: Trial, inputs: Inputs) -> None:
     import torch
 
+    config = trial.configuration.model
     with torch.device("meta"):  # shapes without memory
-        model = trial.configuration.model.build(inputs_of(trial, inputs))
+        model = config.build(inputs_of(trial, inputs))
         stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.stages]
+    own, frozen = model.state_dict(), {name for name, weights in model.named_parameters() if not weights.requires_grad}
     for stage, earlier in zip(trial.stages, stages, strict=True):
         fault = f"{trial.group} cannot start from {stage.group}"
         if not (adopted := model.adopted(earlier.parser_weights())):
             raise InputError(f"{fault}: they have no weights in common")
-        own = model.state_dict()
+        if len(sides := {config.part_side, stage.configuration.model.part_side} - {None}) > 1:
+            raise InputError(f"{fault}: they read images of different sides, {' and '.join(sorted(map(str, sides)))}")
         for name, weights in adopted.items():
             if weights.shape != own[name].shape:
                 raise InputError(
                     f"{fault}: {name} is {list(own[name].shape)} in one and {list(weights.shape)} in the other. "
                     "Give them the same sizes and train_on"
                 )
+        frozen -= adopted.keys()
+    if frozen:
+        warn(
+            f"{trial.group}: its {min(frozen).partition('.')[0]} is never trained, and no stage gives it: it is random"
+        )
 
 
 def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
@@ -69,8 +78,8 @@ def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
                 given = " with ".join(f"train.{key}={value}" for key, value in limits.items())
                 shortest = train.of_categories(trial.train_on).sentences.lengths.min()
                 raise InputError(f"{given} leaves no caption for {trial.group}: the shortest has {shortest} words")
-            if trial.stages:
-                _check_stages(trial, inputs)
+            if trial.stages or (train.objects and trial.configuration.model.part_side):
+                _check_start(trial, inputs)
 
 
 def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
@@ -87,6 +96,10 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
     if settings.seeds < 2:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
+    for own in spec.with_stages():
+        if own.train and own.train.cosine_epochs not in (0, epochs := own.staging.epochs or settings.epochs):
+            schedule = f"train.cosine_epochs={own.train.cosine_epochs}"
+            yield f"{own.name} has {epochs} epochs, but its rate falls over {schedule}"
     with suppress(InputError):  # no earlier results
         earlier = read_record(store.sweep(settings.name))
         names = {group.partition("/")[0] for group in earlier.selected}

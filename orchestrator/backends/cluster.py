@@ -16,6 +16,8 @@ from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.settings import SweepSettings
 
 _DEFAULT_GPU_SHARE = 0.25
+# At 256 pixels a side, one batch of the largest objects takes over 10 GB.
+_LARGEST_SIDE_TO_SHARE = 128
 
 
 def _address(settings: SweepSettings) -> str:
@@ -68,13 +70,14 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         yield Path(scratch)
 
 
-def trial_resources(settings: SweepSettings) -> dict[str, float]:
+def trial_resources(settings: SweepSettings, *, part_side: int = 0) -> dict[str, float]:
     import ray
 
     available = ray.cluster_resources()
     gpus = settings.gpus_per_trial
     if gpus is None:
-        gpus = _DEFAULT_GPU_SHARE if available.get("GPU") else 0
+        share = 1 if part_side > _LARGEST_SIDE_TO_SHARE else _DEFAULT_GPU_SHARE
+        gpus = share if available.get("GPU") else 0
     wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
     # A cluster may still grow; this machine cannot.
     if _address(settings) == "local":

@@ -84,7 +84,7 @@ def _train(workload: Workload, on_complete: Callable[[str], object]) -> None:
         from orchestrator.backends.tune import run_trials
         from orchestrator.training import TrainingData
 
-        resources = trial_resources(settings)
+        resources = trial_resources(settings, part_side=max(workload.part_sides(), default=0))
         pixels = {side: shards.pixels(side) for side in workload.part_sides()}
         for own in pixels.values():
             if not own.is_whole(corpus.count_parts()):
@@ -121,7 +121,7 @@ def _sweep(workload: Workload) -> int:
         _train(workload, on_complete=outcome_of)
     outcomes = [outcome_of(name) for name in workload.plan]
     tables, folder = assessor.write(outcomes)
-    print("".join(map(as_text, tables)), end="", flush=True)
+    print("\n".join(map(as_text, tables)), end="", flush=True)
 
     say(f"\nResults: {folder}")
     if mirror.experiment_id is not None:

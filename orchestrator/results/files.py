@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from data_pipelines.corpus import HELD_OUT
+from data_pipelines.errors import InputError
 from data_pipelines.files import write_atomically, write_json
 from data_pipelines.trees import format_trees
 from orchestrator.evaluation.scores import LABELS
 from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
 from orchestrator.results.outcome import Outcome
-from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, write_record
+from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
 from orchestrator.results.report import as_html
 from orchestrator.results.table import Table, comparable_paper
 from orchestrator.workload import Workload
@@ -20,9 +21,6 @@ _FIGURES = [
     *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
     *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
 ]
-# Files of ours that not every sweep writes. Those of an earlier run under this name would pass for this one's.
-_OCCASIONAL = ("trees/*/seed*.dev*.txt", "trees/*/seed*.test*.txt", "trees/objects.*.txt", "figures/*.png")
-_OCCASIONAL_NAMES = ("problems.csv", "statistics.md")
 
 
 def common_columns(workload: Workload, outcome: Outcome, *, category: str | None = None) -> dict[str, object]:
@@ -53,7 +51,7 @@ def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
     return row
 
 
-def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str]) -> SweepRecord:
+def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str]) -> SweepRecord:
     settings, corpus = workload.spec.settings, workload.source.corpus
     selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
     for seed in (seed for outcome in outcomes for seed in outcome.seeds):
@@ -66,8 +64,17 @@ def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str
         gold={name: gold.fingerprint for name, gold in workload.source.all_gold().items()},
         notes=list(notes),
         selected=selected,
+        files=files,
         models={own.name: own.model.model_dump(mode="json") for own in workload.spec.configurations},
     )
+
+
+def _written_before(folder: Path) -> set[Path]:
+    """By an earlier run under this name. Users keep files of their own here too."""
+    found = {path for split in HELD_OUT for path in folder.glob(f"trees/*/seed*.{split}.txt")}
+    with suppress(InputError):
+        found |= {folder / name for name in read_record(folder).files} & set(folder.rglob("*"))
+    return found
 
 
 def write_sweep(
@@ -87,12 +94,12 @@ def write_sweep(
     }
     for name, content in {**files, **shared}.items():
         write_atomically(folder / name, content)
-    earlier = {path for pattern in (*_OCCASIONAL, *_OCCASIONAL_NAMES) for path in folder.glob(pattern)}
-    for path in earlier - {folder / name for name in files}:
+    # They would pass for this run's. Their trials stay in the store.
+    for path in _written_before(folder) - {folder / name for name in files}:
         path.unlink()
         with suppress(OSError):
             path.parent.rmdir()
-    record = _record(workload, outcomes, tables[-1].notes)
+    record = _record(workload, outcomes, tables[-1].notes, list(files))
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
     write_record(folder, record)

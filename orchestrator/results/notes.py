@@ -56,10 +56,9 @@ def sweep_notes(workload: Workload, outcomes: Sequence[Outcome], methods: Sequen
         notes.append(f"fastText vectors: {workload.vectors.description}.")
     if workload.texts:
         notes.append(f"Text features: {spec.settings.text_model}, frozen.")
-    held_out = {own.staging.named_categories for own in spec.configurations}
-    notes += [
-        f"Trained and selected on {' and '.join(named)} alone." for named in held_out if named and len(held_out) == 1
-    ]
+    for named in filter(None, dict.fromkeys(own.staging.named_categories for own in spec.configurations)):
+        names = ", ".join(own.name for own in spec.configurations if own.staging.named_categories == named)
+        notes.append(f"Trained and selected on {' and '.join(named)} alone, with other categories unseen: {names}.")
     notes += [*_not_trained_on(workload), *methods, *_selection(workload)]
     if paper := comparable_paper(spec):
         notes.append(f"The paper's figures, not measured here: {paper.source}.")

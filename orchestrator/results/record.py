@@ -32,6 +32,8 @@ class SweepRecord(BaseModel):
     """By configuration, or by CONFIG/CATEGORY, then by seed."""
     models: dict[str, dict[str, Any]] = {}
     """The settings of each configuration's model."""
+    files: list[str] = []
+    """Those that it wrote, beyond the tables and the report."""
 
 
 def write_record(folder: Path, record: SweepRecord) -> None:

@@ -159,6 +159,18 @@ def test_the_releases_filter_is_an_option(tmp_path, bags):
     assert "2 more left out" in notes
 
 
+def test_a_rerun_removes_its_own_stale_files_and_no_others(tmp_path, bags):
+    run(workload_of(tmp_path, bags, "only=vlgrammar_no_scan"))
+    folder = tmp_path / "sweeps/partit"
+    assert (folder / "results.tex").read_text().count("pcfg convention") == 4
+    assert (folder / "figures/vlgrammar_no_scan.png").exists()
+    theirs = {folder / "figures/mine.png", folder / "trees/vlgrammar_no_scan/seed1.test.scored.txt"}
+    for path in theirs:
+        path.touch()
+    run(workload_of(tmp_path, bags, "only=left_branching"))
+    assert {*folder.glob("figures/*"), *folder.glob("trees/vlgrammar_no_scan/*")} == theirs
+
+
 def store_predictions(workload, trial, epoch, trees, clusters=None):
     """Stand in for training. `trees` gives the part trees of a split's objects."""
     folder, found, arrays = workload.store.trial(trial.id), {}, {}
@@ -190,7 +202,9 @@ def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_pa
 
 
 def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):
-    workload = workload_of(tmp_path, small_partit, "only=v_pcfg", "train_on=bag+bed", "seeds=2", "epochs=2")
+    workload = workload_of(
+        tmp_path, small_partit, "only=v_pcfg,left_branching", "train_on=bag+bed", "seeds=2", "epochs=2"
+    )
     for trial in workload.plan["v_pcfg"]:
         for epoch in range(3):
 
@@ -205,7 +219,7 @@ def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):
             store_predictions(workload, trial, epoch, trees)
     rows, notes = report(workload)
     assert rows["v_pcfg", "chair", "vision"]["selected_epochs"] == "2 2"
-    assert "Trained and selected on bag and bed alone" in notes
+    assert "Trained and selected on bag and bed alone, with other categories unseen: v_pcfg." in notes
     assert set(training_data(workload).split_for(trial, "train").objects.categories) == {"bag", "bed"}
 
 

@@ -101,6 +101,7 @@ def test_the_papers_figures_are_those_of_its_text(grid, start, end):
             "[20, 256] in one and [5, 256]",
         ),
         ("[{name: a, model: scan}, {name: b, model: vision_pcfg, start: a, train_on: bag}]", "same sizes and train_on"),
+        ("[{name: a, model: simclr, image_side: 32}, {name: b, model: scan, start: a}]", "different sides"),
         ("[{model: pcfg, train_on: chairs}]", "Did you mean 'chair'?"),
         ("[{model: pcfg, train_on: all+bag}]", "train_on is all, each, or"),
         ("[{model: pcfg, start: {a: b}}]", "unknown key"),
@@ -119,6 +120,14 @@ def test_an_impossible_grid_is_refused_before_training(cli, small_partit, tmp_pa
     (tmp_path / "mine.yaml").write_text(f"configs: {configs}")
     assert message in cli("sweep", "grid=mine.yaml", f"data={small_partit}", expect=2).err
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_random_frozen_encoder_and_an_unfinished_schedule_draw_warnings(cli, small_partit, tmp_path):
+    (tmp_path / "mine.yaml").write_text("configs: [{model: pcfg, grounded: true}, {model: simclr}]")
+    printed = cli("sweep", "grid=mine.yaml", f"data={small_partit}", "--dry-run").err
+    assert "grounded_pcfg: its encoder is never trained" in printed
+    assert "simclr has 30 epochs, but its rate falls over train.cosine_epochs=100" in printed
+    assert not cli("sweep", "grid=vlg_table4", f"data={small_partit}", "--dry-run").err
 
 
 def test_models_of_parts_are_refused_on_captions(cli, data):

@@ -66,7 +66,12 @@ def draw_examples(examples: Sequence[Example], title: str) -> Figure:
             heights.append(_draw_tree(axes, side.part_spans or [], example.gold.part_spans, parts))
             absent = " (none)" if side.part_spans is None else ""
             axes.set_title(f"{example.title}: {name}{absent}", fontsize=10, parse_math=False)
-            axes.set_xlabel(textwrap.fill(side.sentence, 100), fontsize=7.5, family="monospace", parse_math=False)
+            axes.set_xlabel(
+                textwrap.fill(side.sentence.replace("( ", "(").replace(" )", ")"), 95),
+                fontsize=7.5,
+                family="monospace",
+                parse_math=False,
+            )
         for axes in pair:
             axes.set(xlim=((parts - 1 - width) / 2, (parts - 1 + width) / 2), ylim=(-1.65, max(heights) + 0.1))
             axes.set(xticks=[], yticks=[], frame_on=False)

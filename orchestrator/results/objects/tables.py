@@ -8,7 +8,7 @@ from data_pipelines.source import Source
 from models.config import Ability
 from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.retrieval import CANDIDATES, DRAWS
-from orchestrator.results.notes import sweep_notes
+from orchestrator.results.notes import comparable_paper, sweep_notes
 from orchestrator.results.objects.judge import ALL, MODALITIES, Judge
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.table import Table, cell, figure_rows
@@ -77,7 +77,7 @@ def _methods(workload: Workload, judge: Judge, abilities: Sequence[Ability]) -> 
 
 
 def make_tables(workload: Workload, outcomes: Sequence[Outcome], judge: Judge) -> list[Table]:
-    """One for each ability that is reported. The notes are on the last."""
+    """One for each ability that is reported. The full notes are on the last."""
     able = {
         ability: own
         for ability in workload.spec.settings.report
@@ -89,7 +89,14 @@ def make_tables(workload: Workload, outcomes: Sequence[Outcome], judge: Judge) -
         title = f"{workload.spec.settings.name} on {workload.source.corpus.name}: trained, with nothing to report"
         tables.append(Table(title, ["config", "seeds"], figure_rows(workload, rest, []), []))
     notes = sweep_notes(workload, outcomes, _methods(workload, judge, list(able)))
-    return [*tables[:-1], replace(tables[-1], notes=notes)]
+    # In LaTeX each table stands alone.
+    scoring, paper = workload.spec.settings.scoring, comparable_paper(workload.spec)
+    brief = [
+        f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item.",
+        *([f"The paper's figures: {paper.source}."] if paper else []),
+        ("With a smaller preset for generated data. " if workload.spec.preset else "") + "See the last table's notes.",
+    ]
+    return [*(replace(table, notes=[" ".join(brief)]) for table in tables[:-1]), replace(tables[-1], notes=notes)]
 
 
 def statistics_table(source: Source) -> Table:
