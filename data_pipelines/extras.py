@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRAS = {"transformers": "encoders"}
+_EXTRAS = {"transformers": "encoders", "benepar": "gold"}
 
 
 def missing_extra(module: str) -> str | None:

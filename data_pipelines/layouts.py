@@ -2,13 +2,22 @@
 
 from pathlib import Path
 
+from data_pipelines.errors import InputError
+from data_pipelines.files import find_file
 from data_pipelines.mscoco import read_mscoco
 from data_pipelines.partit.prepared import is_prepared, read_prepared
 from data_pipelines.partit.reader import is_partit, read_partit
+from data_pipelines.prepare.folder import CACHE, is_prepared_captions, read_captions
 from data_pipelines.source import Source
 
 
 def read_source(folder: Path) -> Source:
     if is_prepared(folder):
         return read_prepared(folder)
+    if is_prepared_captions(folder):
+        return read_captions(folder)
+    if (folder / CACHE).is_dir() and not find_file(folder, "train_caps.txt"):
+        raise InputError(
+            f"data={folder}: its preparation did not finish. The same `treesweep prepare` command resumes it"
+        )
     return read_partit(folder) if is_partit(folder) else read_mscoco(folder)

@@ -1,7 +1,7 @@
 """A corpus on disk: Parquet shards of captions, of image features and of part images, with a manifest."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -36,7 +36,7 @@ PARTS = pa.schema([("row", pa.int64()), ("path", pa.string()), ("content", pa.bi
 _PARTS_IN_A_SHARD = 512
 _CAPTIONS_IN_A_SHARD = 100_000
 _FEATURE_BYTES_IN_A_SHARD = 64 << 20
-_MANIFEST, _OBJECTS = "manifest.json", "objects.json"
+MANIFEST, _OBJECTS = "manifest.json", "objects.json"
 _KINDS = ("captions", "images", "parts")
 
 
@@ -67,12 +67,12 @@ def _part_tables(images: Iterable[tuple[str, bytes]]) -> Iterator[pa.Table]:
         yield pa.table(list(zip(*rows, strict=True)), schema=PARTS)
 
 
-def _read_table(path: Path) -> pa.Table:
+def read_table(path: Path, remedy: str = "Delete its folder, and convert the data again") -> pa.Table:
     with open_input(path) as file:
         try:
             return pq.ParquetFile(file).read()
         except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{path}: damaged ({error}). Delete its folder, and convert the data again") from None
+            raise InputError(f"{path}: damaged ({error}). {remedy}") from None
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,17 @@ class Shards:
     folder: Path
 
     def exist(self) -> bool:
-        if not (self.folder / _MANIFEST).exists():
+        if not (self.folder / MANIFEST).exists():
             return False
         return all(path.exists() for kind in _KINDS for path in self.files(kind))
 
-    def write(self, corpus: Corpus, part_images: Iterable[tuple[str, bytes]] = ()) -> None:
+    def write(
+        self,
+        corpus: Corpus,
+        part_images: Iterable[tuple[str, bytes]] = (),
+        *,
+        prepared: Mapping[str, object] | None = None,
+    ) -> None:
         """The manifest comes last, so a conversion that is cut short starts again."""
         files: dict[str, list[str]] = {kind: [] for kind in _KINDS}
         sources = [("captions", f"-{split}", _caption_tables(corpus, split)) for split in SPLITS]
@@ -106,12 +112,13 @@ class Shards:
             "captions": {split: len(captions) for split, captions in corpus.captions.items()},
             "images": {split: images.features.shape for split, images in corpus.images.items()},
             "part_images": corpus.part_images,
+            **({"prepared": prepared} if prepared else {}),
             "files": files,
         }
-        write_json(self.folder / _MANIFEST, manifest)
+        write_json(self.folder / MANIFEST, manifest)
 
     def files(self, kind: str) -> list[Path]:
-        return [self.folder / name for name in read_json(self.folder / _MANIFEST)["files"].get(kind, [])]
+        return [self.folder / name for name in read_json(self.folder / MANIFEST)["files"].get(kind, [])]
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")))
@@ -121,22 +128,23 @@ class Shards:
         return {split: Objects(**{name: np.array(own[name]) for name in own}) for split, own in stored.items()}
 
     def corpus(self) -> Corpus:
-        """Of a set of objects, which has no image features."""
-        manifest = read_json(self.folder / _MANIFEST)
-        table = pa.concat_tables(map(_read_table, self.files("captions")))
+        manifest = read_json(self.folder / MANIFEST)
+        table = pa.concat_tables(map(read_table, self.files("captions")))
         captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
         name, generated, images = (manifest[key] for key in ("name", "generated", "part_images"))
-        corpus = Corpus(name, generated, self.vocabulary(), captions, {}, self._objects(), images)
+        splits = self.assemble([table], map(read_table, self.files("images")))
+        features = {split: own.images for split, own in splits.items() if own.images}
+        corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)
         if corpus.fingerprint != manifest["fingerprint"]:
             raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")
         return corpus
 
     def part_images(self) -> Iterator[tuple[str, bytes]]:
-        for table in map(_read_table, self.files("parts")):
+        for table in map(read_table, self.files("parts")):
             yield from zip(table["path"].to_pylist(), table["content"].to_pylist(), strict=True)
 
     def some_part_images(self, numbers: Iterable[int]) -> list[bytes]:
-        read, files = cache(_read_table), self.files("parts")
+        read, files = cache(read_table), self.files("parts")
         places = (divmod(number, _PARTS_IN_A_SHARD) for number in numbers)
         return [read(files[shard])["content"][row].as_py() for shard, row in places]
 
@@ -145,7 +153,7 @@ class Shards:
 
     def assemble(self, captions: Iterable[pa.Table], images: Iterable[pa.Table]) -> dict[str, Split]:
         """Gather blocks of rows, which may come in any order, into whole arrays."""
-        shapes = read_json(self.folder / _MANIFEST)["images"]
+        shapes = read_json(self.folder / MANIFEST)["images"]
         features = {split: np.full(shape, np.nan, dtype=np.float32) for split, shape in shapes.items()}
         for block in images:
             for split, row, values in zip(*(block[name].to_pylist() for name in IMAGES.names), strict=True):

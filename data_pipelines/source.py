@@ -1,6 +1,6 @@
 """What a reader of a data set returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ class Source:
     """The data set's own matrix, with a row for each word of the vocabulary."""
     parts: Annotations | None = None
     """For a set of objects."""
+    notes: Sequence[str] = ()
+    """How it was prepared, for the foot of a table."""
 
     def all_gold(self) -> dict[str, Gold]:
         """By split, and for the trees of parts by SPLIT-vision."""

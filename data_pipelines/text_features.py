@@ -1,6 +1,5 @@
 """A frozen text encoder's features of every sentence, found once for a store."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from numpy.typing import NDArray
 from data_pipelines.arrays import read_matrix
 from data_pipelines.corpus import SPLITS, Corpus
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest, open_input, replacing
+from data_pipelines.files import digest, replacing
+from data_pipelines.pretrained import identity_of, quiet_transformers
 
 BERT, BERT_WIDTH = "google-bert/bert-base-uncased", 768
 _SENTENCES_AT_ONCE = 32
@@ -21,12 +21,9 @@ _SENTENCES_AT_ONCE = 32
 
 def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
     """The mean of the last layer over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import torch
-    import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers = quiet_transformers()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
     found = []
@@ -58,14 +55,7 @@ class TextFeatures:
 
     @cached_property
     def identity(self) -> str:
-        """A folder is known by its content."""
-        if not (folder := Path(self.model).expanduser()).is_dir():
-            return self.model
-        hashes = []
-        for path in sorted(path for path in folder.iterdir() if path.suffix in (".json", ".txt", ".safetensors")):
-            with open_input(path) as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
-        return digest(hashes)
+        return identity_of(self.model)
 
     @property
     def path(self) -> Path:

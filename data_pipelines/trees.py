@@ -97,7 +97,7 @@ def _unwrapped(line: str) -> str:
     return match[1] if all(depths) else line
 
 
-def _has_labels(lines: Sequence[str]) -> bool:
+def has_labels(lines: Sequence[str]) -> bool:
     """Whether what follows an opening bracket is a label, as in `(NP`, or a word, as in `( A` and `((a`."""
     sample = "\n".join(map(_unwrapped, lines[:200]))
     heads = _LABEL.findall(sample)
@@ -111,7 +111,7 @@ def read_trees(path: Path) -> list[Tree]:
     lines = read_lines(path)
     if not lines:
         raise InputError(f"{path}: no trees in the file")
-    labelled = _has_labels(lines)
+    labelled = has_labels(lines)
     trees = []
     for number, line in enumerate(lines, start=1):
         try:

@@ -14,11 +14,15 @@ from orchestrator.console import say
 from orchestrator.evaluation.conventions import DESCRIPTIONS
 
 _INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_ON_STOPPING = {
+    "sweep": "Stopped. Finished epochs are stored; the same command resumes.",
+    "prepare": "Stopped. The same command resumes.",
+}
 _SWEEP_HELP = """\
 settings:
   grid=NAME|FILE.yaml   on captions: table5 (or table1), coco_grammars, baselines
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
-  data=DIR              MSCOCO or PartIt, in their authors' layouts (default: generated data)
+  data=DIR              a prepared set, or one in its authors' layout (default: generated data)
   out=DIR               the store (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
@@ -31,6 +35,19 @@ settings:
 example:
   treesweep sweep grid=table5 data=mscoco only='*_hi' epochs=4
 """
+_PREPARE_HELP = """\
+SOURCE:
+  coco       a folder with MSCOCO's captions and photographs, unpacked or as zip files
+  captions   a CSV, TSV, JSON Lines or Parquet file with the columns caption, and image or
+             features; split and tree are optional
+  partit     a folder in the layout of PartIt's authors
+"""
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
+    return int(text)
 
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -69,10 +86,25 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     sample.add_argument("--count", type=int, default=10, metavar="N", help="default: 10")
     sample.add_argument("--draw", type=int, default=1, metavar="N", help="another number gives other sentences")
 
-    prepare = command("prepare", "Check a data set and convert it, so that sweeps start at once.")
-    prepare.add_argument("kind", choices=["partit"])
-    prepare.add_argument("source", type=Path, metavar="SOURCE", help="a folder in its authors' layout")
-    prepare.add_argument("out", type=Path, metavar="OUT", help="a new folder, to name in data=")
+    prepare = command("prepare", "Turn a data set as you have it into a folder for data=.", _PREPARE_HELP)
+    prepare.add_argument("kind", choices=["coco", "captions", "partit"])
+    prepare.add_argument("source", type=Path, metavar="SOURCE")
+    prepare.add_argument("out", type=Path, metavar="OUT", help="a new folder; the same command resumes")
+    option = prepare.add_argument_group("coco and captions").add_argument
+    option("--image-model", metavar="NAME|DIR", help="on Hugging Face (default: microsoft/resnet-101)")
+    option("--parser", metavar="NAME|PATH", help="benepar's model, for gold trees (default: benepar_en3)")
+    option("--no-gold", action="store_true", help="do not run benepar: there will be self-F1, but no F1")
+    option("--held-out", type=_positive, metavar="N", help="images in dev, and in test (default: up to 1,000)")
+    option("--seed", type=int, metavar="K", help="of the split (default: 1)")
+    option("--min-count", type=_positive, metavar="N", help="rarer training words are unknown (default: 4)")
+    option("--tokenized", action="store_true", help="split captions at spaces only")
+    option("--cpus", type=_positive, metavar="N", help="default: all")
+    option = prepare.add_argument_group("coco").add_argument
+    option("--download", action="store_true", help="fetch the official zip files into SOURCE, about 20 GB")
+    option("--mirror", metavar="URL", help="another server with the official layout")
+    option("--year", choices=["2014", "2017"], help="default: the one in SOURCE; 2014 for a download")
+    option("--split-file", type=Path, metavar="FILE", help="Karpathy's dataset_coco.json, in place of a seeded split")
+    option("--restval", action="store_true", help="train on that file's restval images too")
 
     stats = command("stats", "Print the statistics of a PartIt set, and its faults.")
     stats.add_argument("data", type=Path, metavar="DATA", help="prepared, or in its authors' layout")
@@ -126,5 +158,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {error}")
         return _INPUT_FAULT
     except KeyboardInterrupt:
-        say("Stopped. Finished epochs are stored; the same command resumes." if argv[0] == "sweep" else "Stopped.")
+        say(_ON_STOPPING.get(argv[0], "Stopped."))
         return _INTERRUPTED

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from data_pipelines.partit.generator.write import generate_partit
 from data_pipelines.partit.reader import read_partit
 from models.config import Inputs
 from orchestrator.cli import main
+from tests.prepare_support import write_image_model, write_parser
 from tests.support import PARTIT_SIZES, TINY, decoded, set_line, treesweep, write_data, write_text_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -97,3 +99,29 @@ def cli(capsys, tmp_path, monkeypatch):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def image_model(tmp_path_factory):
+    return write_image_model(tmp_path_factory.mktemp("resnet"))
+
+
+@pytest.fixture(scope="session")
+def benepar_model(tmp_path_factory):
+    return write_parser(tmp_path_factory.mktemp("benepar"))
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    """A preparation's jobs run in this process, the last first, and may be interrupted."""
+    state = SimpleNamespace(done=[], stop_after=None)
+
+    def run(_, worker, jobs, done):
+        for key, items in reversed(jobs.items()):
+            if len(state.done) == state.stop_after:
+                raise KeyboardInterrupt
+            state.done.append(key)
+            yield key, worker.work(json.loads(items))
+
+    monkeypatch.setattr("orchestrator.commands.prepare._OnRay.__call__", run)
+    return state

@@ -19,23 +19,27 @@ _IMAGES_AT_ONCE = 128
 _BYTES_IN_FLIGHT = 128 << 20
 
 
-def _dataset(shards: Shards, kind: str) -> Any:
+def quieten() -> None:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     ray.data.DataContext.get_current().print_on_execution_start = False
+
+
+def _dataset(shards: Shards, kind: str) -> Any:
+    quieten()
     # Given whole paths, Ray would read a `?` or `#` in them as in a URI, and a folder named `lr=0.1` as a column.
     folder = SubTreeFileSystem(str(shards.folder), LocalFileSystem())
     files = [path.name for path in shards.files(kind)]
     return ray.data.read_parquet(files, filesystem=folder, override_num_blocks=len(files))
 
 
-def _blocks(dataset: Any) -> Iterator[pa.Table]:
+def blocks(dataset: Any) -> Iterator[pa.Table]:
     return map(pa.table, dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
 
 
 def read_splits(shards: Shards) -> dict[str, Split]:
     with warnings.catch_warnings(action="ignore"):  # advice on tuning, meant for large pipelines
-        captions = [block.drop_columns(["text"]) for block in _blocks(_dataset(shards, "captions"))]
-        return shards.assemble(captions, _blocks(_dataset(shards, "images")) if shards.files("images") else [])
+        captions = [block.drop_columns(["text"]) for block in blocks(_dataset(shards, "captions"))]
+        return shards.assemble(captions, blocks(_dataset(shards, "images")) if shards.files("images") else [])
 
 
 def _decode(block: pa.Table, side: int) -> pa.Table:
@@ -61,7 +65,7 @@ def stream_pixels(shards: Shards, pixels: Pixels) -> None:
         decoded = dataset.map_batches(
             _decode, fn_args=[pixels.side], batch_format="pyarrow", batch_size=_IMAGES_AT_ONCE
         )
-        for block in _blocks(decoded):
+        for block in blocks(decoded):
             for row, content, fault in zip(*(block[name] for name in ("row", "pixels", "fault")), strict=True):
                 if fault.as_py():
                     raise InputError(fault.as_py())

@@ -47,7 +47,7 @@ def _selection(workload: Workload) -> Iterator[str]:
 def sweep_notes(workload: Workload, outcomes: Sequence[Outcome], methods: Sequence[str]) -> list[str]:
     spec = workload.spec
     notes = [f"{outcome.configuration.name}: {flag}." for outcome in outcomes for flag in outcome.flags]
-    notes.append(workload.describe_data())
+    notes += [workload.describe_data(), *workload.source.notes]
     if spec.preset:
         notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
     if spec.changes:

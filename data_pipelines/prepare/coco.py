@@ -1,0 +1,71 @@
+"""MSCOCO as it is downloaded: caption files and photographs, in folders or in the zip files."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from data_pipelines.errors import InputError
+from data_pipelines.prepare.collection import Caption, Collection, Location, open_archive
+from data_pipelines.prepare.json_file import read_typed
+
+_CAPTION_FILE = re.compile(r"captions_(train|val)(2014|2017)\.json")
+_ARCHIVE = re.compile(r"(train|val|annotations_trainval)(2014|2017)\.zip")
+_DEPTH = 2
+
+
+class _Image(BaseModel):
+    id: int
+    file_name: str
+
+
+class _Annotation(BaseModel):
+    id: int
+    image_id: int
+    caption: str
+
+
+class _CaptionFile(BaseModel):
+    images: list[_Image]
+    annotations: list[_Annotation]
+
+
+def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Location]]:
+    """Each with its name in lower case. Members of zip files come first, so that unpacked files replace them."""
+    entries = sorted(os.scandir(folder), key=lambda entry: (not entry.name.lower().endswith(".zip"), entry.name))
+    for entry in (entry for entry in entries if not entry.name.startswith(".")):
+        if entry.is_dir():
+            yield from _files(Path(entry.path), depth - 1) if depth else ()
+        elif _ARCHIVE.fullmatch(entry.name.lower()):
+            for member in open_archive(Path(entry.path)).namelist():
+                yield member.rpartition("/")[2].lower(), Location(entry.path, member)
+        else:
+            yield entry.name.lower(), Location(entry.path)
+
+
+def read_coco(folder: Path, year: str | None = None) -> Collection:
+    """An image's key is its COCO id, which is the same in both years."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    files = dict(_files(folder.resolve()))
+    found = {name: match[2] for name in sorted(files) if (match := _CAPTION_FILE.fullmatch(name))}
+    if not (names := [name for name in found if year in (None, found[name])]):
+        raise InputError(
+            f"{folder}: no captions_train{year or 2014}.json or captions_val{year or 2014}.json in it, in its folders "
+            "or in its zip files. --download fetches them"
+        )
+    if len({found[name] for name in names}) > 1:
+        raise InputError(f"{folder}: it has both 2014 and 2017, which share their photographs. Choose one with --year")
+    captions, photographs = [], {}
+    for name in names:
+        content = read_typed(_CaptionFile, files[name], "COCO's captions")
+        for image in content.images:
+            absent = Location(str(folder.resolve() / Path(image.file_name).name))
+            photographs[str(image.id)] = files.get(image.file_name.lower(), absent)
+        for own in sorted(content.annotations, key=lambda own: (own.image_id, own.id)):
+            if str(own.image_id) not in photographs:
+                raise InputError(f"{files[name]}: caption {own.id} is of image {own.image_id}, which is not listed")
+            captions.append(Caption(own.caption, str(own.image_id), f"{name}, caption {own.id}"))
+    return Collection(captions, photographs)

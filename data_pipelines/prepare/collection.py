@@ -1,0 +1,72 @@
+"""Raw captions and their images, as every reader returns them."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import read_bytes
+
+MAX_PHOTOGRAPH_BYTES = 256 << 20
+
+
+@cache
+def open_archive(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: not a whole zip file ({error})") from None
+
+
+class Location(NamedTuple):
+    """A file, or a member of a zip file."""
+
+    path: str
+    member: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else self.path
+
+    def read(self, *, limit: int = MAX_PHOTOGRAPH_BYTES) -> bytes:
+        if not self.member:
+            return read_bytes(Path(self.path), limit=limit)
+        archive = open_archive(Path(self.path))
+        try:
+            if archive.getinfo(self.member).file_size > limit:
+                raise InputError(f"{self}: larger than the limit of {limit >> 10:,} KB")
+            return archive.read(self.member)
+        except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{self}: cannot be read: {error}") from None
+
+    def version(self) -> list[int]:
+        """It changes when the file does."""
+        try:
+            status = Path(self.path).stat()
+        except (OSError, ValueError):
+            return []
+        return [status.st_size, status.st_mtime_ns]
+
+
+class Caption(NamedTuple):
+    text: str
+    image: str
+    where: str
+    """For messages."""
+    tree: str = ""
+
+
+@dataclass(frozen=True)
+class Collection:
+    captions: Sequence[Caption]
+    photographs: Mapping[str, Location] = field(default_factory=dict)
+    features: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """By image, in place of photographs."""
+    splits: Mapping[str, str] = field(default_factory=dict)
+    """By image, if the source says."""

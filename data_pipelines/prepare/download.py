@@ -1,0 +1,72 @@
+"""Fetch MSCOCO's official zip files."""
+
+import http.client
+import urllib.error
+import urllib.request
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from data_pipelines.errors import InputError
+
+# The bucket behind images.cocodataset.org, which itself has no valid certificate.
+OFFICIAL = "https://s3.amazonaws.com/images.cocodataset.org"
+_ATTEMPTS, _TIMEOUT, _CHUNK = 5, 60, 1 << 20
+
+OnProgress = Callable[[int, int], object]
+"""Takes the bytes at hand, and the whole size."""
+
+
+def coco_urls(year: str, base: str = OFFICIAL) -> list[str]:
+    if not base.startswith(("http://", "https://")):
+        raise InputError(f"--mirror {base}: expected an http:// or https:// address")
+    names = (f"annotations/annotations_trainval{year}.zip", f"zips/val{year}.zip", f"zips/train{year}.zip")
+    return [f"{base.rstrip('/')}/{name}" for name in names]
+
+
+def _fetch_rest(url: str, partial: Path, on_progress: OnProgress) -> None:
+    held = partial.stat().st_size if partial.exists() else 0
+    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
+    try:
+        response = urllib.request.urlopen(request, timeout=_TIMEOUT)
+    except urllib.error.HTTPError as error:
+        if held and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # there is no more
+            return
+        raise
+    held = held if response.status == http.HTTPStatus.PARTIAL_CONTENT else 0
+    with response, partial.open("ab" if held else "wb") as file:
+        size = held + int(response.headers.get("Content-Length") or 0)
+        while chunk := response.read1(_CHUNK):
+            held += file.write(chunk)
+            on_progress(held, max(size, held))
+    if held < size:
+        raise ConnectionError(f"the connection closed after {held:,} of {size:,} bytes")
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError):
+        return False
+
+
+def download(url: str, folder: Path, on_progress: OnProgress) -> Path:
+    """It goes on from where it was cut. The file gets its name only once every member's checksum holds."""
+    path = folder / url.rpartition("/")[2]
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            _fetch_rest(url, partial, on_progress)
+            break
+        except (OSError, http.client.HTTPException) as error:
+            if not attempts_left or (isinstance(error, urllib.error.HTTPError) and error.code < 500):
+                raise InputError(f"{url}: {error}. The same command goes on from there") from None
+    if not _is_sound(partial):
+        partial.unlink()
+        raise InputError(f"{url}: what came is not a sound zip file, and has been deleted. Run the command again")
+    return partial.rename(path)

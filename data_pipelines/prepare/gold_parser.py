@@ -1,0 +1,65 @@
+"""Gold trees and part-of-speech tags from benepar (Kitaev and Klein 2018), on our own tokens."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from data_pipelines.errors import InputError
+from data_pipelines.extras import missing_extra
+from data_pipelines.pretrained import quiet_transformers
+
+BENEPAR_EN3 = "benepar_en3"
+_WAY_ON = "Or go on with --no-gold: training, self-F1 and selection need none, and gold can be added later"
+_BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
+
+
+def locate_parser(model: str) -> Path:
+    """A file, a folder, or the name of a model that benepar has downloaded."""
+    import nltk.data
+
+    if missing := missing_extra("benepar"):
+        raise InputError(f"gold trees: {missing}. {_WAY_ON}")
+    if (path := Path(model).expanduser()).exists():
+        return path.resolve()
+    try:
+        return Path(nltk.data.find(f"models/{model}").path)
+    except (LookupError, ValueError, AttributeError):
+        fetch = f"python -c \"import benepar; benepar.download('{BENEPAR_EN3}')\""
+        raise InputError(
+            f"benepar's model {model} is not installed. Get its standard one with: {fetch}, or name a file or folder "
+            f"with --parser. {_WAY_ON}"
+        ) from None
+
+
+def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
+    probe = tokenizer("a", return_special_tokens_mask=True)
+    special = probe["special_tokens_mask"]
+    return [*probe["input_ids"][: special.index(0)], *ids, *probe["input_ids"][len(special) - special[::-1].index(0) :]]
+
+
+def import_benepar() -> Any:
+    """benepar asks a tokeniser where its special tokens go, with a method that transformers 5 has dropped."""
+    base = quiet_transformers().PreTrainedTokenizerFast
+    if not hasattr(base, "build_inputs_with_special_tokens"):
+        base.build_inputs_with_special_tokens = _with_special_tokens
+    import benepar
+
+    return benepar
+
+
+class GoldParser:
+    def __init__(self, model: str) -> None:
+        self._benepar = import_benepar()
+        self._parser = self._benepar.Parser(model)
+
+    def __call__(self, sentences: Sequence[Sequence[str]]) -> list[str]:
+        """A labelled tree on one line for each."""
+        escaped = ([word.translate(str.maketrans(_BRACKETS)) for word in words] for words in sentences)
+        inputs = [self._benepar.InputSentence(escaped_words=words) for words in escaped]
+        with warnings.catch_warnings(action="ignore"):
+            trees = [
+                tree[0] if tree.label() == "TOP" and len(tree) == 1 else tree
+                for tree in self._parser.parse_sents(inputs)
+            ]
+        return [" ".join(str(tree).split()) for tree in trees]

@@ -1,0 +1,113 @@
+"""The slow work, cut into jobs whose results are kept, so that a preparation can be stopped and resumed."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import safetensors.numpy
+
+from data_pipelines.errors import InputError, shorten
+from data_pipelines.files import digest, read_bytes, write_atomically
+from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.gold_parser import GoldParser
+from data_pipelines.prepare.image_features import ImageEncoder, open_photograph
+from data_pipelines.pretrained import identity_of
+from data_pipelines.tokenise import tokenise
+
+_MAX_RESULT_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Worker:
+    """It is copied to each process, where its model loads on first use."""
+
+    title: ClassVar[str]
+    job_size: ClassVar[int]
+    option: ClassVar[str] = ""
+    """The command's option that names its model."""
+
+    model: str = ""
+
+    def work(self, items: list[Any]) -> bytes:
+        raise NotImplementedError
+
+    def _load(self, kind: Callable[[str], Any]) -> Any:
+        try:
+            return kind(self.model)
+        except Exception as error:  # the hub, the files and the model each have errors of their own
+            raise InputError(
+                f"{self.option} {self.model}: cannot be loaded ({shorten(' '.join(str(error).split()), 300)})"
+            ) from None
+
+
+class Tokens(Worker):
+    title, job_size = "Tokenising captions", 10_000
+
+    def work(self, items: list[str]) -> bytes:
+        return json.dumps([tokenise(text) for text in items]).encode()
+
+
+class Features(Worker):
+    title, job_size, option = "Encoding photographs", 32, "--image-model"
+
+    @cached_property
+    def _encoder(self) -> ImageEncoder:
+        encoder: ImageEncoder = self._load(ImageEncoder)
+        return encoder
+
+    def work(self, items: list[Any]) -> bytes:
+        """The features of the sound photographs, and for each photograph its fault, if any."""
+        images, faults = [], []
+        for location, _ in items:
+            try:
+                images.append(open_photograph(Location(*location)))
+                faults.append("")
+            except (InputError, ValueError) as error:
+                faults.append(str(error))
+        features = self._encoder(images) if images else np.empty((0, 0), dtype=np.float32)
+        return safetensors.numpy.save(
+            {"features": features, "faults": np.frombuffer(json.dumps(faults).encode(), np.uint8)}
+        )
+
+
+class Trees(Worker):
+    title, job_size, option = "Parsing dev and test", 64, "--parser"
+
+    @cached_property
+    def _parser(self) -> GoldParser:
+        parser: GoldParser = self._load(GoldParser)
+        return parser
+
+    def _parse(self, sentences: list[list[str]]) -> list[str]:
+        """A sentence that benepar cannot parse, as one too long for its model, gets no tree."""
+        try:
+            return self._parser(sentences)
+        except (ValueError, AssertionError, StopIteration, RuntimeError):
+            return [""] if len(sentences) == 1 else [self._parse([words])[0] for words in sentences]
+
+    def work(self, items: list[list[str]]) -> bytes:
+        self._parser([["A", "test", "."]])  # so that a model that can parse nothing is an error
+        return json.dumps(self._parse(items)).encode()
+
+
+Runner = Callable[[Worker, dict[str, str], int], Iterator[tuple[str, bytes]]]
+"""Takes a worker, its jobs' items as JSON by key, and the number of jobs done before. Yields keys and results."""
+
+
+class Jobs:
+    def __init__(self, folder: Path, runner: Runner) -> None:
+        self._folder, self._runner = folder, runner
+
+    def run(self, worker: Worker, items: Sequence[Any]) -> Iterator[bytes]:
+        """The result of each job, in order. Jobs are cut the same way on any machine, and so are a model's batches."""
+        model = identity_of(worker.model) if worker.model else ""
+        cut = [json.dumps(items[first : first + worker.job_size]) for first in range(0, len(items), worker.job_size)]
+        keys = [f"{type(worker).__name__.lower()}-{digest(model, job)}" for job in cut]
+        pending = {key: job for key, job in zip(keys, cut, strict=True) if not (self._folder / key).exists()}
+        for key, result in self._runner(worker, pending, len(keys) - len(pending)) if pending else ():
+            write_atomically(self._folder / key, result)
+        return (read_bytes(self._folder / key, limit=_MAX_RESULT_BYTES) for key in keys)

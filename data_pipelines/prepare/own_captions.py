@@ -1,0 +1,74 @@
+"""A user's table of captions, each with a photograph or its features."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.errors import InputError, shorten
+from data_pipelines.files import digest
+from data_pipelines.prepare.collection import Caption, Collection, Location
+from data_pipelines.prepare.rows import read_rows
+from data_pipelines.prepare.splits import split_named
+
+
+def _text(row: dict[str, Any], column: str, where: str) -> str:
+    value = row.get(column)
+    if not isinstance(value, str | int | None):
+        raise InputError(f"{where}: {column} must be text, not {shorten(repr(value), 40)}")
+    return "" if value is None else str(value).strip()
+
+
+def _features(value: Any, where: str) -> NDArray[np.float32]:
+    numbers = value.strip().strip("[]").replace(", ", " ").split() if isinstance(value, str) else value
+    # Without spaces, commas separate the numbers. With them, 1,5 2,5 is refused: its commas may be decimal.
+    numbers = numbers[0].split(",") if isinstance(value, str) and len(numbers) == 1 else numbers
+    try:
+        with np.errstate(over="ignore"):
+            features = np.array(numbers, dtype=np.float32)
+        if features.ndim == 1 and len(features) and np.isfinite(features).all():
+            return features
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{where}: features must be a list of finite numbers, not {shorten(repr(value), 40)}")
+
+
+def read_own_captions(path: Path) -> Collection:
+    captions, photographs = [], {}
+    features: dict[str, NDArray[np.float32]] = {}
+    splits: dict[str, str] = {}
+    for place, row in read_rows(path):
+        where = f"{path}, {place}"
+        if "caption" not in row or not row.keys() & {"image", "features"}:
+            raise InputError(
+                f"{where}: expected the columns caption, and image or features; found {shorten(', '.join(row))}"
+            )
+        image = _text(row, "image", where)
+        if "features" in row:
+            own = _features(row["features"], where)
+            image = image or digest(own)
+            if len(own) != len(first := next(iter(features.values()), own)):
+                raise InputError(f"{where}: {len(own):,} features, where earlier rows have {len(first):,}")
+            if not np.array_equal(features.setdefault(image, own), own):
+                raise InputError(f"{where}: the image {shorten(image)!r} has other features in an earlier row")
+        elif image:
+            image = Path(image.replace("\\", "/")).as_posix()
+            photographs[image] = Location(str(path.resolve().parent / image))
+        else:
+            raise InputError(f"{where}: no image")
+        if features and photographs:
+            raise InputError(f"{where}: some rows have features and some do not")
+        if (
+            "split" in row
+            and splits.setdefault(image, split := split_named(_text(row, "split", where), where)) != split
+        ):
+            raise InputError(f"{where}: the image {shorten(image)!r} is in both {splits[image]} and {split}")
+        captions.append(
+            Caption(_text(row, "caption", where), image, f"{path.name}, {place}", _text(row, "tree", where))
+        )
+    if not captions:
+        raise InputError(f"{path}: no captions in the file")
+    if splits and (without := next((own for own in captions if own.image not in splits), None)):
+        raise InputError(f"{without.where}: no split, though other rows have one")
+    return Collection(captions, photographs, features, splits)

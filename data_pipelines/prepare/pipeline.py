@@ -1,0 +1,162 @@
+"""From a collection to a corpus with its gold trees."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
+from data_pipelines.errors import InputError
+from data_pipelines.prepare.collection import Caption, Collection, Location
+from data_pipelines.prepare.jobs import Features, Jobs, Tokens, Trees
+from data_pipelines.pretrained import identity_of
+from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
+from data_pipelines.trees import has_labels, parse_tree
+
+
+@dataclass(frozen=True)
+class Options:
+    name: str
+    image_model: str
+    parser: Path | None
+    """None for no gold but the user's own."""
+    min_count: int
+    tokenized: bool
+
+
+@dataclass
+class Prepared:
+    corpus: Corpus
+    images: Mapping[str, Sequence[str]]
+    """For each split and row of features, the photograph or the image's key."""
+    trees: Mapping[str, Sequence[str]]
+    """For the splits that have any, a line for each caption; empty where there is none."""
+    made_with: dict[str, object]
+    problems: list[tuple[str, int]] = field(default_factory=list)
+    """A message, and the number of captions that were left out for it."""
+
+
+class _Entry(NamedTuple):
+    caption: Caption
+    words: list[str]
+    tree: str
+
+
+def _letters(words: Sequence[str]) -> str:
+    return fold("".join(words)).replace("``", '"').replace("''", '"')
+
+
+def _entries(
+    captions: Sequence[Caption], options: Options, jobs: Jobs, problems: list[tuple[str, int]]
+) -> list[_Entry]:
+    texts = [caption.text for caption in captions]
+    tokens = (
+        map(str.split, texts)
+        if options.tokenized
+        else (own for job in jobs.run(Tokens(), texts) for own in json.loads(job))
+    )
+    labelled, entries = has_labels([caption.tree for caption in captions if caption.tree]), []
+    for caption, words in zip(captions, tokens, strict=True):
+        tree = " ".join(caption.tree.split())
+        if tree:
+            try:
+                leaves = parse_tree(tree, labelled=labelled).words
+                if _letters(leaves) != _letters(words):
+                    raise ValueError("its words are not the caption's")
+                words = leaves  # the tree may split them in another way
+            except ValueError as error:
+                problems.append((f"{caption.where}: its tree is not used: {error}", 0))
+                tree = ""
+        if 0 < len(words) <= MAX_WORDS:
+            entries.append(_Entry(caption, words, tree))
+        else:
+            cause = f"{len(words):,} words, over the limit of {MAX_WORDS}" if words else "no words"
+            problems.append((f"{caption.where}: {cause}", 1))
+    return entries
+
+
+def _encode(
+    photographs: Mapping[str, Location], model: str, jobs: Jobs
+) -> tuple[dict[str, NDArray[np.float32]], dict[str, str]]:
+    """Features and faults, by image."""
+    features, faults, images = {}, {}, iter(photographs)
+    for result in jobs.run(Features(model), [(location, location.version()) for location in photographs.values()]):
+        stored = safetensors.numpy.load(result)
+        rows = iter(stored["features"])
+        for fault, image in zip(json.loads(stored["faults"].tobytes()), images, strict=False):
+            if fault:
+                faults[image] = fault
+            else:
+                features[image] = next(rows)
+    return features, faults
+
+
+def _gold(
+    by_split: Mapping[str, list[_Entry]], parser: Path | None, jobs: Jobs, problems: list[tuple[str, int]]
+) -> tuple[dict[str, list[str]], dict[str, object] | None]:
+    trees = {split: [entry.tree for entry in by_split[split]] for split in HELD_OUT}
+    origin: dict[str, object] = {"parser": "the user's own"}
+    if parser:
+        origin = {
+            "parser": "benepar",
+            "version": version("benepar"),
+            "model": parser.name,
+            "model_hash": identity_of(str(parser)),
+        }
+        entries = [entry for split in HELD_OUT for entry in by_split[split]]
+        lines = [
+            line for job in jobs.run(Trees(str(parser)), [entry.words for entry in entries]) for line in json.loads(job)
+        ]
+        problems += [
+            (f"{own.caption.where}: benepar gave no tree", 0)
+            for own, line in zip(entries, lines, strict=True)
+            if not line
+        ]
+        trees = {"dev": lines[: len(trees["dev"])], "test": lines[len(trees["dev"]) :]}
+    present = {split: lines for split, lines in trees.items() if any(lines)}
+    labelled = has_labels([line for lines in present.values() for line in lines if line])
+    return present, origin | {"labelled": labelled} if present else None
+
+
+def prepare(collection: Collection, splits: Mapping[str, str], options: Options, jobs: Jobs) -> Prepared:
+    """`splits` is by image. An image that is not in it is not used."""
+    problems: list[tuple[str, int]] = []
+    entries = _entries([own for own in collection.captions if own.image in splits], options, jobs, problems)
+    uses, features = Counter(entry.caption.image for entry in entries), collection.features
+    if not features:
+        features, faults = _encode({image: collection.photographs[image] for image in uses}, options.image_model, jobs)
+        problems += [(fault, uses[image]) for image, fault in faults.items()]
+    by_split = {
+        split: [entry for entry in entries if splits[entry.caption.image] == split and entry.caption.image in features]
+        for split in SPLITS
+    }
+    if empty := [split for split, own in by_split.items() if not own]:
+        cause = f". The first of {len(problems):,} faults: {problems[0][0]}" if problems else ""
+        raise InputError(f"no usable caption is in {' or '.join(empty)}{cause}")
+
+    images, names = {}, {}
+    for split, own in by_split.items():
+        rows = {image: row for row, image in enumerate(dict.fromkeys(entry.caption.image for entry in own))}
+        of_captions = np.array([rows[entry.caption.image] for entry in own], dtype=np.int64)
+        images[split] = Images(np.stack([features[image] for image in rows]), of_captions)
+        names[split] = [str(collection.photographs.get(image, image)) for image in rows]
+    counts = Counter(fold(word) for entry in by_split["train"] for word in entry.words)
+    vocabulary = Vocabulary.of(word for word, count in counts.items() if count >= options.min_count)
+    captions = {split: [" ".join(entry.words) for entry in own] for split, own in by_split.items()}
+    trees, origin = _gold(by_split, options.parser, jobs, problems)
+    model = Path(options.image_model)
+    made_with: dict[str, object] = {
+        "tokeniser": "none" if options.tokenized else f"nltk {version('nltk')}",
+        "min_count": options.min_count,
+        "image_model": None if collection.features else model.name if model.is_absolute() else options.image_model,
+        "gold": origin,
+        "captions_left_out": sum(count for _, count in problems),
+    }
+    return Prepared(Corpus(options.name, False, vocabulary, captions, images), names, trees, made_with, problems)

@@ -1,0 +1,53 @@
+"""Which split each image is in. An image's captions stay together."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from data_pipelines.corpus import HELD_OUT
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.files import digest
+from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.json_file import read_typed
+
+HELD_OUT_IMAGES = 1000
+_NAMES = {"train": "train", "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev", "test": "test"}
+
+
+class _Assigned(BaseModel):
+    cocoid: int
+    split: str
+
+
+class _KarpathyFile(BaseModel):
+    images: list[_Assigned]
+
+
+def split_named(name: str, where: str) -> str:
+    if name.lower() not in _NAMES:
+        raise InputError(f"{where}: {unknown('split', name, _NAMES)}")
+    return _NAMES[name.lower()]
+
+
+def karpathy_splits(path: Path, *, held_out: int | None, restval: bool) -> dict[str, str]:
+    """By COCO id. Like VG-NSL's, dev and test have 1,000 images unless told otherwise: the file's first."""
+    splits, room = {}, dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
+    for image in read_typed(_KarpathyFile, Location(str(path)), "Karpathy's dataset_coco.json").images:
+        if image.split == "restval" and not restval:
+            continue
+        split = "train" if image.split == "restval" else split_named(image.split, f"{path}, image {image.cocoid}")
+        if room.get(split, 1):
+            splits[str(image.cocoid)] = split
+            if split in room:
+                room[split] -= 1
+    return splits
+
+
+def seeded_splits(images: Iterable[str], *, held_out: int | None, seed: int) -> dict[str, str]:
+    """By a hash of each image's key, so the order of the rows does not matter."""
+    order = sorted(set(images), key=lambda image: digest(seed, image))
+    size = held_out or max(1, min(HELD_OUT_IMAGES, len(order) // 10))
+    if 2 * size >= len(order):
+        raise InputError(f"{len(order):,} images leave none to train on, after {size:,} each for dev and test")
+    return {image: HELD_OUT[place // size] if place < 2 * size else "train" for place, image in enumerate(order)}
