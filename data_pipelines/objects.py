@@ -29,7 +29,8 @@ class Objects:
     def images(self) -> NDArray[np.int64]:
         """The number of the image of every part, in order."""
         offsets = self.first_images - (np.cumsum(self.counts) - self.counts)
-        return np.arange(int(self.counts.sum())) + np.repeat(offsets, self.counts)
+        numbers: NDArray[np.int64] = np.arange(self.counts.sum()) + np.repeat(offsets, self.counts)
+        return numbers
 
     def rows_of(self, categories: tuple[str, ...] | None) -> NDArray[np.int64]:
         """None stands for all."""
