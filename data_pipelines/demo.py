@@ -31,6 +31,9 @@ NOUNS = (*_LEXICON["Agent"], *_LEXICON["Thing"], *_LEXICON["Place"])
 # Number and colour show in a picture too. With nouns alone, nothing but +HI would tell "a dog" from "dog on".
 _VISIBLE = (*NOUNS, *_LEXICON["Det"], *_LEXICON["Adj"])
 
+_KINDS = {"Det": "NUM", "Adj": "ADJ", "Prep": "ADP", "With": "ADP", "Holding": "VERB", "Resting": "VERB", "And": "CONJ"}
+_TAGS = {word: tag for symbol, tag in _KINDS.items() for word in _LEXICON[symbol]} | {"a": "DET"}
+
 # A symbol's label in the gold tree is its name up to the underscore.
 _RULES: dict[str, dict[str, float]] = {
     "S": {"NP_agent VP": 5, "NP_subject VP": 3, "NP_subject PP_place": 1, "NP_thing PP_place": 1},
@@ -82,4 +85,5 @@ def generate_demo() -> Source:
     trees = {split: list(map(_inflect, trees[split])) for split in SIZES}
     captions = {split: [" ".join(tree.words) for tree in trees[split]] for split in SIZES}
     corpus = Corpus("generated demo corpus", True, Vocabulary.of(captions["train"]), captions, images)
-    return Source(corpus, {split: Gold(trees[split], "the generating grammar") for split in HELD_OUT})
+    tags = {split: [[_TAGS.get(word, "NOUN") for word in tree.words] for tree in trees[split]] for split in HELD_OUT}
+    return Source(corpus, {split: Gold(trees[split], "the generating grammar", tags=tags[split]) for split in HELD_OUT})

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from data_pipelines.errors import InputError, shorten
 from data_pipelines.files import digest, write_atomically
 from data_pipelines.plain_pickle import read_plain_pickle
 from data_pipelines.sentences import SPECIAL_WORDS, UNKNOWN, fold
+from data_pipelines.tags import universal_tags
 from data_pipelines.trees import Tree, unescape
 
 # Beyond this share of differing lines, two files are out of step rather than slightly faulty.
@@ -23,6 +24,15 @@ class Gold:
     """One for each sentence; None for a sentence that is left out of the scores."""
     source: str
     warnings: tuple[str, ...] = ()
+    tags: Sequence[Sequence[str]] = ()
+    """Universal parts of speech, for each sentence or else for none. A sentence may have none."""
+
+    def tagged(self, lines: Sequence[str]) -> "Gold":
+        """With the tags of the labelled trees that it was read from."""
+        tags = [
+            universal_tags(line, len(tree.words)) if tree else [] for line, tree in zip(lines, self.trees, strict=False)
+        ]
+        return replace(self, tags=tags + [[]] * (len(self.trees) - len(tags))) if any(tags) else self
 
     @cached_property
     def fingerprint(self) -> str:

@@ -85,4 +85,5 @@ def _read_gold(folder: Path, split: str, captions: Sequence[str], captions_path:
             trees = with_labels(trees, labels)
     else:
         return None
-    return match_gold(trees, [caption.split() for caption in captions], path=path, other=captions_path)
+    gold = match_gold(trees, [caption.split() for caption in captions], path=path, other=captions_path)
+    return gold.tagged(read_lines(path))

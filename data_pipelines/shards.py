@@ -131,7 +131,7 @@ class Shards:
         manifest = read_json(self.folder / MANIFEST)
         table = pa.concat_tables(map(read_table, self.files("captions")))
         captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
-        name, generated, images = (manifest[key] for key in ("name", "generated", "part_images"))
+        name, generated, images = manifest["name"], manifest["generated"], manifest.get("part_images", "")
         splits = self.assemble([table], map(read_table, self.files("images")))
         features = {split: own.images for split, own in splits.items() if own.images}
         corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)

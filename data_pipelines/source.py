@@ -20,6 +20,8 @@ class Source:
     """For a set of objects."""
     notes: Sequence[str] = ()
     """How it was prepared, for the foot of a table."""
+    photographs: Sequence[str] = ()
+    """Where each training image was, when the set was prepared."""
 
     def all_gold(self) -> dict[str, Gold]:
         """By split, and for the trees of parts by SPLIT-vision."""

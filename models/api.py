@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -31,6 +32,22 @@ class Generative(Protocol):
 
     def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
         """The word ids and tree of a new sentence; None if it grew too long."""
+
+
+@runtime_checkable
+class TagsWords(Protocol):
+    """A parser whose config has a `tag_width`."""
+
+    def word_tags(self) -> NDArray[np.float32]:
+        """A row for each word. A 1-d tag is the higher, the more concrete the parser takes its word to be."""
+
+
+@runtime_checkable
+class RewardsWords(Protocol):
+    """A model with an estimate of concreteness of its own."""
+
+    def word_rewards(self, train: Split) -> NDArray[np.float64]:
+        """For each word; NaN for one that is not in `train`."""
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,11 @@ class ModelConfig(Settings, ABC):
         return None
 
     @property
+    def tag_width(self) -> int | None:
+        """How many numbers its parser knows of a word, if that is all that it knows."""
+        return None
+
+    @property
     def language_output(self) -> str:
         """Which of its `Prediction.trees` are this configuration's trees of sentences."""
         return "language"

@@ -20,7 +20,7 @@ _ON_STOPPING = {
 }
 _SWEEP_HELP = """\
 settings:
-  grid=NAME|FILE.yaml   on captions: table5 (or table1), coco_grammars, baselines
+  grid=NAME|FILE.yaml   on captions: table5 (or table1), table2 to table4, coco_grammars, baselines
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
   data=DIR              a prepared set, or one in its authors' layout (default: generated data)
   out=DIR               the store (default: runs)
@@ -28,6 +28,7 @@ settings:
   seeds=N  epochs=N     more of either trains only what is new
   only=GLOB,GLOB        keep the configurations whose names match
   fasttext=FILE         word vectors, .bin or .vec
+  norms=FILE,FILE       ratings of concreteness, for table3
   address=auto|HOST:PORT  a running Ray cluster (default: start a local one)
   tracking_uri=URI      an MLflow server (default: SQLite in OUT)
   model.KEY=VALUE  train.KEY=VALUE  and others: see docs/grids.md
@@ -108,6 +109,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     stats = command("stats", "Print the statistics of a PartIt set, and its faults.")
     stats.add_argument("data", type=Path, metavar="DATA", help="prepared, or in its authors' layout")
+
+    report = command("report", "Make a sweep's tables, figures and report.html again, from its store alone.")
+    report.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
 
     ui = command("ui", "Serve the MLflow UI for a store, on this machine only.")
     ui.add_argument("out", nargs="?", default="runs", metavar="OUT", help="the sweep's out= folder (default: runs)")

@@ -113,7 +113,7 @@ def make_plan(
         configuration.name: [
             trial(configuration, seed, category)
             for category in (categories if configuration.staging.is_for_each else [None])
-            for seed in range(1, spec.settings.seeds + 1)
+            for seed in configuration.staging.seeds(spec.settings.seeds)
         ]
         for configuration in spec.configurations
     }

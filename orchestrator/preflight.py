@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from data_pipelines.corpus import Corpus, Split
+from data_pipelines.corpus import HELD_OUT, Corpus, Split
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
@@ -69,9 +69,25 @@ def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
         raise InputError(f"show={strangers[0]}: no such test object" + (f". One is {min(ids)}" if ids else ""))
 
 
+def check_analysis(spec: Spec, source: Source) -> None:
+    analysis = spec.settings.analysis
+    if analysis.kind and source.parts:
+        raise InputError(f"analysis.kind={analysis.kind} is for captions, and the data is of objects")
+    if analysis.kind == "replacement" and not all(
+        split in source.gold and source.gold[split].tags for split in HELD_OUT
+    ):
+        raise InputError(
+            "replacing nouns needs part-of-speech tags in dev_trees.txt and test_trees.txt, as benepar's trees have"
+        )
+    widths = {own.name: own.model.tag_width for own in spec.configurations}
+    for row in analysis.rows if analysis.kind in ("concreteness", "replacement") else ():
+        if widths.get(row.variants[0], 1) != 1:
+            raise InputError(f"analysis.kind={analysis.kind} needs 1-d tags, which {row.variants[0]} does not have")
+
+
 def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
-    for trial in trials:
-        if trial.seed == 1 and (settings := trial.configuration.train):
+    for trial in {trial.group: trial for trial in trials}.values():
+        if settings := trial.configuration.train:
             over, total = too_long(trial, train, 1)
             if over == total:
                 limits = settings.model_dump(include={"max_length", "max_parts", "first_length"}, exclude_none=True)

@@ -1,7 +1,7 @@
 """All that a sweep needs, read and checked before any training."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from data_pipelines.corpus import Split
 from data_pipelines.demo import generate_demo
+from data_pipelines.errors import InputError
 from data_pipelines.layouts import read_source
+from data_pipelines.norms import read_norms
 from data_pipelines.partit.categories import count_part_types
 from data_pipelines.partit.generator.write import REVISION, generate_partit
+from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
 from data_pipelines.source import Source
 from data_pipelines.text_features import BERT_WIDTH, TextFeatures
@@ -21,7 +24,7 @@ from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.plan import Plan, Trial, make_plan, with_stages
-from orchestrator.preflight import check_data, check_trials, warnings
+from orchestrator.preflight import check_analysis, check_data, check_trials, warnings
 from orchestrator.spec.settings import Spec, SweepSettings
 from orchestrator.store import Store
 
@@ -36,6 +39,8 @@ class Workload:
     plan: Plan
     texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
     """By split, if a model uses a text encoder's features."""
+    norms: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By the name of their file, then by word."""
 
     @cached_property
     def train(self) -> Split:
@@ -97,6 +102,15 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
         return read_source(folder)
 
 
+def _read_norms(paths: Sequence[Path], vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
+    found = {}
+    for path in dict.fromkeys(paths):
+        if not (known := {word: rating for word, rating in read_norms(path).items() if word in vocabulary.ids}):
+            raise InputError(f"{path}: none of its words is in the vocabulary")
+        found[str(path) if path.name in found else path.name] = known
+    return found
+
+
 def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
     """A dry run writes nothing, and neither trains word vectors nor runs a text encoder."""
     settings, models = spec.settings, [configuration.model for configuration in spec.with_stages()]
@@ -118,6 +132,8 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
         text_size=BERT_WIDTH if text_model else 0,
     )
 
+    norms = _read_norms(settings.norms, corpus.vocabulary)
+
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Workload:
         known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
         known = replace(known, text_size=texts["train"].shape[1]) if texts else known
@@ -125,10 +141,11 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
         plan = make_plan(
             spec, data=corpus.fingerprint, word_vectors=fingerprint, text_model=text_model, categories=corpus.categories
         )
-        return Workload(spec, store, source, vectors, known, plan, texts)
+        return Workload(spec, store, source, vectors, known, plan, texts, norms)
 
     draft = assemble(vectors, {})
     check_data(spec, corpus, draft.inputs)
+    check_analysis(spec, source)
     check_trials(with_stages(trial for own in draft.plan.values() for trial in own), draft.train, draft.inputs)
     for warning in warnings(spec, source, store):
         warn(warning)

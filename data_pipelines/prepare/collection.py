@@ -31,6 +31,12 @@ class Location(NamedTuple):
     path: str
     member: str = ""
 
+    @classmethod
+    def named(cls, text: str) -> "Location":
+        """The reverse of `str`."""
+        archive = next((path for path in Path(text).parents if path.suffix.lower() == ".zip" and path.is_file()), None)
+        return cls(str(archive), text.removeprefix(f"{archive}/")) if archive else cls(text)
+
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else self.path
 

@@ -56,7 +56,8 @@ def write_captions(prepared: "Prepared", folder: Path) -> None:
 
 def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
     """A blank line is a caption with no tree."""
-    numbered = [(row, line) for row, line in enumerate(read_lines(path)) if line.strip()]
+    lines = read_lines(path)
+    numbered = [(row, line) for row, line in enumerate(lines) if line.strip()]
     if not numbered or numbered[-1][0] >= len(captions):
         raise InputError(f"{path}: expected a line for each of the {len(captions):,} captions")
     trees = []
@@ -70,7 +71,7 @@ def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
     )
     by_row = {row: tree for (row, _), tree in zip(numbered, matched.trees, strict=True)}
     source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else path.name
-    return Gold([by_row.get(row) for row in range(len(captions))], source, matched.warnings)
+    return Gold([by_row.get(row) for row in range(len(captions))], source, matched.warnings).tagged(lines)
 
 
 def read_captions(folder: Path) -> Source:
@@ -88,4 +89,5 @@ def read_captions(folder: Path) -> Source:
     notes = [f"Image features: {record['image_model']}."] if record["image_model"] else []
     if left_out := record["captions_left_out"]:
         notes.append(f"Captions left out in preparation: {left_out:,}; see problems.txt in the data folder.")
-    return Source(corpus, gold, notes=notes)
+    photographs = read_json(folder / "photographs.json")["train"] if record["image_model"] else ()
+    return Source(corpus, gold, notes=notes, photographs=photographs)

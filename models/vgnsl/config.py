@@ -81,6 +81,10 @@ class VGNSLConfig(ModelConfig):
         return "fasttext" in self.setting
 
     @property
+    def tag_width(self) -> int | None:
+        return self.dim
+
+    @property
     def name(self) -> str:
         variant = "original" if self.is_original else f"{self.dim}_{self.score}_{self.combine}"
         return f"{variant}_{self.setting}"

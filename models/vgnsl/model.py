@@ -1,12 +1,16 @@
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from data_pipelines.batching import Batch
 from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
 from models.api import Model
 from models.config import Inputs
 from models.vgnsl import fast
+from models.vgnsl.concreteness import word_rewards
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import Network
 from models.vgnsl.parser import GreedyParser
@@ -36,6 +40,9 @@ class VGNSL(Model):
 
     def parse(self, sentences: Sentences) -> Brackets:
         return self.parser().parse(sentences)
+
+    def word_rewards(self, train: Split) -> NDArray[np.float64]:
+        return word_rewards(self.network, train)
 
     def parser_weights(self) -> dict[str, Tensor]:
         return self.parser().weights()

@@ -45,6 +45,15 @@ class GreedyParser:
         return {"tags": self.tags, **self.scorer.state_dict(prefix="scorer.")}
 
     @torch.no_grad()
+    def word_tags(self) -> NDArray[np.float32]:
+        """The reward is for merging concrete spans, so a 1-d tag is turned the way in which a pair's score rises."""
+        tags = self.tags
+        if tags.shape[1] == 1:
+            high, low = tags.amax(0), tags.amin(0)
+            tags = tags if self.scorer(high, high) >= self.scorer(low, low) else -tags
+        return tags.cpu().numpy()
+
+    @torch.no_grad()
     def merges(self, layout: Layout) -> Merges:
         tags = self.tags[layout.words]
         if self.config.is_original and isinstance(self.scorer, MLPScorer):

@@ -4,8 +4,9 @@ Only the driver writes, and never through the fluent API, whose global run goes 
 """
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Mirror:
         given = workload.spec.settings.tracking_uri
         self.uri = given or database_uri(workload.store)
         self.experiment_id: str | None = None
+        self._parents: list[str] = []
         try:
             self._connect()
         except Exception as error:
@@ -91,6 +93,14 @@ class Mirror:
                 self._log(outcome)
             except Exception as error:
                 self._give_up(error)
+
+    def log_figures(self, paths: Sequence[Path]) -> None:
+        """To every configuration's run, since MLflow has no place for the files of a whole experiment."""
+        try:
+            for parent, path in product(self._parents if self.experiment_id else (), paths):
+                self._client.log_artifact(parent, str(path), "figures")
+        except Exception as error:
+            warn(f"MLflow did not take the figures: {self._cause(error)}")
 
     def _of_objects(self, trial: Trial) -> dict[str, Any]:
         return {
@@ -146,6 +156,8 @@ class Mirror:
             client, experiment, RunContent(key, name, parameters, tags, figures, failed=bool(outcome.missing))
         )
 
+        self._parents.append(parent)
+
         def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
             tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
             own = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
@@ -156,7 +168,8 @@ class Mirror:
             put_run(client, experiment, replace(child(seed.trial, origin), figures=figures, curves=seed.curves))
         for trial in outcome.missing:
             put_run(client, experiment, replace(child(trial, {}), failed=True))
+        wanted = first.configuration.staging.seeds(seeds)
         # The parent's figures no longer include these. A run with more seeds restores them.
         for run in client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'"):
-            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) > seeds:
+            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) not in wanted:
                 client.delete_run(run.info.run_id)

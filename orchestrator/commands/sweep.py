@@ -15,6 +15,7 @@ from orchestrator.plan import Trial
 from orchestrator.progress import Progress
 from orchestrator.results.formats import as_text
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.record import read_record
 from orchestrator.spec.load import load_spec
 from orchestrator.workload import Workload, load_workload
 
@@ -106,8 +107,6 @@ def _sweep(workload: Workload) -> int:
 
     settings, store = workload.spec.settings, workload.store
     mirror = Mirror(workload)
-    for gold in workload.source.all_gold().values():
-        gold.save(store.gold)
     assessor = assessor_for(workload)
     concluded: dict[str, Outcome] = {}
 
@@ -121,6 +120,7 @@ def _sweep(workload: Workload) -> int:
         _train(workload, on_complete=outcome_of)
     outcomes = [outcome_of(name) for name in workload.plan]
     tables, folder = assessor.write(outcomes)
+    mirror.log_figures([folder / name for name in read_record(folder).files if name.startswith("figures/")])
     print("\n".join(map(as_text, tables)), end="", flush=True)
 
     say(f"\nResults: {folder}")

@@ -1,7 +1,7 @@
 """Selection by agreement (Shi et al. 2019): an epoch for each seed, so that the sum of pairwise F1 is highest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ class Selection:
     """For each seed, counted from 1."""
     proven: bool
     """False if the search ran out before it could show that no other choice is better."""
+    by_epoch: tuple[float, ...] = field(default=(), compare=False)
+    """The self-F1 if every seed took the same epoch."""
 
 
 def _value(tables: Tables, choice: Sequence[int]) -> float:
@@ -99,4 +101,5 @@ def select_jointly(
     agreements = [pairwise_f1([parse for own in parses for parse in own], convention) for parses in modalities]
     tables = np.mean(agreements, axis=0).reshape(seeds, epochs, seeds, epochs)
     tables[np.arange(seeds), :, np.arange(seeds)] = 0
-    return best_choice(tables, window=window)
+    by_epoch = np.einsum("aebe->e", tables) / (seeds * (seeds - 1))
+    return replace(best_choice(tables, window=window), by_epoch=tuple(by_epoch.tolist()))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from orchestrator.analysis.study import Study
+from orchestrator.analysis.tables import analysis_table
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.plan import Trial
 from orchestrator.results.files import write_results
@@ -28,7 +30,8 @@ class _OfCaptions:
 
     def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Path]:
         table = make_table(self._workload, outcomes, self._scorers)
-        return [table], write_results(self._workload, outcomes, table)
+        analysis = analysis_table(Study(self._workload, outcomes))
+        return [table, *filter(None, [analysis])], write_results(self._workload, outcomes, table, analysis)
 
 
 class _OfObjects:

@@ -20,6 +20,8 @@ class Choice:
     """For the trials that finished."""
     missing: list[Trial]
     flags: list[str]
+    agreement: Sequence[float] = ()
+    """Between the seeds, at each epoch."""
 
 
 def choose(
@@ -50,4 +52,4 @@ def choose(
         for output, parses in zip(outputs, candidates, strict=True):
             if shape := trivial_shape([own[epoch - 1] for own, epoch in zip(parses, selection.epochs, strict=True)]):
                 flags.append(f"collapsed: {'part ' if output == 'vision' else ''}trees are almost all {shape}")
-    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags)
+    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch)

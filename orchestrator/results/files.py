@@ -3,17 +3,26 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.errors import InputError
 from data_pipelines.files import write_atomically, write_json
 from data_pipelines.trees import format_trees
+from orchestrator.analysis.study import Study
 from orchestrator.evaluation.scores import LABELS
+from orchestrator.results.browser import browser_view
 from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.plots.curves import agreement_curves, learning_curves
+from orchestrator.results.plots.disputes import dispute_plots
+from orchestrator.results.plots.overview import overview
+from orchestrator.results.plots.plot import Plot
+from orchestrator.results.plots.words import word_plots
 from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
-from orchestrator.results.report import as_html
-from orchestrator.results.table import Table, comparable_paper
+from orchestrator.results.report import render_report
+from orchestrator.results.table import ABSENT, PAPER_ROW, Table, comparable_paper
+from orchestrator.snapshot import save_snapshot
 from orchestrator.workload import Workload
 
 _RECALLS = [label.lower() for label in LABELS]
@@ -51,6 +60,22 @@ def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
     return row
 
 
+def _analysis_rows(table: Table, data: str) -> list[dict[str, object]]:
+    """A row for each figure of ours."""
+    rows: list[dict[str, object]] = []
+    for cells in (cells for cells in table.rows if not cells[0].strip().startswith(PAPER_ROW.strip())):
+        named = dict(zip(table.header, cells, strict=True))
+        labels = {name: named.pop(name) for name in (table.header[0], "words", "noun") if name in named}
+        for column, text in named.items():
+            value, _, deviation = text.partition(" ± ")
+            figures = {
+                "value": None if value == ABSENT else float(value),
+                "std": float(deviation) if deviation else None,
+            }
+            rows.append({**labels, "column": column, **figures, "data": data})
+    return rows
+
+
 def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str]) -> SweepRecord:
     settings, corpus = workload.spec.settings, workload.source.corpus
     selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
@@ -77,20 +102,31 @@ def _written_before(folder: Path) -> set[Path]:
     return found
 
 
+def sweep_title(workload: Workload) -> str:
+    return f"{workload.spec.settings.name} on {workload.source.corpus.name}"
+
+
 def write_sweep(
     workload: Workload,
     outcomes: Sequence[Outcome],
     tables: Sequence[Table],
     files: Mapping[str, str | bytes],
-    pictures: Mapping[str, bytes],
+    *,
+    plots: Sequence[Plot],
+    views: Sequence[Mapping[str, Any]],
 ) -> Path:
-    """`files`, and what every sweep has. `pictures` are PNGs for the report, by title."""
-    settings = workload.spec.settings
+    """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
+    settings, title = workload.spec.settings, sweep_title(workload)
     folder = workload.store.sweep(settings.name)
+    plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
+    files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
+    report = render_report(
+        title, description=settings.description, data=workload.describe_data(), tables=tables, plots=plots, views=views
+    )
     shared = {
         "results.md": "\n".join(map(as_markdown, tables)),
         "results.tex": "\n".join(map(as_latex, tables)),
-        "report.html": as_html(tables[-1], outcomes, settings.description, earlier=tables[:-1], pictures=pictures),
+        "report.html": report,
     }
     for name, content in {**files, **shared}.items():
         write_atomically(folder / name, content)
@@ -99,20 +135,27 @@ def write_sweep(
         path.unlink()
         with suppress(OSError):
             path.parent.rmdir()
-    record = _record(workload, outcomes, tables[-1].notes, list(files))
+    record = _record(workload, outcomes, max((table.notes for table in tables), key=len), list(files))
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
+    save_snapshot(workload)
     write_record(folder, record)
     return folder
 
 
-def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table) -> Path:
+def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None) -> Path:
+    study, title, captions = Study(workload, outcomes), sweep_title(workload), workload.source.corpus.captions
     files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
-    for outcome in outcomes:
+    if analysis:
+        files["analysis.csv"] = as_csv(_analysis_rows(analysis, workload.source.corpus.name))
+    for name, outcome in study.outcomes.items():
         for seed in outcome.seeds:
             for split in HELD_OUT:
-                output = outcome.configuration.model.language_output
-                brackets = workload.store.trial(seed.trial.id).trees(seed.epoch, split, output)
-                lines = format_trees(workload.source.corpus.captions[split], brackets)
-                files[f"trees/{outcome.configuration.name}/seed{seed.trial.seed}.{split}.txt"] = as_lines(lines)
-    return write_sweep(workload, outcomes, [table], files, {})
+                lines = format_trees(captions[split], study.trees(seed, split))
+                files[f"trees/{name}/seed{seed.trial.seed}.{split}.txt"] = as_lines(lines)
+    plots = [*overview(workload, outcomes, title), *word_plots(study, title), *dispute_plots(study, title)]
+    parses = {name: study.trees(outcome.seeds[0], "test") for name, outcome in study.outcomes.items() if outcome.seeds}
+    view = browser_view(
+        "sentences", captions["test"], workload.source.gold.get("test"), parses, root_counts=study.convention == "vgnsl"
+    )
+    return write_sweep(workload, outcomes, [analysis, table] if analysis else [table], files, plots=plots, views=[view])

@@ -22,7 +22,7 @@ def _not_trained_on(workload: Workload) -> Iterator[str]:
         counts = [
             too_long(trial, workload.train, trial.epochs)
             for trial in trials
-            if trial.seed == 1 and trial.configuration.train
+            if trial.seed == trials[0].seed and trial.configuration.train
         ]
         if over := sum(over for over, _ in counts):
             names.setdefault((over, sum(total for _, total in counts)), []).append(name)
@@ -54,7 +54,7 @@ def sweep_notes(workload: Workload, outcomes: Sequence[Outcome], methods: Sequen
         notes.append(f"Changed from the grid: {', '.join(spec.changes)}.")
     if workload.vectors:
         notes.append(f"fastText vectors: {workload.vectors.description}.")
-    if workload.texts:
+    if workload.inputs.text_size:
         notes.append(f"Text features: {spec.settings.text_model}, frozen.")
     for named in filter(None, dict.fromkeys(own.staging.named_categories for own in spec.configurations)):
         names = ", ".join(own.name for own in spec.configurations if own.staging.named_categories == named)

@@ -32,6 +32,8 @@ class Outcome:
     flags: Sequence[str]
     cluster_sizes: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
     """For each category and seed, the largest first."""
+    agreement: Mapping[str | None, Sequence[float]] = field(default_factory=dict)
+    """Dev self-F1 at each epoch, by category if there is a trial for each."""
 
 
 def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, dict[int, float]]:
@@ -81,4 +83,4 @@ def conclude(trials: Sequence[Trial], store: Store, settings: SweepSettings, sco
         trees = [store.trial(trial.id).trees(epoch, split, output) for trial, epoch in choice.epochs.items()]
         if (agreement := self_f1(trees, settings.scoring.convention)) is not None:
             summary[name] = agreement
-    return Outcome(configuration, seeds, choice.missing, summary, choice.flags)
+    return Outcome(configuration, seeds, choice.missing, summary, choice.flags, agreement={None: choice.agreement})

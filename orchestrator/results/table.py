@@ -11,7 +11,7 @@ from orchestrator.results.outcome import Outcome
 from orchestrator.workload import Workload
 
 PAPER_ROW = "  (paper's)"
-_ABSENT = "-"
+ABSENT = "-"
 _RECALLS = {label.lower(): label for label in LABELS}
 
 
@@ -25,7 +25,7 @@ class Table:
 
 def cell(figures: Mapping[str, float], name: str, *, deviation: bool) -> str:
     if name not in figures:
-        return _ABSENT
+        return ABSENT
     spread = figures.get(f"{name}_std") if deviation else None
     return f"{figures[name]:.1f}" + ("" if spread is None else f" ± {spread:.1f}")
 
@@ -44,7 +44,7 @@ def figure_rows(
         seeds = f"{wanted - lacking} of {wanted}" if lacking else str(wanted)
         rows.append([name + (" (!)" if outcome.flags else ""), seeds, *cells(outcome.summary)])
         if paper and (figures := paper.figures(name)).keys() & columns:
-            rows.append([PAPER_ROW, "", *("" if text == _ABSENT else text for text in cells(figures))])
+            rows.append([PAPER_ROW, "", *("" if text == ABSENT else text for text in cells(figures))])
     return rows
 
 

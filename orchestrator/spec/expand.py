@@ -81,7 +81,7 @@ def _build(values: Values, origin: str) -> Configuration:
     name = str(values["name"].value) if "name" in values else model.name
     staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
     if not kind.training:  # nothing is learned, so one trial serves every category
-        staging = Staging(start=staging.start)
+        staging = Staging(start=staging.start, seed_set=staging.seed_set)
     return Configuration(name, family, model, _training(values, kind.training, origin), staging)
 
 

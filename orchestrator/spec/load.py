@@ -92,6 +92,10 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     # The command line's epochs beat a block's too.
     beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
     spec = Spec(settings, expand(grid, beats_blocks, settings.only, str(path), generated=generated), paper)
+    if rows := settings.analysis.rows:
+        names = [own.name for own in expand(grid, beats_blocks, (), str(path), generated=generated)]
+        if strangers := [name for row in rows for name in row.configurations() if name not in names]:
+            raise InputError(f"{path}: analysis.rows: {unknown('configuration', strangers[0], names)}")
     for configuration in spec.configurations:
         if settings.seeds * (configuration.staging.epochs or 0) > MAX_CHECKPOINTS:
             raise InputError(f"{path}: {configuration.name}: seeds x epochs is over the limit of {MAX_CHECKPOINTS:,}")

@@ -65,6 +65,44 @@ class ScoringSettings(Settings):
     """Which objects are scored: `release` drops those that VLGrammar's release does."""
 
 
+class Comparison(Settings):
+    """Configurations, by name, that an analysis sets against each other."""
+
+    name: str
+    variants: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), Field(min_length=1)]
+    reference: str
+    second: str | None = None
+    """The reference again, with another `seed_set`."""
+    without_outlier: bool = False
+
+    def configurations(self) -> list[str]:
+        return [*self.variants, self.reference, *filter(None, [self.second])]
+
+
+class PublishedRows(Settings):
+    source: str = ""
+    convention: Convention = "vgnsl"
+    rows: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = ()
+
+
+class AnalysisSettings(Settings):
+    kind: Literal["agreement", "concreteness", "replacement"] | None = None
+    columns: tuple[str, ...] = ()
+    """A heading for each variant of a row."""
+    rows: tuple[Comparison, ...] = ()
+    word_sets: Annotated[
+        tuple[Annotated[int, Field(ge=2, le=10_000)], ...], BeforeValidator(_comma_separated), Field(min_length=1)
+    ] = (100, 1000)
+    """How many of the commonest words are correlated."""
+    paper: PublishedRows = PublishedRows()
+
+    @model_validator(mode="after")
+    def _rows_fit_columns(self) -> Self:
+        if self.kind and (not self.rows or any(len(row.variants) != len(self.columns) for row in self.rows)):
+            raise ValueError("it needs rows, each with as many variants as there are columns")
+        return self
+
+
 class SweepSettings(Settings):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = ""
@@ -76,6 +114,7 @@ class SweepSettings(Settings):
     epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
     fasttext: _LocalPath | None = None
+    norms: Annotated[tuple[_LocalPath, ...], BeforeValidator(_comma_separated)] = ()
     text_model: _Text = BERT
     report: Annotated[tuple[Ability, ...], BeforeValidator(_names), Field(min_length=1)] = get_args(Ability)
     """The tables of a sweep over objects."""
@@ -90,6 +129,7 @@ class SweepSettings(Settings):
     """By default, a share of a GPU if the cluster has any."""
     selection: SelectionSettings = SelectionSettings()
     scoring: ScoringSettings = ScoringSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
 
     @model_validator(mode="after")
     def _selection_fits_in_memory(self) -> Self:
@@ -129,6 +169,11 @@ class Staging(Settings):
     """The names of earlier stages."""
     epochs: PositiveInt | None = None
     """By default, the sweep's."""
+    seed_set: PositiveInt = 1
+    """With five seeds, the second set is seeds 6 to 10."""
+
+    def seeds(self, count: int) -> range:
+        return range((self.seed_set - 1) * count + 1, self.seed_set * count + 1)
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

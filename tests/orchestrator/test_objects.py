@@ -168,7 +168,7 @@ def test_a_rerun_removes_its_own_stale_files_and_no_others(tmp_path, bags):
     for path in theirs:
         path.touch()
     run(workload_of(tmp_path, bags, "only=left_branching"))
-    assert {*folder.glob("figures/*"), *folder.glob("trees/vlgrammar_no_scan/*")} == theirs
+    assert {*folder.glob("figures/[mv]*"), *folder.glob("trees/vlgrammar_no_scan/*")} == theirs
 
 
 def store_predictions(workload, trial, epoch, trees, clusters=None):

@@ -5,11 +5,17 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from data_pipelines.brackets import Brackets
+from data_pipelines.gold import Gold
+from data_pipelines.trees import Tree
+from orchestrator.results.browser import browser_view
+from orchestrator.results.report import render_report
 from tests.support import TREESWEEP
 
 ON_LOOPBACK_ONLY = [
@@ -58,14 +64,52 @@ def test_the_printed_links_compare_configurations_by_f1_and_self_f1(swept, page)
     assert not psutil.wait_procs(server, 10)[1]
 
 
-def test_the_report_is_whole_in_one_file(swept, page):
-    requested = []
-    page.on("request", lambda request: requested.append(request.url))
-    page.goto((swept.results / "report.html").as_uri())
+def open_offline(page, path):
+    """Returns the addresses that the page asks for, and its errors."""
+    seen = []
+    page.context.set_offline(True)
+    page.on("request", lambda request: request.url.startswith(("data:", "file:")) or seen.append(request.url))
+    page.on("pageerror", seen.append)
+    page.goto(path.as_uri())
+    return seen
+
+
+def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_path):
+    seen = open_offline(page, Path(shutil.copy(swept.results / "report.html", tmp_path)))
     expect(page.get_by_role("row")).to_have_count(5)
     expect(page.get_by_role("row", name=re.compile(r"paper.*73\.1.*51\.8 ± 0\.3"))).to_be_visible()
-    assert page.locator("img").evaluate("image => image.naturalWidth") > 500
-    assert [url for url in requested if not url.startswith("data:")] == [page.url]
+    widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
+    assert len(widths) == len(list(swept.results.glob("figures/*.png"))) >= 3
+    assert min(widths) > 500
+
+    rows = sorted(
+        csv.DictReader((swept.results / "results.csv").read_text().splitlines()), key=lambda row: float(row["f1"])
+    )
+    for expected in (rows[::-1], rows):
+        page.get_by_role("button", name=re.compile(r"^F1")).click()
+        cells = [row.split("\t") for row in page.locator("tbody tr").all_inner_texts()]
+        assert [own[0].split()[0] for own in cells[::2]] == [row["config"] for row in expected]
+        assert [own[6].split()[0] for own in cells[1::2]] == [row["paper_f1"] for row in expected]
+    assert not seen
+
+
+def test_the_tree_browser_finds_a_sentence_and_marks_wrong_brackets(page, tmp_path):
+    texts = ["a big cat sleeps", "</script><script>alert(1)</script> <b>x</b> &amp;", "two dogs run"]
+    gold = Gold([Tree(texts[0].split(), [(0, 3, "NP"), (0, 4, "S")]), None, None], "")
+    parse = Brackets.from_spans([4, 3, 3], [[(0, 4), (0, 3), (1, 3)], [(0, 3), (0, 2)], [(0, 3), (1, 3)]])
+    view = browser_view("sentences", texts, gold, {"mine": parse}, root_counts=True)
+    (tmp_path / "report.html").write_text(render_report("t", description="", tables=[], plots=[], views=[view]))
+    seen = open_offline(page, tmp_path / "report.html")
+    page.get_by_role("searchbox").fill("SLEEPS cat")
+    expect(page.get_by_role("status")).to_have_text("1 of 3")
+    assert page.locator(".parse h3").all_inner_texts() == ["gold", "mine · F1 80"]
+    assert page.locator(".bar.wrong").get_attribute("title") == "big cat"
+    expect(page.locator(".bar.right")).to_have_count(2)
+    page.get_by_role("searchbox").fill("#2")
+    assert page.locator(".parse").last.locator(".word").all_inner_texts() == texts[1].split()
+    page.get_by_role("searchbox").fill("zebra")
+    expect(page.locator(".parse")).to_have_count(0)
+    assert not seen
 
 
 def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
@@ -78,3 +122,7 @@ def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
         picture = page.get_by_alt_text(f"Gold and predicted trees: {name}, seed 1, on generated PartIt")
         assert picture.evaluate("image => image.naturalWidth") > 1000
         assert (swept_objects.results / "figures" / f"{name}.png").exists()
+    page.get_by_label("What to browse").select_option("parts")
+    page.get_by_role("searchbox").fill("bag_body")
+    expect(page.get_by_role("status")).to_have_text("3 of 11")
+    expect(page.locator(".parse")).to_have_count(7)

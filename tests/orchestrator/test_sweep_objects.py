@@ -95,6 +95,9 @@ def test_mlflow_has_a_run_for_each_configuration_and_trial(swept_objects):
     assert {"contrastive_loss", "vision_bag_corpus_f1", "language_dev_f1_by_epoch"} <= by_name[
         "vlgrammar/bag seed 2"
     ].metrics.keys()
+    parent = next(run.info.run_id for run in runs if run.info.run_name == "vlgrammar")
+    logged = {artifact.path for artifact in client.list_artifacts(parent, "figures")}
+    assert {"figures/vlgrammar.png", "figures/learning-curves.pdf", "figures/agreement-by-epoch.png"} <= logged
     assert {run.tags["generated_data"] for run in by_name.values()} == {"true"}
 
 
@@ -148,3 +151,11 @@ def test_an_image_whose_damage_no_checksum_shows_is_named(small_partit, tmp_path
     path.write_bytes(content[:start] + chunk + zlib.crc32(chunk).to_bytes(4) + content[end + 4 :])
     result = treesweep("sweep", "grid=partit", "data=data", "only=simclr", *TINY, cwd=tmp_path, expect=2)
     assert f"error: 2.bed/train/0/{path.name}: corrupt image" in result.stderr
+
+
+def test_the_report_is_made_again_from_a_moved_store(swept_objects, cli, tmp_path):
+    moved = shutil.copytree(swept_objects.folder / "runs", tmp_path / "moved") / "sweeps/vlg_table2"
+    (moved / "report.html").unlink()
+    assert cli("report", moved).out == swept_objects.printed.stdout
+    for name in ("report.html", "results.csv", "problems.csv", "statistics.md"):
+        assert (moved / name).read_bytes() == (swept_objects.results / name).read_bytes(), name

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Span
+from orchestrator.results.plots.plot import Plot, draw_tree, new_figure
 
-_WRONG, _LINE, _PART = "#d1495b", "#30343f", np.array([0.1, 0.4, 0.85])
+_PART = np.array([0.1, 0.4, 0.85])
 _LEVEL = 0.3
 
 
@@ -42,30 +42,18 @@ def _draw_parts(axes: Axes, example: Example) -> None:
         axes.text(place, -1, label, ha="center", va="top", fontsize=5.5, parse_math=False)
 
 
-def _draw_tree(axes: Axes, spans: Sequence[Span], gold: Sequence[Span] | None, parts: int) -> float:
-    """Returns its height."""
-    tops = {place: (float(place), 0.0) for place in range(parts)}
-    for start, end in sorted(spans, key=lambda span: span[1] - span[0]):
-        children = [tops.pop(place) for place in range(start, end) if place in tops]
-        x, y = (children[0][0] + children[-1][0]) / 2, max(height for _, height in children) + _LEVEL
-        wrong = gold is not None and (start, end) not in gold
-        for across, height in children:
-            axes.plot([across, across, x], [height, y, y], color=_WRONG if wrong else _LINE, ls=":" if wrong else "-")
-        tops[start] = (x, y)
-    return max(height for _, height in tops.values())
-
-
-def draw_examples(examples: Sequence[Example], title: str) -> Figure:
-    figure = Figure(figsize=(14, 3.1 * len(examples) + 0.6), layout="constrained")
-    figure.suptitle(f"{title}\nDotted red: a group of parts that the gold tree lacks", parse_math=False)
+def part_tree_plot(examples: Sequence[Example], name: str, title: str) -> Plot:
+    figure = new_figure(
+        f"{title}\nDotted red: a group of parts that the gold tree lacks", 14, 2.9 * len(examples) + 0.6
+    )
     width = max(12, *(len(example.images) for example in examples))
     for example, pair in zip(examples, figure.subplots(len(examples), 2, squeeze=False), strict=True):
         parts, heights = len(example.images), [0.0]
-        for axes, name, side in zip(pair, ("gold", "predicted"), (example.gold, example.predicted), strict=True):
+        for axes, kind, side in zip(pair, ("gold", "predicted"), (example.gold, example.predicted), strict=True):
             _draw_parts(axes, example)
-            heights.append(_draw_tree(axes, side.part_spans or [], example.gold.part_spans, parts))
+            heights.append(draw_tree(axes, side.part_spans or [], example.gold.part_spans, parts, level=_LEVEL))
             absent = " (none)" if side.part_spans is None else ""
-            axes.set_title(f"{example.title}: {name}{absent}", fontsize=10, parse_math=False)
+            axes.set_title(f"{example.title}: {kind}{absent}", fontsize=10, parse_math=False)
             axes.set_xlabel(
                 textwrap.fill(side.sentence.replace("( ", "(").replace(" )", ")"), 95),
                 fontsize=7.5,
@@ -75,4 +63,5 @@ def draw_examples(examples: Sequence[Example], title: str) -> Figure:
         for axes in pair:
             axes.set(xlim=((parts - 1 - width) / 2, (parts - 1 + width) / 2), ylim=(-1.65, max(heights) + 0.1))
             axes.set(xticks=[], yticks=[], frame_on=False)
-    return figure
+    caption = "Each part is shown in blue on the whole object. Under each part tree is the sentence's."
+    return Plot(name, f"Gold and predicted trees: {title}", caption, figure)

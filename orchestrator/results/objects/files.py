@@ -6,15 +6,15 @@ from pathlib import Path
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.trees import format_trees
+from orchestrator.results.browser import browser_view
 from orchestrator.results.files import common_columns, write_sweep
 from orchestrator.results.formats import as_csv, as_lines, as_markdown
-from orchestrator.results.objects.drawing import draw_examples
+from orchestrator.results.objects.drawing import part_tree_plot
 from orchestrator.results.objects.examples import examples
 from orchestrator.results.objects.judge import ALL, Judge
 from orchestrator.results.objects.outcome import findings_by_seed
 from orchestrator.results.objects.tables import MEASURES, statistics_table
 from orchestrator.results.outcome import Outcome
-from orchestrator.results.report import as_png
 from orchestrator.results.table import Table, comparable_paper
 from orchestrator.workload import Workload
 
@@ -54,6 +54,14 @@ def _whole_trees(workload: Workload, outcome: Outcome, judge: Judge, split: str)
     return {seed: own[ALL] for seed, own in trees.items() if ALL in own}
 
 
+def _words(workload: Workload, split: str) -> dict[str, Sequence[str]]:
+    """By modality. A part's name is its word."""
+    assert workload.source.parts
+    names = workload.source.parts.part_names[split]
+    parts = [" ".join("_".join(name.split()) or "_" for name in own) for own in names]
+    return {"language": workload.source.corpus.captions[split], "vision": parts}
+
+
 def write_object_results(
     workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge
 ) -> Path:
@@ -64,21 +72,30 @@ def write_object_results(
         "problems.csv": as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"]),
         "statistics.md": as_markdown(statistics_table(workload.source)),
     }
-    pictures = {}
+    firsts: dict[str, tuple[int, Mapping[str, Brackets]]] = {}
     for split in HELD_OUT:
         files[f"trees/objects.{split}.txt"] = as_lines(corpus.objects[split].ids.tolist())
-        words = {"language": corpus.captions[split]}
-        words["vision"] = [" ".join("_".join(name.split()) or "_" for name in own) for own in parts.part_names[split]]
+        words = _words(workload, split)
         for outcome in outcomes:
             name = outcome.configuration.name
             for seed, trees in _whole_trees(workload, outcome, judge, split).items():
                 for modality, brackets in trees.items():
                     kind = f"{split}.vision" if modality == "vision" else split
                     files[f"trees/{name}/seed{seed}.{kind}.txt"] = as_lines(format_trees(words[modality], brackets))
-                drawn = "vision" in trees and "vision" in workload.spec.settings.report and outcome.configuration.train
-                if drawn and split == "test" and f"figures/{name}.png" not in files:
-                    title = f"{name}, seed {seed}, on {corpus.name}"
-                    files[f"figures/{name}.png"] = pictures[title] = as_png(
-                        draw_examples(examples(workload, trees), title)
-                    )
-    return write_sweep(workload, outcomes, tables, files, pictures)
+                if split == "test":
+                    firsts.setdefault(name, (seed, trees))
+    settings, trained = workload.spec.settings, {own.name for own in workload.spec.configurations if own.train}
+    plots = [
+        part_tree_plot(examples(workload, trees), name, f"{name}, seed {seed}, on {corpus.name}")
+        for name, (seed, trees) in firsts.items()
+        if "vision" in trees and "vision" in settings.report and name in trained
+    ]
+    kinds = {"language": ("sentences", workload.source.gold["test"]), "vision": ("parts", parts.part_trees["test"])}
+    views = [
+        browser_view(
+            title, _words(workload, "test")[modality], gold, parses, root_counts=settings.scoring.convention == "vgnsl"
+        )
+        for modality, (title, gold) in kinds.items()
+        if (parses := {name: trees[modality] for name, (_, trees) in firsts.items() if modality in trees})
+    ]
+    return write_sweep(workload, outcomes, tables, files, plots=plots, views=views)

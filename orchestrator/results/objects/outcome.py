@@ -67,9 +67,11 @@ def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) 
     outputs = list(tree_outputs(configuration).values())
     epochs: dict[Trial, int] = {}
     flags: list[str] = []
+    by_epoch = {}
     for category, group in groupby(trials, key=lambda trial: trial.category):
         choice = choose(list(group), workload.store, settings, outputs, _seen_in_dev(workload.source.corpus, trials[0]))
         epochs |= choice.epochs
+        by_epoch[category] = choice.agreement
         flags += [f"{flag} ({category})" if category else flag for flag in choice.flags]
     findings = findings_by_seed(workload, epochs, "test")
 
@@ -90,4 +92,6 @@ def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) 
                 if (share := counts[0] / sum(counts)) >= COLLAPSED_SHARE:
                     flags.append(f"collapsed: one cluster has {share:.0%} of the parts ({category}, seed {seed})")
     seeds = [_seed_outcome(workload, judge, trial, epoch, scores[trial.seed]) for trial, epoch in epochs.items()]
-    return Outcome(configuration, seeds, [trial for trial in trials if trial not in epochs], summary, flags, sizes)
+    return Outcome(
+        configuration, seeds, [trial for trial in trials if trial not in epochs], summary, flags, sizes, by_epoch
+    )

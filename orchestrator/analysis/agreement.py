@@ -1,0 +1,28 @@
+"""Table 2: how far each variant agrees with a reference model, and how far that agrees with itself."""
+
+from orchestrator.analysis.study import Study
+from orchestrator.evaluation.agreement import pairwise_f1
+from orchestrator.evaluation.conventions import DESCRIPTIONS
+from orchestrator.results.table import ABSENT, Table
+
+
+def _between(study: Study, one: str | None, other: str | None) -> str:
+    groups = [[study.trees(seed, "dev") for seed in study.seeds(name)] for name in (one, other)]
+    if not all(groups):
+        return ABSENT
+    return f"{pairwise_f1([*groups[0], *groups[1]], study.convention)[: len(groups[0]), len(groups[0]) :].mean():.1f}"
+
+
+def agreement_table(study: Study) -> Table:
+    settings = study.workload.spec.settings
+    rows = [
+        [row.name, *(_between(study, name, row.reference) for name in (*row.variants, row.second))]
+        for row in settings.analysis.rows
+    ]
+    notes = [
+        "The mean corpus F1 between a selected checkpoint of each variant and one of the reference model, over all "
+        f"{settings.seeds**2} pairs of seeds, on the dev captions; "
+        f"{study.convention} convention ({DESCRIPTIONS[study.convention]}).",
+        "The upper bound is the same, for a second set of seeds of the reference model.",
+    ]
+    return Table("agreement", ["setting", *settings.analysis.columns, "upper bound"], rows, notes)

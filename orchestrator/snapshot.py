@@ -1,0 +1,182 @@
+"""All that a sweep's results are made from, kept in the store, so that they can be made again without the data."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from data_pipelines.arrays import read_matrix
+from data_pipelines.errors import InputError
+from data_pipelines.files import read_json, replacing, write_atomically
+from data_pipelines.gold import Gold
+from data_pipelines.partit.annotations import Annotations, Problem
+from data_pipelines.shards import Shards
+from data_pipelines.source import Source
+from data_pipelines.trees import Tree
+from data_pipelines.word_vectors import WordVectors
+from models.config import Inputs, TrainSettings
+from models.registry import config_class
+from orchestrator.plan import make_plan, with_stages
+from orchestrator.results.record import SweepRecord, read_record
+from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
+from orchestrator.spec.stages import link_stages
+from orchestrator.store import Store
+from orchestrator.workload import Workload
+
+_FILE = "inputs.json"
+_TREES = TypeAdapter(list[Tree | None])
+
+
+class _Configuration(BaseModel):
+    name: str
+    family: str
+    model: dict[str, Any]
+    train: TrainSettings | None
+    staging: Staging
+
+
+class _Gold(BaseModel):
+    fingerprint: str
+    source: str
+    tags: list[str] = []
+
+
+class _Parts(BaseModel):
+    names: dict[str, list[list[str]]]
+    trees: dict[str, _Gold]
+    hidden: int
+    problems: list[Problem]
+
+
+class _Snapshot(BaseModel):
+    settings: SweepSettings
+    configurations: list[_Configuration]
+    rows: list[str]
+    paper: Paper | None
+    preset: tuple[str, ...]
+    changes: tuple[str, ...]
+    sizes: dict[str, int]
+    word_vectors: tuple[str, str] | None
+    """Their fingerprint and origin."""
+    text_model: str | None
+    gold: dict[str, _Gold]
+    parts: _Parts | None
+    notes: list[str]
+    photographs: list[str]
+    norms: dict[str, dict[str, float]]
+
+
+def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
+    for own in gold.values():
+        own.save(store.gold)
+    return {
+        split: _Gold(fingerprint=own.fingerprint, source=own.source, tags=list(map(" ".join, own.tags)))
+        for split, own in gold.items()
+    }
+
+
+def save_snapshot(workload: Workload) -> None:
+    spec, source, store, vectors = workload.spec, workload.source, workload.store, workload.vectors
+    workload.shards()
+    if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
+        with replacing(path) as file:
+            np.save(file, vectors.matrix)
+    parts, trials = source.parts, with_stages(trial for own in workload.plan.values() for trial in own)
+    snapshot = _Snapshot(
+        # A server's address may hold a password.
+        settings=spec.settings.model_copy(update={"tracking_uri": None}),
+        configurations=[
+            _Configuration(
+                name=own.name,
+                family=own.family,
+                model=own.model.model_dump(mode="json"),
+                train=own.train,
+                staging=own.staging,
+            )
+            for own in spec.with_stages()
+        ],
+        rows=list(workload.plan),
+        paper=spec.paper,
+        preset=spec.preset,
+        changes=spec.changes,
+        sizes=workload.inputs.sizes(),
+        word_vectors=(vectors.fingerprint, vectors.origin) if vectors else None,
+        text_model=next((trial.text_model for trial in trials if trial.text_model), None),
+        gold=_keep_gold(store, source.gold),
+        parts=parts
+        and _Parts.model_validate(
+            {
+                "names": parts.part_names,
+                "trees": _keep_gold(store, parts.part_trees),
+                "hidden": parts.hidden_parts,
+                "problems": parts.problems,
+            }
+        ),
+        notes=list(source.notes),
+        photographs=list(source.photographs),
+        norms={name: dict(own) for name, own in workload.norms.items()},
+    )
+    write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
+
+
+def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
+    def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
+        return {
+            split: Gold(
+                _TREES.validate_python(read_json(store.gold / f"{own.fingerprint}.json")),
+                own.source,
+                tags=list(map(str.split, own.tags)),
+            )
+            for split, own in stored.items()
+        }
+
+    shards, parts = Shards(store.data(record.data.fingerprint)), snapshot.parts
+    corpus = replace(shards.corpus(), name=record.data.name, generated=record.data.generated)
+    annotations = (
+        Annotations(parts.names, gold(parts.trees), parts.hidden, parts.problems, shards.part_images) if parts else None
+    )
+    return Source(
+        corpus, gold(snapshot.gold), parts=annotations, notes=snapshot.notes, photographs=snapshot.photographs
+    )
+
+
+def load_snapshot(folder: Path) -> Workload:
+    """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
+    record, store, path = read_record(folder), Store(folder.resolve().parent.parent), folder / _FILE
+    if not store.exists() or folder.resolve().parent.name != "sweeps":
+        raise InputError(f"{folder}: its trials are in the store that it was made in; keep it at OUT/sweeps/NAME")
+    remedy = "Run the sweep's command again, which trains nothing and writes the report"
+    if not path.exists():
+        raise InputError(f"{folder}: it has no {_FILE}, as sweeps of earlier releases do not. {remedy}")
+    try:
+        snapshot = _Snapshot.model_validate(read_json(path))
+        unlinked = [
+            Configuration(
+                own.name, own.family, config_class(own.family).model_validate(own.model), own.train, own.staging
+            )
+            for own in snapshot.configurations
+        ]
+        source = _source(snapshot, record, store)
+    except (ValidationError, KeyError):
+        raise InputError(f"{path}: damaged, or from a later treesweep. {remedy}") from None
+    by_name = {own.name: own for own in link_stages(unlinked, str(path))}
+    settings = snapshot.settings.model_copy(update={"name": folder.resolve().name, "out": store.root})
+    spec = Spec(
+        settings, tuple(by_name[name] for name in snapshot.rows), snapshot.paper, snapshot.preset, snapshot.changes
+    )
+    inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
+    if snapshot.word_vectors:
+        fingerprint, origin = snapshot.word_vectors
+        vectors = WordVectors(read_matrix(store.word_vectors / f"used-{fingerprint}.npy"), origin)
+        inputs = replace(inputs, word_vectors=vectors.matrix)
+    plan = make_plan(
+        spec,
+        data=record.data.fingerprint,
+        word_vectors=vectors.fingerprint if vectors else None,
+        text_model=snapshot.text_model,
+        categories=source.corpus.categories,
+    )
+    return Workload(spec, store, source, vectors, inputs, plan, norms=snapshot.norms)
