@@ -8,7 +8,8 @@ scoring: {convention: pcfg}
 
 configs:
   - {model: baseline, shape: [left_branching, right_branching]}
-  - {model: onlstm, splitting: [original, unbiased], train_on: all, generated: {epochs: 10}}
+  - {name: on_lstm, model: onlstm, train_on: all, generated: {epochs: 10}}
+  - {name: on_lstm_unbiased, model: onlstm, splitting: unbiased, train_on: all, generated: {epochs: 10}}
   - {name: simclr, model: simclr, generated: {epochs: 5, least_crop: 0.7, train: {learning_rate: 0.1, cosine_epochs: 5}}}
   - {name: scan, model: scan, start: simclr, generated: {epochs: 5, least_crop: 0.8, train.learning_rate: 0.002}}
   - {name: resnet_bert, model: retrieval, start: scan, generated: {margin: 0.2}}
@@ -27,7 +28,7 @@ configs:
 # thousands, hence the higher rate, margin and weight. They were chosen by scores on the generated dev split.
 generated:
   seeds: 3
-  epochs: 5
+  epochs: 8
   train: {learning_rate: 0.004}
   model:
     image_side: 32

@@ -90,13 +90,21 @@ def select(parses: Sequence[Sequence[Brackets]], convention: Convention, *, wind
 
 
 def select_jointly(
-    modalities: Sequence[Sequence[Sequence[Brackets]]], convention: Convention, *, window: int | None = None
+    modalities: Sequence[Sequence[Sequence[Brackets]]],
+    convention: Convention,
+    *,
+    window: int | None = None,
+    first: int = 1,
 ) -> Selection:
-    """As `select`, for a model that parses several things: their agreements count equally."""
+    """As `select`, for a model that parses several things: their agreements count equally.
+
+    No epoch before `first` is chosen.
+    """
     seeds, epochs = len(modalities[0]), len(modalities[0][0])
     if seeds == 1:
         return Selection((epochs,), proven=True)
     agreements = [pairwise_f1([parse for own in parses for parse in own], convention) for parses in modalities]
     tables = np.mean(agreements, axis=0).reshape(seeds, epochs, seeds, epochs)
     tables[np.arange(seeds), :, np.arange(seeds)] = 0
-    return best_choice(tables, window=window)
+    best = best_choice(tables[:, first - 1 :, :, first - 1 :], window=window)
+    return Selection(tuple(epoch + first - 1 for epoch in best.epochs), best.proven)

@@ -22,6 +22,15 @@ class Choice:
     flags: list[str]
 
 
+def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
+    """Early in a curriculum, parsers have met so little that they agree as untrained ones do."""
+    settings = trial.configuration.train
+    if not settings or not settings.first_length:
+        return 1
+    limits = ((epoch, settings.in_epoch(epoch).max_length or 0) for epoch in range(1, trial.epochs))
+    return next((epoch for epoch, limit in limits if limit >= np.median(dev_lengths)), trial.epochs)
+
+
 def choose(
     trials: Sequence[Trial],
     store: Store,
@@ -41,7 +50,8 @@ def choose(
         return parses if keep is None else [parse.of_sentences(keep) for parse in parses]
 
     candidates = [[by_epoch(trial, output) for trial in finished] for output in outputs]
-    selection = select_jointly(candidates, settings.scoring.convention, window=settings.selection.window)
+    first = _first_candidate(finished[0], candidates[-1][0][0].lengths) if outputs[-1] != "vision" else 1
+    selection = select_jointly(candidates, settings.scoring.convention, window=settings.selection.window, first=first)
     if trials[0].configuration.train:
         if len(finished) < 2:
             flags.append("one seed: last epoch, not selected by agreement")

@@ -40,6 +40,10 @@ def _selection(workload: Workload) -> Iterator[str]:
         among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
         items = "a dev split cut from train" if workload.source.parts else "the dev captions"
         yield f"Checkpoints selected by agreement on {items}, among {among}{within}."
+        if names := [
+            own.configuration.name for own in parsers if getattr(own.configuration.train, "first_length", None)
+        ]:
+            yield f"Epochs whose curriculum is under the median dev length are passed over: {', '.join(names)}."
     if others := [trial.configuration.name for trial in trained if trial not in parsers]:
         yield f"With no trees to agree on, the last epoch is used: {', '.join(others)}."
 

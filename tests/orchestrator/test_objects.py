@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -221,6 +221,19 @@ def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):
     assert rows["v_pcfg", "chair", "vision"]["selected_epochs"] == "2 2"
     assert "Trained and selected on bag and bed alone, with other categories unseen: v_pcfg." in notes
     assert set(training_data(workload).split_for(trial, "train").objects.categories) == {"bag", "bed"}
+
+
+@pytest.mark.parametrize(("growth", "selected"), [(40, "2 2"), (0.1, "3 3")])
+def test_the_start_of_a_curriculum_is_not_selected(tmp_path, small_partit, growth, selected):
+    arguments = ["only=l_pcfg_p", "seeds=2", "epochs=3", "train.first_length=7", f"train.length_growth={growth}"]
+    workload = workload_of(tmp_path, small_partit, *arguments)
+    for trial, epoch in product(workload.plan["l_pcfg_p"], range(4)):
+        lengths = {split: workload.source.corpus.split(split).sentences.lengths.tolist() for split in ("dev", "test")}
+        # The seeds agree fully in epoch 1 and in epoch 2, and a tie would go to the earlier.
+        seed = epoch if epoch < 3 else 10 * trial.seed
+        trees = {split: random_brackets(own, seed) for split, own in lengths.items()}
+        workload.store.trial(trial.id).write_epoch(epoch, {"loss": 1.0}, trees)
+    assert report(workload)[0]["l_pcfg_p", "all", "language"]["selected_epochs"] == selected
 
 
 def test_both_modalities_count_in_selection():
