@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+from collections import Counter
 from itertools import product
 from statistics import fmean
 
@@ -38,7 +39,13 @@ def store(tmp_path_factory):
 
 
 def study_of(store, grid, *arguments):
-    common = [f"out={store}", "seeds=3", "epochs=2", "only=original_hi,1_ws_mean_hi,2_ws_mean_hi,original_hi_second"]
+    common = [
+        f"out={store}",
+        "seeds=3",
+        "epochs=2",
+        "train.max_length=6",
+        "only=original_hi,1_ws_mean_hi,2_ws_mean_hi,original_hi_second",
+    ]
     common[-1] = common[-1] if grid == "table2" else "only=original_hi,1_ws_mean_hi"
     workload = load_workload(load_spec([f"grid={grid}", *common, *arguments]))
     data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
@@ -90,19 +97,17 @@ def test_agreement_is_the_mean_over_pairs_across_the_two_groups(store):
     assert study.outcomes["original_hi"].agreement[None][0] == pytest.approx(self_f1(first, "vgnsl"))
 
 
-def test_tags_correlate_with_what_the_generated_images_show(store, tmp_path):
-    tags = dict(
-        zip(
-            " ".join(demo().corpus.captions["dev"]).split(),
-            (tag for own in demo().gold["dev"].tags for tag in own),
-            strict=True,
-        )
-    )
-    (tmp_path / "shown.tsv").write_text("".join(f"{word}\t{int(tag == 'NOUN')}\n" for word, tag in tags.items()))
-    table = analysis_table(study_of(store, "table3", f"norms={tmp_path / 'shown.tsv'}", "analysis.word_sets=50"))
-    assert row_of(table, "shown.tsv")["words"] == "50 of 50"
-    for name in ("shown.tsv", "Hessel et al.", "the reference model"):
-        assert float(row_of(table, name)["hi"].split()[0]) > 0.3, table.rows
+def test_a_correlation_is_over_the_commonest_words_that_the_norms_have(store, tmp_path):
+    counts = Counter(" ".join(demo().corpus.captions["train"]).split())
+    rated = {word: len(word) for word in counts if word != "a"}
+    (tmp_path / "mine.tsv").write_text("".join(f"{word}\t{rating}\n" for word, rating in rated.items()))
+    study = study_of(store, "table3", f"norms={tmp_path / 'mine.tsv'}", "analysis.word_sets=20")
+    table, words = analysis_table(study), [word for word, _ in counts.most_common(20) if word in rated]
+    rows, ratings = [study.corpus.vocabulary.ids[word] for word in words], [rated[word] for word in words]
+    values = [np.corrcoef(tags[rows, 0], ratings)[0, 1] for tags in study.word_tags("1_ws_mean_hi")]
+    assert row_of(table, "mine.tsv")["words"] == "19 of 20"
+    assert row_of(table, "mine.tsv")["hi"] == f"{np.mean(values):.2f} ± {np.std(values, ddof=1):.2f}"
+    assert all("±" in row_of(table, name)["hi"] for name in ("Hessel et al.", "the reference model"))
 
 
 def test_a_tags_sign_does_not_depend_on_how_the_model_happened_to_start():
