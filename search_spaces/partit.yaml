@@ -19,8 +19,8 @@ configs:
     generated: {epochs: 16, train: {first_length: 7, length_growth: 0.4}}
   - {name: l_pcfg, model: pcfg, start: l_pcfg_p}
   - {name: v_pcfg, model: vision_pcfg, start: scan}
-  - {name: l_pcfg_vg, model: pcfg, grounded: true, start: [l_pcfg_p, scan], generated: {epochs: 10}}
-  - {name: v_pcfg_lg, model: vision_pcfg, grounded: true, start: scan, generated: {epochs: 10}}
+  - {name: l_pcfg_vg, model: pcfg, grounded: true, start: [l_pcfg_p, scan]}
+  - {name: v_pcfg_lg, model: vision_pcfg, grounded: true, start: scan}
   - {name: vlgrammar, model: vlgrammar, start: [l_pcfg_p, scan]}
   - {name: vlgrammar_no_scan, model: vlgrammar, start: l_pcfg_p}
 
