@@ -78,13 +78,20 @@ def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
     }
 
 
+def _keep_parts(store: Store, parts: Annotations) -> _Parts:
+    names = {split: list(map(list, own)) for split, own in parts.part_names.items()}
+    return _Parts(
+        names=names, trees=_keep_gold(store, parts.part_trees), hidden=parts.hidden_parts, problems=list(parts.problems)
+    )
+
+
 def save_snapshot(workload: Workload) -> None:
     spec, source, store, vectors = workload.spec, workload.source, workload.store, workload.vectors
     workload.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
         with replacing(path) as file:
             np.save(file, vectors.matrix)
-    parts, trials = source.parts, with_stages(trial for own in workload.plan.values() for trial in own)
+    trials = with_stages(trial for own in workload.plan.values() for trial in own)
     snapshot = _Snapshot(
         # A server's address may hold a password.
         settings=spec.settings.model_copy(update={"tracking_uri": None}),
@@ -106,15 +113,7 @@ def save_snapshot(workload: Workload) -> None:
         word_vectors=(vectors.fingerprint, vectors.origin) if vectors else None,
         text_model=next((trial.text_model for trial in trials if trial.text_model), None),
         gold=_keep_gold(store, source.gold),
-        parts=parts
-        and _Parts.model_validate(
-            {
-                "names": parts.part_names,
-                "trees": _keep_gold(store, parts.part_trees),
-                "hidden": parts.hidden_parts,
-                "problems": parts.problems,
-            }
-        ),
+        parts=_keep_parts(store, source.parts) if source.parts else None,
         notes=list(source.notes),
         photographs=list(source.photographs),
         norms={name: dict(own) for name, own in workload.norms.items()},

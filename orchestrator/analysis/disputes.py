@@ -31,7 +31,7 @@ def disputes(one: Sequence[Brackets], other: Sequence[Brackets], count: int) -> 
     """The sharpest, among sentences short enough to draw. Each group needs two parsers."""
     inner = [[parse.without_roots() for parse in group] for group in (one, other)]
     within = np.minimum(*(_mean_f1(list(combinations(group, 2))) for group in inner))
-    between = _mean_f1(list(product(*inner)))
+    between = _mean_f1(list(product(inner[0], inner[1])))
     gaps = np.where(np.isin(one[0].lengths, _READABLE), within - between, 0)
     spans = [[parse.spans() for parse in group] for group in (one, other)]
     found = []

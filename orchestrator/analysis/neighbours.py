@@ -37,4 +37,6 @@ def hessel_scores(train: Split, words: NDArray[np.int64]) -> NDArray[np.float64]
         rows, own = has[first : first + _ROWS_AT_ONCE].nonzero()
         np.add.at(shared, own, has[scores.topk(count).indices.numpy()[rows], own[:, None]].sum(1))
     sizes = has.sum(0).astype(np.float64)
-    return np.divide(shared * len(images), count * sizes**2, out=np.full(len(words), np.nan), where=sizes > 0)
+    scores_of_words = np.full(len(words), np.nan)
+    np.divide(shared * len(images), count * sizes**2, out=scores_of_words, where=sizes > 0)
+    return scores_of_words
