@@ -43,7 +43,8 @@ def test_faulty_norms_are_refused_by_line(tmp_path, text, message):
 
 def test_brysbaerts_norms():
     norms = read_norms(shared("data/norms/brysbaert.tsv"))
-    assert (len(norms), norms["road sweeper"]) == (39_954, 4.85)
+    # Of its 39,954 rows, two repeat a word.
+    assert (len(norms), norms["road sweeper"]) == (39_952, 4.85)
 
 
 def test_tags_are_universal_and_only_taken_when_every_word_has_one():
