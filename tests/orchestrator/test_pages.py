@@ -73,7 +73,7 @@ def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
     page.goto((swept_objects.results / "report.html").as_uri())
     expect(page.get_by_role("table")).to_have_count(2)
     expect(page.get_by_role("row", name=re.compile(r"paper.*51\.4 63\.4"))).to_be_visible()
-    expect(page.get_by_text("GENERATED")).to_be_visible()
+    expect(page.get_by_text("GENERATED, not the real set").first).to_be_visible()
     for name in ("v_pcfg", "v_pcfg_lg", "vlgrammar", "vlgrammar_no_scan"):
         picture = page.get_by_alt_text(f"Gold and predicted trees: {name}, seed 1, on generated PartIt")
         assert picture.evaluate("image => image.naturalWidth") > 1000
