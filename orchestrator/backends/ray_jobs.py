@@ -6,6 +6,7 @@ from json import loads
 
 import pyarrow as pa
 import ray.data
+from ray.exceptions import RayError
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.prepare.jobs import Worker
@@ -47,8 +48,14 @@ def run_jobs(worker: Worker, jobs: dict[str, str]) -> Iterator[tuple[str, bytes]
             batch_format="pyarrow",
             num_cpus=1,
             num_gpus=1 / _WORKERS_ON_A_GPU if gpus else None,
+            # The command resumes, and with restarts Ray prints a warning that reads as an error.
+            max_restarts=0,
         )
-        for row in (row for block in blocks(results) for row in block.to_pylist()):
-            if row["fault"]:
-                raise InputError(row["fault"].strip())
-            yield row["key"], row["result"]
+        try:
+            for row in (row for block in blocks(results) for row in block.to_pylist()):
+                if row["fault"]:
+                    raise InputError(row["fault"].strip())
+                yield row["key"], row["result"]
+        except RayError as error:
+            cause = shorten(str(error).strip().rpartition("\n")[2], 300)
+            raise OSError(f"a worker died ({cause}). The same command resumes; fewer --cpus need less memory") from None
