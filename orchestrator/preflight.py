@@ -7,6 +7,7 @@ import numpy as np
 
 from data_pipelines.corpus import HELD_OUT, Corpus, Split
 from data_pipelines.errors import InputError, unknown
+from data_pipelines.files import find_file
 from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from models.config import Inputs
@@ -108,7 +109,7 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
     share = np.mean(corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN)
     if share > _SUSPECT_UNKNOWN_SHARE:
-        vocabulary = "the vocabulary" if source.parts else "vocab.pkl"
+        vocabulary = "vocab.pkl" if settings.data and find_file(settings.data, "vocab.pkl") else "the vocabulary"
         yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
     if settings.seeds < 2:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
