@@ -46,6 +46,10 @@ class Workload:
     def train(self) -> Split:
         return self.source.corpus.split("train")
 
+    @property
+    def title(self) -> str:
+        return f"{self.spec.settings.name} on {self.source.corpus.name}"
+
     def shards(self) -> Shards:
         """The store's copy of the data, which is written if it is not there."""
         shards = Shards(self.store.data(self.source.corpus.fingerprint))

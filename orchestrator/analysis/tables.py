@@ -26,4 +26,4 @@ def analysis_table(study: Study) -> Table | None:
             else:
                 rows.append([f"{PAPER_ROW.strip()} {name}", *cells])
         notes.append(f"The paper's figures, not measured here: {paper.source}.")
-    return replace(table, title=f"{settings.name} on {study.corpus.name}: {table.title}", rows=rows, notes=notes)
+    return replace(table, title=f"{study.workload.title}: {table.title}", rows=rows, notes=notes)

@@ -102,10 +102,6 @@ def _written_before(folder: Path) -> set[Path]:
     return found
 
 
-def sweep_title(workload: Workload) -> str:
-    return f"{workload.spec.settings.name} on {workload.source.corpus.name}"
-
-
 def write_sweep(
     workload: Workload,
     outcomes: Sequence[Outcome],
@@ -116,7 +112,7 @@ def write_sweep(
     views: Sequence[Mapping[str, Any]],
 ) -> Path:
     """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
-    settings, title = workload.spec.settings, sweep_title(workload)
+    settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
     plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
     files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
@@ -144,7 +140,7 @@ def write_sweep(
 
 
 def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None) -> Path:
-    study, title, captions = Study(workload, outcomes), sweep_title(workload), workload.source.corpus.captions
+    study, title, captions = Study(workload, outcomes), workload.title, workload.source.corpus.captions
     files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
     if analysis:
         files["analysis.csv"] = as_csv(_analysis_rows(analysis, workload.source.corpus.name))

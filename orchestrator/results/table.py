@@ -59,5 +59,4 @@ def make_table(workload: Workload, outcomes: Sequence[Outcome], scorers: Mapping
         "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
         *(f"Gold, {split}: {workload.source.gold[split].source}; {own.describe()}." for split, own in scorers.items()),
     ]
-    title = f"{workload.spec.settings.name} on {workload.source.corpus.name}"
-    return Table(title, ["config", "seeds", *columns.values()], rows, sweep_notes(workload, outcomes, methods))
+    return Table(workload.title, ["config", "seeds", *columns.values()], rows, sweep_notes(workload, outcomes, methods))

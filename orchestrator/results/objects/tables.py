@@ -45,7 +45,7 @@ def _table(workload: Workload, outcomes: Sequence[Outcome], ability: Ability) ->
         shares = {name: value for outcome in outcomes for name, value in outcome.summary.items()}
         commonest = (cell(shares, f"clusters_{category}_commonest", deviation=False) for category in categories)
         rows.append(["(commonest part)", "", *commonest])
-    title = f"{workload.spec.settings.name} on {workload.source.corpus.name}: {_TITLES[ability]}"
+    title = f"{workload.title}: {_TITLES[ability]}"
     return Table(title, ["config", "seeds", *columns.values()], rows, [])
 
 
@@ -86,7 +86,7 @@ def make_tables(workload: Workload, outcomes: Sequence[Outcome], judge: Judge) -
     tables = [_table(workload, own, ability) for ability, own in able.items()]
     shown = {outcome.configuration.name for own in able.values() for outcome in own}
     if rest := [outcome for outcome in outcomes if outcome.configuration.name not in shown]:
-        title = f"{workload.spec.settings.name} on {workload.source.corpus.name}: trained, with nothing to report"
+        title = f"{workload.title}: trained, with nothing to report"
         tables.append(Table(title, ["config", "seeds"], figure_rows(workload, rest, []), []))
     notes = sweep_notes(workload, outcomes, _methods(workload, judge, list(able)))
     # In LaTeX each table stands alone.
