@@ -1,18 +1,28 @@
-"""Read a matrix of numbers from a user's `.npy` file."""
+"""A matrix of numbers in a `.npy` file, which may be a user's."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import open_input
+from data_pipelines.files import open_input, write_atomically
+from data_pipelines.local_copies import local_copy
+from data_pipelines.remote import Location
 
 _ROWS_CHECKED_AT_ONCE = 8192
 
 
-def read_matrix(path: Path) -> NDArray[np.float32]:
+def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
+    # Straight to a file, NumPy would hide the cause of a failed write.
+    buffer = io.BytesIO()
+    np.save(buffer, matrix)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_matrix(path: Location) -> NDArray[np.float32]:
     """A finite float32 matrix. One that is float32 already is mapped, not copied."""
+    path = local_copy(path)
     with open_input(path) as file:
         if file.read(6) != b"\x93NUMPY":
             raise InputError(f"{path}: not a NumPy .npy file")

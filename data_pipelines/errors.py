@@ -1,4 +1,4 @@
-"""The error that users see, and help with its wording."""
+"""The errors that users see, and help with their wording."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(Exception):
     """A fault in the user's input. The command prints the message alone and exits with 2."""
+
+
+class StorageError(OSError):
+    """A disk is full, or a bucket refuses or stays out of reach. No work can go on, and none is to blame."""
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> str:

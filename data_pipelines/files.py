@@ -1,35 +1,47 @@
-"""Text files as people save them, atomic writes, and content hashes."""
+"""Text files as people save them, atomic writes, and content hashes; on a disk or in a bucket."""
 
 import codecs
+import errno
 import hashlib
+import io
 import json
 import os
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, StorageError
+from data_pipelines.remote import FileFacts, Location, RemotePath
 
 MAX_TEXT_BYTES = 1 << 30
+_UPLOAD_BYTES_IN_MEMORY = 256 << 20
 
 
 @contextmanager
-def open_input(path: Path) -> Iterator[BinaryIO]:
+def open_input(path: Location) -> Iterator[BinaryIO]:
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if isinstance(path, Path) else io.BytesIO() as file:
+            if isinstance(path, RemotePath):
+                path.download(file)
+                file.seek(0)
             yield file
+    except StorageError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
-def read_bytes(path: Path, *, limit: int) -> bytes:
+def read_bytes(path: Location, *, limit: int) -> bytes:
     with open_input(path) as file:
         # A pipe has no size, so the read is bounded too.
-        if os.fstat(file.fileno()).st_size > limit or len(content := file.read(limit + 1)) > limit:
+        size = os.fstat(file.fileno()).st_size if isinstance(path, Path) else 0
+        if size > limit or len(content := file.read(limit + 1)) > limit:
             raise InputError(f"{path}: larger than the limit of {limit >> 10:,} KB")
         return content
 
@@ -56,7 +68,7 @@ def decode_lines(content: bytes, source: object) -> list[str]:
     return [line.lstrip("\ufeff") for line in lines]
 
 
-def read_lines(path: Path, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
+def read_lines(path: Location, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
     return decode_lines(read_bytes(path, limit=limit), path)
 
 
@@ -70,9 +82,33 @@ def find_file(folder: Path, name: str) -> Path | None:
     return matches[0] if matches else None
 
 
+def facts_of(path: Location) -> FileFacts | None:
+    """None if there is no such file."""
+    if isinstance(path, RemotePath):
+        return path.facts()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if stat.S_ISREG((status := path.stat()).st_mode):
+            return FileFacts(status.st_size, status.st_mtime)
+    return None
+
+
+def files_in(folder: Location, *, recursive: bool = False) -> dict[str, FileFacts]:
+    """By their paths from the folder, which need not exist."""
+    if isinstance(folder, RemotePath):
+        return folder.files(recursive=recursive)
+    paths = folder.glob("**/*" if recursive else "*")
+    return {path.relative_to(folder).as_posix(): facts for path in paths if (facts := facts_of(path))}
+
+
+def names_in(folder: Location) -> set[str]:
+    """Of its files and folders. It need not exist."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return {path.name for path in folder.iterdir()}
+    return set()
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write. Readers see the old one or the whole new one, even after a crash."""
+def _replacing_on_disk(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
@@ -85,19 +121,37 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+@contextmanager
+def replacing(path: Location) -> Iterator[BinaryIO]:
+    """A file to write. Readers see the old one or the whole new one, even after a crash."""
+    try:
+        if isinstance(path, Path):
+            with _replacing_on_disk(path) as file:
+                yield file
+        else:
+            with tempfile.SpooledTemporaryFile(_UPLOAD_BYTES_IN_MEMORY) as draft:
+                yield cast(BinaryIO, draft)
+                path.upload(cast(BinaryIO, draft))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        full = path if isinstance(path, Path) else tempfile.gettempdir()
+        raise StorageError(f"{full}: the disk is full") from None
+
+
+def write_atomically(path: Location, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Location) -> Any:
     try:
         return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: damaged: {error}") from None
 
 
-def write_json(path: Path, value: object) -> None:
+def write_json(path: Location, value: object) -> None:
     write_atomically(path, json.dumps(value, indent=2) + "\n")
 
 

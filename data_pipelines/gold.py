@@ -9,6 +9,7 @@ from pathlib import Path
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.files import digest, write_atomically
 from data_pipelines.plain_pickle import read_plain_pickle
+from data_pipelines.remote import Location
 from data_pipelines.sentences import SPECIAL_WORDS, UNKNOWN, fold
 from data_pipelines.tags import universal_tags
 from data_pipelines.trees import Tree, unescape
@@ -38,7 +39,7 @@ class Gold:
     def fingerprint(self) -> str:
         return digest(self.trees)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Location) -> None:
         """Keep a copy, so that a store holds all that its results were scored against."""
         if not (path := folder / f"{self.fingerprint}.json").exists():
             write_atomically(path, json.dumps(self.trees))

@@ -2,23 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.files import replacing
+from data_pipelines.files import facts_of, replacing
+from data_pipelines.local_copies import local_copy
+from data_pipelines.remote import Location
 
 
 @dataclass(frozen=True)
 class Pixels:
     """Squares of bytes, end to end, in the order of the images' numbers."""
 
-    path: Path
+    path: Location
     side: int
 
+    @cached_property
+    def _on_this_node(self) -> Path:
+        return local_copy(self.path)
+
     def is_whole(self, images: int) -> bool:
-        return self.path.exists() and self.path.stat().st_size == images * self.side**2
+        return (facts := facts_of(self.path)) is not None and facts.size == images * self.side**2
 
     def write(self, images: Iterable[tuple[int, bytes]]) -> None:
         """Each image comes with its number, in any order."""
@@ -30,7 +37,7 @@ class Pixels:
     def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
         # Not a memory map, whose pages would count against the process until all were resident.
         images = np.empty((len(numbers), self.side, self.side), dtype=np.uint8)
-        with self.path.open("rb", buffering=0) as file:
+        with self._on_this_node.open("rb", buffering=0) as file:
             for image, number in zip(images, numbers.tolist(), strict=True):
                 file.seek(number * image.size)
                 if file.readinto(image.data) != image.size:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +13,10 @@ import pyarrow.parquet as pq
 
 from data_pipelines.corpus import SPLITS, Corpus, Images, Split
 from data_pipelines.errors import InputError
-from data_pipelines.files import open_input, read_json, replacing, write_atomically, write_json
+from data_pipelines.files import names_in, open_input, read_json, replacing, write_atomically, write_json
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
+from data_pipelines.remote import Location
 from data_pipelines.sentences import Sentences, Vocabulary
 
 CAPTIONS = pa.schema(
@@ -67,7 +67,7 @@ def _part_tables(images: Iterable[tuple[str, bytes]]) -> Iterator[pa.Table]:
         yield pa.table(list(zip(*rows, strict=True)), schema=PARTS)
 
 
-def read_table(path: Path, remedy: str = "Delete its folder, and convert the data again") -> pa.Table:
+def read_table(path: Location, remedy: str = "Delete its folder, and convert the data again") -> pa.Table:
     with open_input(path) as file:
         try:
             return pq.ParquetFile(file).read()
@@ -77,12 +77,11 @@ def read_table(path: Path, remedy: str = "Delete its folder, and convert the dat
 
 @dataclass(frozen=True)
 class Shards:
-    folder: Path
+    folder: Location
 
     def exist(self) -> bool:
-        if not (self.folder / MANIFEST).exists():
-            return False
-        return all(path.exists() for kind in _KINDS for path in self.files(kind))
+        present = names_in(self.folder)
+        return MANIFEST in present and all(path.name in present for kind in _KINDS for path in self.files(kind))
 
     def write(
         self,
@@ -117,7 +116,7 @@ class Shards:
         }
         write_json(self.folder / MANIFEST, manifest)
 
-    def files(self, kind: str) -> list[Path]:
+    def files(self, kind: str) -> list[Location]:
         return [self.folder / name for name in read_json(self.folder / MANIFEST)["files"].get(kind, [])]
 
     def vocabulary(self) -> Vocabulary:

@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import read_matrix
+from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.corpus import SPLITS, Corpus
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest, replacing
+from data_pipelines.files import digest
 from data_pipelines.pretrained import identity_of, quiet_transformers
+from data_pipelines.remote import Location
 
 BERT, BERT_WIDTH = "google-bert/bert-base-uncased", 768
 _SENTENCES_AT_ONCE = 32
@@ -51,14 +51,14 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
 class TextFeatures:
     corpus: Corpus
     model: str
-    folder: Path
+    folder: Location
 
     @cached_property
     def identity(self) -> str:
         return identity_of(self.model)
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Location:
         return self.folder / f"{digest(self.corpus.captions, self.identity)}.npy"
 
     def load(self) -> dict[str, NDArray[np.float32]]:
@@ -66,7 +66,6 @@ class TextFeatures:
         captions = [self.corpus.captions[split] for split in SPLITS]
         if not self.path.exists():
             features = encode([caption for own in captions for caption in own], os.path.expanduser(self.model))  # noqa: PTH111
-            with replacing(self.path) as file:
-                np.save(file, features)
+            write_matrix(self.path, features)
         edges = np.cumsum([len(own) for own in captions])
         return dict(zip(SPLITS, np.split(read_matrix(self.path), edges[:-1]), strict=True))

@@ -1,6 +1,5 @@
 """fastText vectors for a vocabulary: from the user's file, else the data set's own, else trained."""
 
-import io
 import json
 import os
 import subprocess
@@ -15,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines import fasttext_worker
-from data_pipelines.arrays import read_matrix
+from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.bin_file import check_bin
 from data_pipelines.corpus import Corpus
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest, write_atomically
+from data_pipelines.files import digest
+from data_pipelines.remote import Location
 from data_pipelines.sentences import SPECIAL_WORDS, fold
 from data_pipelines.vec_file import read_vec
 
@@ -45,7 +45,7 @@ class WordVectors:
 @dataclass(frozen=True)
 class VectorSource:
     corpus: Corpus
-    cache: Path
+    cache: Location
     file: Path | None = None
     own: Path | None = None
 
@@ -62,7 +62,7 @@ class VectorSource:
         return not (self.file or self.own or self._cached_training.exists())
 
     @property
-    def _cached_training(self) -> Path:
+    def _cached_training(self) -> Location:
         return self.cache / f"{digest(self.corpus.fingerprint, fasttext_worker.TRAINING)}.npy"
 
     def load(self, *, keep: bool = True) -> WordVectors:
@@ -88,14 +88,12 @@ class VectorSource:
         return _run_fasttext(self.corpus, file)
 
 
-def _cached(path: Path, make: Callable[[], NDArray[np.float32]], *, keep: bool) -> NDArray[np.float32]:
+def _cached(path: Location, make: Callable[[], NDArray[np.float32]], *, keep: bool) -> NDArray[np.float32]:
     if path.exists():
         return read_matrix(path)
     matrix = make()
     if keep:
-        buffer = io.BytesIO()
-        np.save(buffer, matrix)
-        write_atomically(path, buffer.getvalue())
+        write_matrix(path, matrix)
     return matrix
 
 

@@ -22,14 +22,15 @@ _SWEEP_HELP = """\
 settings:
   grid=NAME|FILE.yaml   on captions: table5 (or table1), table2 to table4, coco_grammars, baselines
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
-  data=DIR              a prepared set, or one in its authors' layout (default: generated data)
-  out=DIR               the store (default: runs)
+  data=DIR|URI          a prepared set, or one in its authors' layout (default: generated data)
+  out=DIR|URI           the store, such as s3://BUCKET/runs (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
   only=GLOB,GLOB        keep the configurations whose names match
   fasttext=FILE         word vectors, .bin or .vec
   norms=FILE,FILE       ratings of concreteness, for table3
   address=auto|HOST:PORT  a running Ray cluster (default: start a local one)
+  cpus_per_trial=N  gpus_per_trial=SHARE   default: 1, and 0.25 if there are GPUs
   tracking_uri=URI      an MLflow server (default: SQLite in OUT)
   model.KEY=VALUE  train.KEY=VALUE  and others: see docs/grids.md
 
@@ -73,7 +74,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     def of_checkpoint(name: str, summary: str) -> argparse.ArgumentParser:
         own = command(name, summary)
-        own.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+        own.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
         own.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
         own.add_argument("--seed", type=int, metavar="K", help="default: the first")
         own.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
@@ -111,10 +112,25 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     stats.add_argument("data", type=Path, metavar="DATA", help="prepared, or in its authors' layout")
 
     report = command("report", "Make a sweep's tables, figures and report.html again, from its store alone.")
-    report.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+    report.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
 
-    ui = command("ui", "Serve the MLflow UI for a store, on this machine only.")
-    ui.add_argument("out", nargs="?", default="runs", metavar="OUT", help="the sweep's out= folder (default: runs)")
+    def of_store(name: str, summary: str, place: str = "OUT|SWEEP_DIR") -> argparse.ArgumentParser:
+        own = command(name, summary)
+        own.add_argument("out", nargs="?", metavar=place, help="a folder or a URI (default: $TREESWEEP_OUT, or runs)")
+        return own
+
+    status = of_store("status", "Show what is done, running and failed, and the time left, from the store alone.")
+    status.add_argument("--json", action="store_true", help="print every trial, as JSON")
+
+    prune = of_store("prune", "Remove the weights that no selection uses, after saying how much.", "OUT")
+    prune.add_argument("--states", action="store_true", help="also the optimiser states, which more epochs go on from")
+    prune.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    prune.add_argument("--dry-run", action="store_true", help="only say how much")
+
+    sync = of_store("sync", "Send MLflow what it lacks of the store's sweeps.")
+    sync.add_argument("--tracking-uri", metavar="URI", help="default: $TREESWEEP_TRACKING_URI, or the store's database")
+
+    ui = of_store("ui", "Serve the MLflow UI for a store, on this machine only.", "OUT")
     ui.add_argument("--port", type=int, help="default: 5000 if it is free")
     return parser, dict(commands.choices)
 

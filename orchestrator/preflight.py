@@ -7,7 +7,7 @@ import numpy as np
 
 from data_pipelines.corpus import HELD_OUT, Corpus, Split
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.files import find_file
+from data_pipelines.files import names_in
 from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from models.config import Inputs
@@ -109,7 +109,8 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
     share = np.mean(corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN)
     if share > _SUSPECT_UNKNOWN_SHARE:
-        vocabulary = "vocab.pkl" if settings.data and find_file(settings.data, "vocab.pkl") else "the vocabulary"
+        own_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
+        vocabulary = "vocab.pkl" if own_file else "the vocabulary"
         yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
     if settings.seeds < 2:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -11,15 +10,12 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from orchestrator.console import say
+from orchestrator.console import clock, say
 from orchestrator.plan import Trial
+from orchestrator.presence import Activity
 
 _SECONDS_BETWEEN_LINES = 30
 _RUNNING_SHOWN = 12
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 class Progress:
@@ -36,6 +32,7 @@ class Progress:
             self._live = Live(console=console, get_renderable=self._view, refresh_per_second=2, transient=True)
 
     def __enter__(self) -> Self:
+        self._began = self._last_line = self._last_epoch = time.monotonic()
         if self._live:
             self._live.start()
         return self
@@ -68,15 +65,23 @@ class Progress:
         self._left.pop(trial, None)
         self._running.pop(trial, None)
 
+    def _seconds_left(self) -> float | None:
+        if not self._epochs_trained:
+            return None
+        pace = (self._last_epoch - self._began) / self._epochs_trained
+        return max(0, pace * sum(list(self._left.values())) - (time.monotonic() - self._last_epoch))
+
+    def activity(self) -> Activity:
+        return Activity(training=[trial.id for trial in list(self._running)], seconds_left=self._seconds_left())
+
     def _summary(self) -> str:
         now, left = time.monotonic(), list(self._left.values())
         parts = [f"{self._total - len(left) - self._failed}/{self._total} trials done"]
         if self._failed:
             parts.append(f"{self._failed} failed")
-        parts.append(f"{_clock(now - self._began)} elapsed")
-        if self._epochs_trained:
-            pace = (self._last_epoch - self._began) / self._epochs_trained
-            parts.append(f"about {_clock(max(0, pace * sum(left) - (now - self._last_epoch)))} left")
+        parts.append(f"{clock(now - self._began)} elapsed")
+        if (seconds := self._seconds_left()) is not None:
+            parts.append(f"about {clock(seconds)} left")
         return ", ".join(parts)
 
     def _view(self) -> RenderableType:

@@ -1,5 +1,6 @@
 """Which code made a result."""
 
+import hashlib
 import json
 import platform
 import subprocess
@@ -31,3 +32,11 @@ def provenance() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[f"version.{package}"] = metadata.version(package)
     return found
+
+
+@cache
+def code_fingerprint() -> str:
+    """Equal on two machines that have the same treesweep, however each installed it."""
+    folders = [PROJECT_ROOT / package for package in ("data_pipelines", "models", "orchestrator")]
+    sources = sorted(path for folder in folders for path in folder.rglob("[!.]*.py"))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()

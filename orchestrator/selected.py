@@ -1,17 +1,17 @@
 """Load the checkpoint that a sweep selected."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from data_pipelines.errors import InputError, unknown
+from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
 from models.api import Generative, Parser
 from models.config import Inputs
 from models.registry import config_class
 from orchestrator.console import say
-from orchestrator.results.record import DataRecord, read_record
-from orchestrator.store import Store
+from orchestrator.places import open_sweep
+from orchestrator.results.record import DataRecord
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,8 @@ class Selected:
         return self.parser
 
 
-def load_selected(folder: Path, name: str, seed: int | None) -> Selected:
-    record = read_record(folder)
-    store = Store(folder.resolve().parent.parent)
-    if not store.exists():
-        raise InputError(f"{folder}: its weights are in the store that it was made in; keep it at OUT/sweeps/NAME")
+def load_selected(folder: Location, name: str, seed: int | None) -> Selected:
+    store, record = open_sweep(folder)
     if name not in record.selected:
         raise InputError(unknown("configuration", name, record.selected))
     if not (seeds := record.selected[name]):

@@ -2,25 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from data_pipelines.arrays import read_matrix
+from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_json, replacing, write_atomically
+from data_pipelines.files import read_json, write_atomically
 from data_pipelines.gold import Gold
 from data_pipelines.partit.annotations import Annotations, Problem
+from data_pipelines.remote import Location
 from data_pipelines.shards import Shards
 from data_pipelines.source import Source
 from data_pipelines.trees import Tree
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs, TrainSettings
 from models.registry import config_class
+from orchestrator.places import open_sweep
 from orchestrator.plan import make_plan, with_stages
-from orchestrator.results.record import SweepRecord, read_record
+from orchestrator.results.record import SweepRecord
 from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
 from orchestrator.spec.stages import link_stages
 from orchestrator.store import Store
@@ -89,8 +89,7 @@ def save_snapshot(workload: Workload) -> None:
     spec, source, store, vectors = workload.spec, workload.source, workload.store, workload.vectors
     workload.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
-        with replacing(path) as file:
-            np.save(file, vectors.matrix)
+        write_matrix(path, vectors.matrix)
     trials = with_stages(trial for own in workload.plan.values() for trial in own)
     snapshot = _Snapshot(
         # A server's address may hold a password.
@@ -142,11 +141,9 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
     )
 
 
-def load_snapshot(folder: Path) -> Workload:
+def load_snapshot(folder: Location) -> Workload:
     """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
-    record, store, path = read_record(folder), Store(folder.resolve().parent.parent), folder / _FILE
-    if not store.exists() or folder.resolve().parent.name != "sweeps":
-        raise InputError(f"{folder}: its trials are in the store that it was made in; keep it at OUT/sweeps/NAME")
+    (store, record), path = open_sweep(folder), folder / _FILE
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():
         raise InputError(f"{folder}: it has no {_FILE}, as sweeps of earlier releases do not. {remedy}")

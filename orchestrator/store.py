@@ -1,4 +1,4 @@
-"""The store: the source of truth for a sweep. `docs/results.md` gives its layout."""
+"""The store: the source of truth for a sweep. `docs/store.md` gives its layout."""
 
 import json
 from collections.abc import Mapping
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_json, write_atomically, write_json
+from data_pipelines.files import names_in, read_json, read_lines, write_atomically, write_json
+from data_pipelines.local_copies import cache_place
+from data_pipelines.remote import Location, RemotePath
+from orchestrator.tensor_files import read_tensors, under, write_tensors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,39 +32,23 @@ def array_key(split: str, name: str) -> str:
     return f"{split}-arrays.{name}"
 
 
-def _read(path: Path, framework: str, prefix: str = "") -> tuple[dict[str, Any], dict[str, str]]:
-    try:
-        with safe_open(path, framework) as file:
-            names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
-            return {name.removeprefix(prefix): file.get_tensor(name) for name in names}, file.metadata() or {}
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{path}: missing or damaged ({error}). Delete its folder to train it again") from None
-
-
-def _write_tensors(path: Path, tensors: Mapping[str, "Tensor"], metadata: dict[str, str] | None = None) -> None:
-    import safetensors.torch
-
-    # Copies, because safetensors refuses tied weights.
-    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(plain, metadata))
-
-
 @dataclass(frozen=True)
 class TrialFolder:
-    path: Path
+    path: Location
 
-    def _epoch_file(self, epoch: int) -> Path:
+    def _epoch_file(self, epoch: int) -> Location:
         return self.path / f"epoch-{epoch:04}.safetensors"
 
-    def _parser_file(self, epoch: int) -> Path:
+    def parser_file(self, epoch: int) -> Location:
         return self.path / f"parser-{epoch:04}.safetensors"
 
     @property
-    def _state_file(self) -> Path:
+    def state_file(self) -> Location:
         return self.path / "state.safetensors"
 
     def finished_epochs(self) -> int:
-        return next(epoch for epoch in count(1) if not self._epoch_file(epoch).exists()) - 1
+        present = names_in(self.path)
+        return next(epoch for epoch in count(1) if self._epoch_file(epoch).name not in present) - 1
 
     def describe(self, description: Mapping[str, Any]) -> None:
         write_json(self.path / "trial.json", description)
@@ -89,59 +75,72 @@ class TrialFolder:
         write_atomically(self._epoch_file(epoch), safetensors.numpy.save(arrays, {"metrics": json.dumps(metrics)}))
 
     def trees(self, epoch: int, split: str, output: str = "language") -> Brackets:
-        arrays, _ = _read(self._epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
+        arrays, _ = read_tensors(self._epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
         sentence = np.repeat(np.arange(len(arrays["counts"])), arrays["counts"])
         return Brackets.from_arrays(arrays["lengths"], sentence, arrays["start"], arrays["end"])
 
     def arrays(self, epoch: int, split: str) -> dict[str, NDArray[Any]]:
-        return _read(self._epoch_file(epoch), "numpy", array_key(split, ""))[0]
+        return read_tensors(self._epoch_file(epoch), "numpy", array_key(split, ""))[0]
 
     def metrics(self, epoch: int) -> dict[str, float]:
-        return dict(json.loads(_read(self._epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
+        return dict(json.loads(read_tensors(self._epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
 
     def write_parser(self, epoch: int, weights: Mapping[str, "Tensor"]) -> None:
-        _write_tensors(self._parser_file(epoch), weights)
+        write_tensors(self.parser_file(epoch), weights)
 
     def parser(self, epoch: int) -> dict[str, "Tensor"]:
-        return _read(self._parser_file(epoch), "pt")[0]
+        return read_tensors(self.parser_file(epoch), "torch")[0]
 
     def write_state(self, epoch: int, *, model: Mapping[str, "Tensor"], optimiser: Mapping[str, "Tensor"]) -> None:
         tensors = {f"model.{name}": value for name, value in model.items()}
         tensors |= {f"optimiser.{name}": value for name, value in optimiser.items()}
-        _write_tensors(self._state_file, tensors, {"epoch": str(epoch)})
+        write_tensors(self.state_file, tensors, {"epoch": str(epoch)})
 
     def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
         """The epoch, model and optimiser to go on from. Without them, training starts again."""
-        if not self._state_file.exists():
+        if not self.state_file.exists():
             return None
-        model, metadata = _read(self._state_file, "pt", "model.")
+        tensors, metadata = read_tensors(self.state_file, "torch")
         epoch = int(metadata["epoch"])
         if epoch > self.finished_epochs():
             return None
-        return epoch, model, _read(self._state_file, "pt", "optimiser.")[0]
+        return epoch, under("model.", tensors), under("optimiser.", tensors)
 
     @property
-    def failure_file(self) -> Path:
+    def failure_file(self) -> Location:
         return self.path / "failure.txt"
+
+    def write_failure(self, cause: str, details: str = "") -> None:
+        write_atomically(self.failure_file, f"{details}{' '.join(cause.split())}\n")
+
+    def failure(self) -> str | None:
+        """The cause of its last failure, unless it has been started again since."""
+        return "".join(read_lines(self.failure_file)[-1:]) if self.failure_file.exists() else None
 
 
 @dataclass(frozen=True)
 class Store:
-    root: Path
+    root: Location
 
     @property
-    def _marker(self) -> Path:
+    def _marker(self) -> Location:
         return self.root / "store.json"
 
     def exists(self) -> bool:
         """Refuses a store that this release cannot read."""
+        if isinstance(self.root, RemotePath):
+            self.root.check()
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.root}: not a folder")
         if not self._marker.exists():
             return False
         marker = read_json(self._marker)
         if (found := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
-            raise InputError(f"{self._marker}: the store has format {found}, and this treesweep reads format {FORMAT}")
+            newer = isinstance(found, int) and found > FORMAT
+            remedy = "A newer treesweep made it: upgrade this one" if newer else "The file is damaged"
+            raise InputError(
+                f"{self._marker}: the store has format {found}, and this treesweep reads format {FORMAT}. {remedy}"
+            )
         return True
 
     def create(self) -> None:
@@ -149,30 +148,51 @@ class Store:
             write_json(self._marker, {"format": FORMAT})
 
     def trial(self, trial_id: str) -> TrialFolder:
-        return TrialFolder(self.root / "trials" / trial_id)
+        return TrialFolder(self.trials / trial_id)
 
-    def data(self, fingerprint: str) -> Path:
+    def data(self, fingerprint: str) -> Location:
         return self.root / "data" / fingerprint
 
-    def sweep(self, name: str) -> Path:
-        return self.root / "sweeps" / name
+    def sweep(self, name: str) -> Location:
+        return self.sweeps / name
 
     @property
-    def gold(self) -> Path:
+    def trials(self) -> Location:
+        return self.root / "trials"
+
+    @property
+    def sweeps(self) -> Location:
+        return self.root / "sweeps"
+
+    @property
+    def rosters(self) -> Location:
+        return self.root / "rosters"
+
+    @property
+    def running(self) -> Location:
+        return self.root / "running"
+
+    @property
+    def gold(self) -> Location:
         return self.root / "gold"
 
     @property
-    def word_vectors(self) -> Path:
+    def word_vectors(self) -> Location:
         return self.root / "word_vectors"
 
     @property
-    def text_features(self) -> Path:
+    def text_features(self) -> Location:
         return self.root / "text_features"
 
     @property
+    def on_disk(self) -> Path:
+        """For what a bucket cannot hold. All of it can be made again."""
+        return self.root if isinstance(self.root, Path) else cache_place(self.root, "stores")
+
+    @property
     def generated(self) -> Path:
-        return self.root / "generated"
+        return self.on_disk / "generated"
 
     @property
     def mlflow_database(self) -> Path:
-        return self.root / "mlflow.db"
+        return self.on_disk / "mlflow.db"

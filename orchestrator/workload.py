@@ -1,9 +1,9 @@
 """All that a sweep needs, read and checked before any training."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,11 @@ from data_pipelines.corpus import Split
 from data_pipelines.demo import generate_demo
 from data_pipelines.errors import InputError
 from data_pipelines.layouts import read_source
+from data_pipelines.local_copies import local_copy
 from data_pipelines.norms import read_norms
 from data_pipelines.partit.categories import count_part_types
 from data_pipelines.partit.generator.write import REVISION, generate_partit
+from data_pipelines.remote import Location, RemotePath
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
 from data_pipelines.source import Source
@@ -27,6 +29,13 @@ from orchestrator.plan import Plan, Trial, make_plan, with_stages
 from orchestrator.preflight import check_analysis, check_data, check_trials, warnings
 from orchestrator.spec.settings import Spec, SweepSettings
 from orchestrator.store import Store
+
+
+def to_run(progress: Mapping[Trial, int]) -> dict[Trial, int]:
+    """Two names may share a trial, and the one with more epochs stands for both."""
+    longest = {trial.id: trial for trial in sorted(progress, key=lambda trial: trial.epochs)}
+    ordered = sorted(longest.values(), key=lambda trial: trial.depth)
+    return {trial: progress[trial] for trial in ordered if progress[trial] < trial.epochs}
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,11 @@ class Workload:
             shards.write(self.source.corpus, self.source.parts.images() if self.source.parts else ())
         return shards
 
-    def part_sides(self) -> list[int]:
-        """The sizes at which the trials to run read the part images."""
-        sides = {trial.configuration.model.part_side for trial in self.pending()} if self.source.parts else set()
+    def part_sides(self, trials: Iterable[Trial] | None = None) -> list[int]:
+        """The sizes at which they read the part images. By default, the trials to run."""
+        if not self.source.parts:
+            return []
+        sides = {trial.configuration.model.part_side for trial in (self.pending() if trials is None else trials)}
         return sorted(filter(None, sides))
 
     def finished_epochs(self, trial: Trial) -> int:
@@ -69,16 +80,20 @@ class Workload:
     def is_done(self, trial: Trial) -> bool:
         return self.finished_epochs(trial) == trial.epochs
 
+    def progress(self) -> dict[Trial, int]:
+        """The epochs that `trials` have. The store is asked once for each, since a bucket is slow to answer."""
+        finished = cache(self.finished_epochs)
+        rows = [trial for trials in self.plan.values() for trial in trials]
+        stages = with_stages(trial for trial in rows if finished(trial) < trial.epochs)
+        return {trial: finished(trial) for trial in [*rows, *stages]}
+
     def trials(self) -> list[Trial]:
         """Those of the table, and the earlier stages of those that are not done."""
-        rows = [trial for trials in self.plan.values() for trial in trials]
-        return list(dict.fromkeys([*rows, *with_stages(trial for trial in rows if not self.is_done(trial))]))
+        return list(self.progress())
 
     def pending(self) -> dict[Trial, int]:
-        """The trials to run, earlier stages first, with the epochs that they have. Two names may share one."""
-        longest = {trial.id: trial for trial in sorted(self.trials(), key=lambda trial: trial.epochs)}
-        ordered = sorted(longest.values(), key=lambda trial: trial.depth)
-        return {trial: self.finished_epochs(trial) for trial in ordered if not self.is_done(trial)}
+        """The trials to run, earlier stages first, with the epochs that they have."""
+        return to_run(self.progress())
 
     def describe_data(self) -> str:
         corpus = self.source.corpus
@@ -90,9 +105,28 @@ class Workload:
         return f"Data: {corpus.name} ({kind}{sizes} captions; {self.inputs.image_size:,} image features)."
 
 
+def _fetch(given: Location) -> Path:
+    if isinstance(given, RemotePath):
+        given.check()
+        say(f"Fetching what is new of {given}...")
+    return local_copy(given)
+
+
+def _read_given(data: Location, store: Store) -> Source:
+    if isinstance(data, Path):
+        return read_source(data)
+    if isinstance(store.root, RemotePath) and store.root.host == data.host and store.root.key.is_relative_to(data.key):
+        raise InputError(f"data={data} is copied whole, and out={store.root} lies in it. Give each a folder of its own")
+    copy = _fetch(data)
+    try:
+        return read_source(copy)
+    except InputError as error:
+        raise InputError(str(error).replace(str(copy), data.without_options)) from None
+
+
 def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
     if settings.data is not None:
-        return read_source(settings.data)
+        return _read_given(settings.data, store)
     if settings.generate == "captions":
         return generate_demo()
     folder = store.generated / f"partit-{REVISION}"
@@ -106,9 +140,9 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
         return read_source(folder)
 
 
-def _read_norms(paths: Sequence[Path], vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
+def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
     found = {}
-    for path in dict.fromkeys(paths):
+    for path in map(_fetch, dict.fromkeys(paths)):
         if not (known := {word: rating for word, rating in read_norms(path).items() if word in vocabulary.ids}):
             raise InputError(f"{path}: none of its words is in the vocabulary")
         found[str(path) if path.name in found else path.name] = known
@@ -122,7 +156,8 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
     store.exists()
     source = _read(settings, store, dry_run=dry_run)
     corpus = source.corpus
-    vector_source = VectorSource(corpus, store.word_vectors, settings.fasttext, source.word_vectors)
+    vector_file = _fetch(settings.fasttext) if settings.fasttext else None
+    vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors)
     needs_vectors = any(model.uses_word_vectors for model in models)
     must_train = needs_vectors and vector_source.must_train
     vectors = vector_source.load(keep=not dry_run) if needs_vectors and not must_train else None

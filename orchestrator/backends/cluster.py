@@ -5,22 +5,25 @@ import os
 import signal
 import socket
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
+
 from data_pipelines.errors import InputError
 from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
+from orchestrator.backends.nodes import Growth, expected_growth
+from orchestrator.backends.packing import await_first_worker, live_resources, needs_whole_gpu, request
 from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.settings import SweepSettings
 
-_DEFAULT_GPU_SHARE = 0.25
-# At 256 pixels a side, one batch of the largest objects takes over 10 GB.
-_LARGEST_SIDE_TO_SHARE = 128
+_SECONDS_TO_END = 5
 
 
-def _address(settings: SweepSettings) -> str:
+def address_of(settings: SweepSettings) -> str:
     return settings.address or os.environ.get("RAY_ADDRESS") or "local"
 
 
@@ -37,10 +40,35 @@ def _check_reachable(address: str) -> None:
         raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
 
 
+def _shut_down(earlier: set[psutil.Process]) -> None:
+    """Ray's agents would outlive it for a while, and longer if it is stopped as it starts."""
+    import ray
+
+    own = [child for child in psutil.Process().children() if child not in earlier]
+    for child in list(own):
+        with suppress(psutil.Error):
+            own += child.children(recursive=True)
+    try:
+        ray.shutdown()
+    finally:
+        for process in own:
+            with suppress(psutil.Error):
+                process.kill()
+        deadline = time.monotonic() + _SECONDS_TO_END
+        while any(map(_is_running, own)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _is_running(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
 @contextmanager
 def connect(settings: SweepSettings) -> Iterator[Path]:
     """Yields a scratch folder. Ray must not have been imported before."""
-    address = _address(settings)
+    address = address_of(settings)
     if address == "local":
         confine_ray_to_loopback()
     elif address != "auto":
@@ -48,7 +76,7 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
     import ray
 
     with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
-        stack.callback(ray.shutdown)
+        stack.callback(_shut_down, set(psutil.Process().children()))
         on_terminate = signal.getsignal(signal.SIGTERM)
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):
@@ -70,18 +98,10 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         yield Path(scratch)
 
 
-def trial_resources(settings: SweepSettings, *, part_side: int = 0) -> dict[str, float]:
-    import ray
+def growth_ahead(settings: SweepSettings) -> Growth:
+    return Growth() if address_of(settings) == "local" else expected_growth()
 
-    available = ray.cluster_resources()
-    gpus = settings.gpus_per_trial
-    if gpus is None:
-        share = 1 if part_side > _LARGEST_SIDE_TO_SHARE else _DEFAULT_GPU_SHARE
-        gpus = share if available.get("GPU") else 0
-    wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
-    # A cluster may still grow; this machine cannot.
-    if _address(settings) == "local":
-        for kind, amount in wanted.items():
-            if amount > (present := available.get(kind, 0)):
-                raise InputError(f"{kind.lower()}s_per_trial={amount:g}, but Ray has {present:g} {kind}s here")
-    return wanted
+
+def trial_resources(settings: SweepSettings, *, part_side: int = 0) -> dict[str, float]:
+    await_first_worker(settings, growth := growth_ahead(settings))
+    return request(settings, live_resources(), growth, whole_gpu=needs_whole_gpu(part_side))

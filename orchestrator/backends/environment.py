@@ -23,8 +23,8 @@ _BEHAVIOUR = {
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
-    # By default, a server that is down holds up the sweep for minutes.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    # MLflow would repeat a request that may have been served, and so make a run twice. We look before we repeat.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }
@@ -36,6 +36,8 @@ _UNDER_HOME = {
     "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
     "CLOUDSDK_CONFIG": ".config/gcloud",
 }
+# Ray reads its token once, so every Ray that this process starts must have the same.
+_TOKEN = secrets.token_hex(32)
 
 
 def _set_defaults(values: Mapping[str, str]) -> None:
@@ -53,8 +55,8 @@ def confine_ray_to_loopback() -> None:
 
 
 def limit_waiting_trials(*, cpus: int) -> None:
-    """Tune would keep 200 trials waiting for resources. A few more than fit are enough to make a cluster grow."""
-    _set_defaults({"TUNE_MAX_PENDING_TRIALS_PG": str(max(8, cpus))})
+    """Tune would keep 200 trials waiting for resources. As many as may ever fit make a cluster grow at once."""
+    _set_defaults({"TUNE_MAX_PENDING_TRIALS_PG": str(min(200, max(8, cpus)))})
 
 
 @contextmanager
@@ -65,7 +67,7 @@ def scratch_home(folder: Path) -> Iterator[None]:
     token = folder / ".ray" / "auth_token"
     token.parent.mkdir(mode=0o700)
     token.touch(mode=0o600)
-    token.write_text(secrets.token_hex(32))
+    token.write_text(_TOKEN)
     home = Path.home()
     # Hugging Face and torch keep their models under XDG_CACHE_HOME.
     _set_defaults({name: str(home / place) for name, place in _UNDER_HOME.items()})

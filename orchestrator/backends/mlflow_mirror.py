@@ -3,64 +3,101 @@
 Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
 """
 
+import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, shorten
 from data_pipelines.files import digest
+from data_pipelines.local_copies import local_copy
+from data_pipelines.remote import Location
 from orchestrator.backends.mlflow_location import database_uri, redacted
 from orchestrator.backends.mlflow_runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
 from orchestrator.plan import Trial
+from orchestrator.presence import Presence
 from orchestrator.results.objects.tables import headlines
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.record import read_record
 from orchestrator.results.table import comparable_paper
 from orchestrator.store import Store
 from orchestrator.workload import Workload
 
 _IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window", "scored_items")
+_SECONDS_BETWEEN_TRIES = 30
+_PAUSES_BEFORE_A_REPEAT = (0.2, 1.0)
+_Result = TypeVar("_Result")
 
 
 def _create_database(store: Store) -> None:
     """Aside, and then moved in: Ctrl-C during MLflow's migrations would leave a file that it can never open."""
-    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.root) as folder:
+    store.on_disk.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
         draft = Store(Path(folder))
         MlflowClient(database_uri(draft)).search_experiments(max_results=1)
         draft.mlflow_database.replace(store.mlflow_database)
 
 
+def _cause(error: Exception) -> str:
+    return shorten(redacted(" ".join(str(error).split())), 300)
+
+
+def _persistently(action: Callable[[], _Result]) -> _Result:
+    """For actions that first look at what is there, so that a repeat doubles nothing."""
+    for pause in _PAUSES_BEFORE_A_REPEAT:
+        with suppress(MlflowException):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
 class Mirror:
-    """A failure of MLflow never stops a sweep: the next run logs what is missing."""
+    """A failure of MLflow never stops a sweep. What it missed is sent when it is back, or by `treesweep sync`."""
 
-    def __init__(self, workload: Workload) -> None:
-        self._workload = workload
-        given = workload.spec.settings.tracking_uri
-        self.uri = given or database_uri(workload.store)
+    def __init__(self, workload: Workload, presence: Presence | None = None) -> None:
+        self._workload, self._presence = workload, presence
+        self._given = workload.spec.settings.tracking_uri
+        self.uri = self._given or database_uri(workload.store)
         self.experiment_id: str | None = None
-        self._parents: list[str] = []
+        """None while MLflow is out of reach."""
+        self._parents: dict[str, str] = {}
+        self._unsent: dict[str, Outcome] = {}
+        self._next_try, self._warned = 0.0, False
+        if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
+            raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
+        self._warn_once(error)
+
+    def _send(self, figures: Sequence[Location] = ()) -> Exception | None:
         try:
-            self._connect()
+            # Two sweeps of one name would each find a run missing, and each make it.
+            with self._presence.holding("mlflow") if self._presence else nullcontext():
+                if self.experiment_id is None:
+                    _persistently(self._connect)
+                for name, outcome in list(self._unsent.items()):
+                    self._log(outcome)
+                    del self._unsent[name]
+                for path, parent in product(map(local_copy, figures), self._parents.values()):
+                    _persistently(partial(self._client.log_artifact, parent, str(path), "figures"))
         except Exception as error:
-            if given and not given.startswith(("http://", "https://")):
-                raise InputError(f"tracking_uri={redacted(given)}: {self._cause(error)}") from None
-            self._give_up(error)
+            self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
+            return error
+        return None
 
-    def _cause(self, error: Exception) -> str:
-        return redacted(" ".join(str(error).split()))[:300]
-
-    def _give_up(self, error: Exception) -> None:
-        self.experiment_id = None
-        warn(
-            f"MLflow at {redacted(self.uri)} failed: {self._cause(error)}. "
-            "The sweep goes on; run the same command again to log it"
-        )
+    def _warn_once(self, error: Exception | None) -> None:
+        if error and not self._warned:
+            self._warned = True
+            warn(f"MLflow at {redacted(self.uri)} failed: {_cause(error)}. The work goes on, and it is tried again")
 
     def _connect(self) -> None:
         settings, store, corpus = self._workload.spec.settings, self._workload.store, self._workload.source.corpus
@@ -69,7 +106,7 @@ class Mirror:
             _create_database(store)
         self._client = client = MlflowClient(self.uri)
         if (experiment := client.get_experiment_by_name(name)) is None:
-            artifacts = (store.root / "mlflow-artifacts").as_uri() if ours else None
+            artifacts = (store.on_disk / "mlflow-artifacts").as_uri() if ours else None
             experiment = client.get_experiment(client.create_experiment(name, artifacts))
         elif experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
@@ -88,19 +125,25 @@ class Mirror:
         self.experiment_id = experiment.experiment_id
 
     def log(self, outcome: Outcome) -> None:
-        if self.experiment_id is not None:
-            try:
-                self._log(outcome)
-            except Exception as error:
-                self._give_up(error)
+        self._unsent[outcome.configuration.name] = outcome
+        if time.monotonic() >= self._next_try:
+            self._warn_once(self._send())
 
-    def log_figures(self, paths: Sequence[Path]) -> None:
-        """To every configuration's run, since MLflow has no place for the files of a whole experiment."""
-        try:
-            for parent, path in product(self._parents if self.experiment_id else (), paths):
-                self._client.log_artifact(parent, str(path), "figures")
-        except Exception as error:
-            warn(f"MLflow did not take the figures: {self._cause(error)}")
+    def log_figures(self, paths: Sequence[Location]) -> None:
+        """To every configuration's run, since MLflow has no place for the files of a whole experiment.
+
+        This is also the last try for all that is unsent.
+        """
+        if error := self._send(paths):
+            server = f" --tracking-uri {shlex.quote(redacted(self._given))}" if self._given else ""
+            folder = shlex.quote(str(self._workload.store.sweep(self._workload.spec.settings.name)))
+            warn(
+                f"MLflow at {redacted(self.uri)} lacks some of this sweep: {_cause(error)}. "
+                f"When it is back, run the same command again, or: treesweep sync {folder}{server}"
+            )
+
+    def finish(self, folder: Location) -> None:
+        self.log_figures([folder / name for name in read_record(folder).files if name.startswith("figures/")])
 
     def _of_objects(self, trial: Trial) -> dict[str, Any]:
         return {
@@ -152,11 +195,12 @@ class Mirror:
             figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
         tags = shared | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
         client, experiment = self._client, str(self.experiment_id)
-        parent = put_run(
-            client, experiment, RunContent(key, name, parameters, tags, figures, failed=bool(outcome.missing))
-        )
 
-        self._parents.append(parent)
+        def put(content: RunContent) -> str:
+            return _persistently(partial(put_run, client, experiment, content))
+
+        parent = put(RunContent(key, name, parameters, tags, figures, failed=bool(outcome.missing)))
+        self._parents[name] = parent
 
         def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
             tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
@@ -165,11 +209,11 @@ class Mirror:
 
         for seed, origin in zip(outcome.seeds, origins, strict=True):
             figures = seed.scores | {"selected_epoch": seed.epoch}
-            put_run(client, experiment, replace(child(seed.trial, origin), figures=figures, curves=seed.curves))
+            put(replace(child(seed.trial, origin), figures=figures, curves=seed.curves))
         for trial in outcome.missing:
-            put_run(client, experiment, replace(child(trial, {}), failed=True))
+            put(replace(child(trial, {}), failed=True))
         wanted = first.configuration.staging.seeds(seeds)
         # The parent's figures no longer include these. A run with more seeds restores them.
-        for run in client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'"):
+        for run in _persistently(lambda: client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'")):
             if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) not in wanted:
                 client.delete_run(run.info.run_id)

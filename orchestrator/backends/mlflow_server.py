@@ -62,7 +62,7 @@ def serve(store: Store, port: int | None) -> Iterator[Server]:
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
     with tempfile.TemporaryFile() as log:
         # A group of its own, so that the server's workers can be ended with it.
-        process = subprocess.Popen(command, cwd=store.root, stdout=log, stderr=log, process_group=0)
+        process = subprocess.Popen(command, cwd=store.on_disk, stdout=log, stderr=log, process_group=0)
         try:
             server = Server(port, process, log)
             server.wait(until_ready=True)

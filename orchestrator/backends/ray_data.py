@@ -1,22 +1,25 @@
-"""Read a corpus with Ray Data, before Tune takes the CPUs. Read any later, it would wait for ever."""
+"""Read a corpus with Ray Data, once, before Tune starts."""
 
 import logging
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import ray.data
-from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
 from data_pipelines.corpus import Split
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, StorageError
 from data_pipelines.images import decode_part
 from data_pipelines.pixels import Pixels
-from data_pipelines.shards import Shards
+from data_pipelines.remote import Location
+from data_pipelines.shards import Shards, read_table
 
 _IMAGES_AT_ONCE = 128
 _BYTES_IN_FLIGHT = 128 << 20
+_Work = Callable[[pa.Table], Iterator[pa.Table]]
 
 
 def quieten() -> None:
@@ -24,52 +27,75 @@ def quieten() -> None:
     ray.data.DataContext.get_current().print_on_execution_start = False
 
 
-def _dataset(shards: Shards, kind: str) -> Any:
-    quieten()
-    # Given whole paths, Ray would read a `?` or `#` in them as in a URI, and a folder named `lr=0.1` as a column.
-    folder = SubTreeFileSystem(str(shards.folder), LocalFileSystem())
-    files = [path.name for path in shards.files(kind)]
-    return ray.data.read_parquet(files, filesystem=folder, override_num_blocks=len(files))
-
-
 def blocks(dataset: Any) -> Iterator[pa.Table]:
     return map(pa.table, dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
 
 
-def read_splits(shards: Shards) -> dict[str, Split]:
+def _read_shards(numbers: pa.Table, files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
+    # An error is a result, since Ray would bury it in a trace of its own.
+    try:
+        for number in numbers["shard"].to_pylist():
+            yield from work(read_table(files[number]))
+    except (InputError, StorageError) as error:
+        yield pa.table({"fault": [str(error)]})
+
+
+def _mapped(files: Sequence[Location], work: _Work, *, bytes_in_flight: int | None = None) -> Iterator[pa.Table]:
+    """`work` on each shard, in any order.
+
+    The tasks run beside the driver, where their blocks are bound, and ask for no CPU: a head may offer none, and
+    another sweep's trials may hold them all. Ray's own Parquet reader would wait for one for ever.
+    """
+    if not files:
+        return
+    quieten()
+    here = ray.get_runtime_context().get_node_id()
+    cpus = next(node["Resources"].get("CPU") for node in ray.nodes() if node["NodeID"] == here) or os.cpu_count()
     with warnings.catch_warnings(action="ignore"):  # advice on tuning, meant for large pipelines
-        captions = [block.drop_columns(["text"]) for block in blocks(_dataset(shards, "captions"))]
-        return shards.assemble(captions, blocks(_dataset(shards, "images")) if shards.files("images") else [])
+        dataset = ray.data.from_items([{"shard": n} for n in range(len(files))], override_num_blocks=len(files))
+        if bytes_in_flight:
+            limits = ray.data.ExecutionResources.for_limits(object_store_memory=bytes_in_flight)
+            dataset.context.execution_options.resource_limits = limits
+        results = dataset.map_batches(
+            _read_shards,
+            fn_args=[files, work],
+            batch_format="pyarrow",
+            batch_size=None,
+            compute=ray.data.TaskPoolStrategy(size=int(cpus or 1)),
+            num_cpus=0,
+            label_selector={"ray.io/node-id": here},
+        )
+        for block in blocks(results):
+            if "fault" in block.column_names:
+                raise InputError(block["fault"].drop_null()[0].as_py())
+            yield block
 
 
-def _decode(block: pa.Table, side: int) -> pa.Table:
-    pixels, faults = [], []
-    for path, content in zip(block["path"].to_pylist(), block["content"].to_pylist(), strict=True):
-        try:
-            pixels.append(decode_part(content, side))
-            faults.append("")
-        except ValueError as error:
-            pixels.append(b"")
-            faults.append(f"{path}: corrupt image ({error}). Replace it, or remove its object")
-    return pa.table({"row": block["row"], "pixels": pixels, "fault": faults})
+def _without_text(table: pa.Table) -> Iterator[pa.Table]:
+    yield table.select([name for name in table.column_names if name != "text"])
+
+
+def read_splits(shards: Shards) -> dict[str, Split]:
+    captions = list(_mapped(shards.files("captions"), _without_text))
+    return shards.assemble(captions, _mapped(shards.files("images"), _without_text))
+
+
+def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:
+    for block in table.to_batches(_IMAGES_AT_ONCE):
+        pixels = []
+        for path, content in zip(block["path"].to_pylist(), block["content"].to_pylist(), strict=True):
+            try:
+                pixels.append(decode_part(content, side))
+            except ValueError as error:
+                raise InputError(f"{path}: corrupt image ({error}). Replace it, or remove its object") from None
+        yield pa.table({"row": block["row"], "pixels": pixels})
 
 
 def stream_pixels(shards: Shards, pixels: Pixels) -> None:
-    """Decode the part images on all the CPUs, and write them as they come. Only a few blocks are ever in memory."""
-
-    def images() -> Iterator[tuple[int, bytes]]:
-        dataset = _dataset(shards, "parts")
-        dataset.context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
-            object_store_memory=_BYTES_IN_FLIGHT
-        )
-        decoded = dataset.map_batches(
-            _decode, fn_args=[pixels.side], batch_format="pyarrow", batch_size=_IMAGES_AT_ONCE
-        )
-        for block in blocks(decoded):
-            for row, content, fault in zip(*(block[name] for name in ("row", "pixels", "fault")), strict=True):
-                if fault.as_py():
-                    raise InputError(fault.as_py())
-                yield row.as_py(), content.as_py()
-
-    with warnings.catch_warnings(action="ignore"):
-        pixels.write(images())
+    """Decode the part images in parallel, and write them as they come. Only a few blocks are ever in memory."""
+    decoded = _mapped(shards.files("parts"), partial(_decode, side=pixels.side), bytes_in_flight=_BYTES_IN_FLIGHT)
+    pixels.write(
+        (row.as_py(), content.as_py())
+        for block in decoded
+        for row, content in zip(block["row"], block["pixels"], strict=True)
+    )

@@ -1,117 +1,132 @@
 """Run trials with Ray Tune. The store, not Tune, holds their checkpoints, since Tune cannot extend a trial."""
 
 import logging
-import traceback
+import re
+import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import ray
-import torch
 from ray import tune
 from ray.tune.search import Searcher
 
-from data_pipelines.files import write_atomically
+from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
+from orchestrator.backends.worker import Shared, Worker
 from orchestrator.plan import Trial
+from orchestrator.presence import Presence
+from orchestrator.schedule import Job, Schedule
+from orchestrator.schedule import Listener as Listener
 from orchestrator.store import Store
-from orchestrator.training import TrainingData, prepare_process, train
+from orchestrator.training import TrainingData
 
-_RETRIES_AFTER_A_WORKER_DIES = 2
-
-
-class Listener(Protocol):
-    def started(self, trial: Trial) -> None: ...
-
-    def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None: ...
-
-    def failed(self, trial: Trial, cause: str) -> None: ...
-
-
-class _Worker(tune.Trainable):
-    """A step is an epoch. One actor serves many trials, because importing torch takes seconds."""
-
-    def setup(self, config: dict[str, Any], **shared: Any) -> None:
-        self._store: Store = shared["store"]
-        self._trials: Mapping[str, Trial] = shared["trials"]
-        # Its arrays are views of the node's object store, so all the node's trials share one copy.
-        self._data: TrainingData = shared["data"]
-        self._device = torch.device("cuda" if shared["resources"]["GPU"] else "cpu")
-        prepare_process(threads=int(shared["resources"]["CPU"]), device=self._device)
-        self.reset_config(config)
-
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._results = self._run(self._trials[new_config["trial"]])
-        return True
-
-    def step(self) -> dict[str, Any]:
-        return next(self._results)
-
-    def _run(self, trial: Trial) -> Iterator[dict[str, Any]]:
-        if not self._store.exists():
-            yield {"done": True, "failure": f"a node cannot see {self._store.root}: put out= on a shared disk"}
-        folder = self._store.trial(trial.id)
-        # An error is a result, not an exception: Tune would discard the actor and try the same again.
-        try:
-            folder.failure_file.unlink(missing_ok=True)
-            for epoch, metrics in train(trial, self._data, folder, device=self._device):
-                yield {"done": epoch == trial.epochs, "epoch": epoch, "metrics": metrics}
-            # Reached only if the trial was found finished, as when its worker died after the last write.
-            yield {"done": True, "epoch": trial.epochs, "metrics": {}}
-        except Exception as error:
-            with suppress(OSError):
-                write_atomically(folder.failure_file, traceback.format_exc())
-            yield {"done": True, "failure": f"{type(error).__name__}: {error}"}
-
-
-class _InOrder(Searcher):
-    """Hands Tune each trial once its earlier stages have ended. One whose stage failed then fails, and says so."""
-
-    def __init__(self, trials: Sequence[Trial]) -> None:
-        super().__init__(metric="done", mode="max")
-        self._waiting = {trial.id: {stage.id for stage in trial.stages} for trial in trials}
-        self._running: dict[str, str] = {}
-
-    def suggest(self, trial_id: str) -> dict[str, str] | None:
-        unfinished = self._waiting.keys() | self._running.values()
-        ready = next((own for own, stages in self._waiting.items() if unfinished.isdisjoint(stages)), None)
-        if ready is None:
-            return None
-        del self._waiting[ready]
-        self._running[trial_id] = ready
-        return {"trial": ready}
-
-    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        self._running.pop(trial_id, None)
-
-    def save(self, checkpoint_path: str) -> None:
-        """Tune saves its searcher for a restore that we never ask of it."""
-        Path(checkpoint_path).touch()
+_NODE_LOST = re.compile(r"node (has died|was terminated|it was running on|died)|placement group was removed", re.I)
 
 
 class _Relay(tune.Callback):
-    def __init__(self, trials: Mapping[str, Trial], listener: Listener) -> None:
-        self._trials, self._listener = trials, listener
+    """Between one run of Tune and the schedule. Tune's own retries are off: they count a pre-emption as a failure."""
+
+    def __init__(self, schedule: Schedule, trials: Mapping[str, Trial], on_idle: Callable[[float], None]) -> None:
+        self._schedule, self._trials, self._on_idle = schedule, trials, on_idle
+        self.jobs: dict[str, Job] = {}
+        """Those that Tune has, by its own id."""
+        self._started: set[str] = set()
+        self._last_busy = time.monotonic()
+        self.halt: Exception | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its callbacks for a restore that we never ask of it.
         return tune.Callback, ()
 
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        """Tune would take our error for a trial's, or bury it in one of its own."""
+        try:
+            yield
+        except Exception as error:
+            self.halt = self.halt or error
+
+    def suggest(self, trial_id: str) -> dict[str, str] | str | None:
+        with self._halting():
+            if not self.halt and (job := self._schedule.next_job()):
+                self.jobs[trial_id] = job
+                return {"job": " ".join(trial.id for trial in job)}
+        return str(Searcher.FINISHED) if self.halt or self._schedule.is_over else None
+
+    def _end(self, trial_id: str) -> Job:
+        self._started.discard(trial_id)
+        return self.jobs.pop(trial_id, ())
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if self._started or not self.jobs:
+            self._last_busy = time.monotonic()
+        with self._halting():
+            self._on_idle(time.monotonic() - self._last_busy)
+
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self._listener.started(self._trials[trial.config["trial"]])
+        self._started.add(trial.trial_id)
+        self._schedule.started(self.jobs[trial.trial_id])
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
-        own = self._trials[trial.config["trial"]]
-        if "failure" in result:
-            self._listener.failed(own, result["failure"])
-        else:
-            self._listener.finished_epoch(own, result["epoch"], result["metrics"])
+        if result["done"]:
+            self._end(trial.trial_id)
+        with self._halting():
+            if "halt" in result:
+                raise StorageError(result["halt"])
+            if "failure" in result:
+                self._schedule.failed(self._trials[result["trial"]], result["failure"])
+            else:
+                self._schedule.finished_epoch(self._trials[result["trial"]], result["epoch"], result["metrics"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        cause = str(trial.get_error() or "no cause given").strip().rpartition("\n")[2]
-        self._listener.failed(self._trials[trial.config["trial"]], f"its worker died: {cause}")
+        with self._halting():
+            text = Path(trial.error_file).read_text().strip() if trial.error_file else "no cause given"
+            with_node = bool(_NODE_LOST.search(text))
+            self._schedule.died(self._end(trial.trial_id), shorten(text.rpartition("\n")[2], 400), with_node=with_node)
+
+
+class _Source(Searcher):
+    def __init__(self, relay: _Relay) -> None:
+        super().__init__(metric="done", mode="max")
+        self._relay = relay
+
+    def suggest(self, trial_id: str) -> Any:
+        return self._relay.suggest(trial_id)
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        """The relay hears of it, with the cause."""
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _OnHalt(tune.Stopper):
+    def __init__(self, relay: _Relay) -> None:
+        self._relay = relay
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._relay.halt is not None
+
+
+def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        tune.Tuner(
+            worker,
+            tune_config=tune.TuneConfig(search_alg=_Source(relay), num_samples=-1, reuse_actors=True),
+            run_config=tune.RunConfig(
+                storage_path=str(scratch),
+                verbose=0,
+                callbacks=[relay],
+                stop=_OnHalt(relay),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()
 
 
 def run_trials(
@@ -122,21 +137,21 @@ def run_trials(
     resources: dict[str, float],
     scratch: Path,
     listener: Listener,
+    presence: Presence | None = None,
+    afresh: Collection[Trial] = (),
+    places: int = 0,
+    on_idle: Callable[[float], None] = lambda seconds: None,
 ) -> None:
+    """`places` is how many jobs the cluster can grow to. `on_idle` is told for how long none has found a worker."""
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    limit_waiting_trials(cpus=int(ray.cluster_resources().get("CPU", 0)))
+    limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
-    worker = tune.with_parameters(_Worker, store=store, trials=by_id, data=data, resources=resources)
-    with warnings.catch_warnings(action="ignore"):
-        tune.Tuner(
-            tune.with_resources(worker, resources),
-            tune_config=tune.TuneConfig(search_alg=_InOrder(trials), num_samples=len(by_id), reuse_actors=True),
-            run_config=tune.RunConfig(
-                storage_path=str(scratch),
-                verbose=0,
-                callbacks=[_Relay(by_id, listener)],
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-                failure_config=tune.FailureConfig(max_failures=_RETRIES_AFTER_A_WORKER_DIES),
-            ),
-        ).fit()
+    with nullcontext(presence) if presence else Presence(store) as own:
+        schedule = Schedule(trials, store, own, listener, afresh=afresh)
+        shared = Shared(store, by_id, data, resources, own.file)
+        worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
+        relay = _Relay(schedule, by_id, on_idle)
+        _fit(worker, relay, scratch)
+        if relay.halt:
+            raise relay.halt

@@ -10,11 +10,12 @@ import torch
 from data_pipelines.files import decode_lines, read_lines
 from data_pipelines.sentences import check_length
 from data_pipelines.trees import format_labelled, format_trees
+from orchestrator.places import location_of
 from orchestrator.selected import load_selected
 
 
 def run(arguments: Namespace) -> int:
-    selected = load_selected(arguments.sweep, arguments.config, arguments.seed)
+    selected = load_selected(location_of(arguments.sweep), arguments.config, arguments.seed)
     grammar = selected.grammar() if arguments.labelled else None
     if arguments.file in (None, Path("-")):
         source, lines = "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")

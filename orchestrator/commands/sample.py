@@ -7,6 +7,7 @@ import torch
 from data_pipelines.errors import InputError
 from data_pipelines.sentences import MAX_WORDS
 from data_pipelines.trees import format_labelled
+from orchestrator.places import location_of
 from orchestrator.selected import load_selected
 
 _ATTEMPTS = 100
@@ -15,7 +16,7 @@ _ATTEMPTS = 100
 def run(arguments: Namespace) -> int:
     if arguments.count < 1:
         raise InputError(f"--count {arguments.count}: expected 1 or more")
-    selected = load_selected(arguments.sweep, arguments.config, arguments.seed)
+    selected = load_selected(location_of(arguments.sweep), arguments.config, arguments.seed)
     grammar = selected.grammar()
     torch.manual_seed(arguments.draw % 2**32)
     for _ in range(arguments.count):

@@ -1,18 +1,19 @@
 """`treesweep ui`: MLflow's interface for a store, on loopback."""
 
+import shlex
 from argparse import Namespace
 from contextlib import suppress
-from pathlib import Path
 
 from data_pipelines.errors import InputError
 from orchestrator.console import say
-from orchestrator.store import Store
+from orchestrator.places import open_store
 
 
 def run(arguments: Namespace) -> int:
-    store = Store(Path(arguments.out.removeprefix("out=")).expanduser().resolve())
-    if not store.exists() or not store.mlflow_database.exists():
-        raise InputError(f"{store.mlflow_database}: no such file. Run a sweep first, or name its out= folder")
+    store, _ = open_store(arguments.out)
+    if not store.mlflow_database.exists():
+        remedy = f"treesweep sync {shlex.quote(str(store.root))}"
+        raise InputError(f"{store.mlflow_database}: no such file. `{remedy}` makes it from the store")
     from orchestrator.backends.mlflow_server import links, serve
 
     with serve(store, arguments.port) as server:

@@ -1,8 +1,8 @@
 """The two kinds of result: one table for captions, and tables by category for objects."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from data_pipelines.remote import Location
 from orchestrator.analysis.study import Study
 from orchestrator.analysis.tables import analysis_table
 from orchestrator.evaluation.scores import Scorer
@@ -28,7 +28,7 @@ class _OfCaptions:
     def conclude(self, trials: Sequence[Trial]) -> Outcome:
         return conclude(trials, self._workload.store, self._workload.spec.settings, self._scorers)
 
-    def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Path]:
+    def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Location]:
         table = make_table(self._workload, outcomes, self._scorers)
         analysis = analysis_table(Study(self._workload, outcomes))
         return [table, *filter(None, [analysis])], write_results(self._workload, outcomes, table, analysis)
@@ -41,7 +41,7 @@ class _OfObjects:
     def conclude(self, trials: Sequence[Trial]) -> Outcome:
         return conclude_objects(self._workload, trials, self._judge)
 
-    def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Path]:
+    def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Location]:
         tables = make_tables(self._workload, outcomes, self._judge)
         return tables, write_object_results(self._workload, outcomes, tables, self._judge)
 

@@ -1,5 +1,6 @@
 """The result files of a sweep, under `OUT/sweeps/NAME/`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any
 
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.errors import InputError
-from data_pipelines.files import write_atomically, write_json
+from data_pipelines.files import files_in, write_atomically, write_json
+from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.analysis.study import Study
 from orchestrator.evaluation.scores import LABELS
@@ -26,6 +28,7 @@ from orchestrator.snapshot import save_snapshot
 from orchestrator.workload import Workload
 
 _RECALLS = [label.lower() for label in LABELS]
+_TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
 _FIGURES = [
     *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
     *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
@@ -94,11 +97,12 @@ def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str
     )
 
 
-def _written_before(folder: Path) -> set[Path]:
+def _written_before(folder: Location) -> set[str]:
     """By an earlier run under this name. Users keep files of their own here too."""
-    found = {path for split in HELD_OUT for path in folder.glob(f"trees/*/seed*.{split}.txt")}
+    present = files_in(folder, recursive=True).keys()
+    found = {name for name in present if _TREE_FILE.fullmatch(name)}
     with suppress(InputError):
-        found |= {folder / name for name in read_record(folder).files} & set(folder.rglob("*"))
+        found |= present & read_record(folder).files
     return found
 
 
@@ -110,7 +114,7 @@ def write_sweep(
     *,
     plots: Sequence[Plot],
     views: Sequence[Mapping[str, Any]],
-) -> Path:
+) -> Location:
     """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
     settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
@@ -127,10 +131,11 @@ def write_sweep(
     for name, content in {**files, **shared}.items():
         write_atomically(folder / name, content)
     # They would pass for this run's. Their trials stay in the store.
-    for path in _written_before(folder) - {folder / name for name in files}:
+    for path in (folder / name for name in _written_before(folder) - files.keys()):
         path.unlink()
-        with suppress(OSError):
-            path.parent.rmdir()
+        if isinstance(path, Path):
+            with suppress(OSError):
+                path.parent.rmdir()
     record = _record(workload, outcomes, max((table.notes for table in tables), key=len), list(files))
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
@@ -139,7 +144,9 @@ def write_sweep(
     return folder
 
 
-def write_results(workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None) -> Path:
+def write_results(
+    workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None
+) -> Location:
     study, title, captions = Study(workload, outcomes), workload.title, workload.source.corpus.captions
     files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
     if analysis:

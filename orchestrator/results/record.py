@@ -1,12 +1,12 @@
 """`sweep.json`: what a finished sweep was, and which checkpoints it selected."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import read_json, write_json
+from data_pipelines.remote import Location
 
 _FILE = "sweep.json"
 
@@ -36,12 +36,16 @@ class SweepRecord(BaseModel):
     """Those that it wrote, beyond the tables and the report."""
 
 
-def write_record(folder: Path, record: SweepRecord) -> None:
+def write_record(folder: Location, record: SweepRecord) -> None:
     write_json(folder / _FILE, record.model_dump(mode="json"))
 
 
-def read_record(folder: Path) -> SweepRecord:
-    if not (folder / _FILE).is_file():
+def has_record(folder: Location) -> bool:
+    return (folder / _FILE).is_file()
+
+
+def read_record(folder: Location) -> SweepRecord:
+    if not has_record(folder):
         raise InputError(f"{folder}: not the folder of a finished sweep, such as runs/sweeps/table5")
     try:
         return SweepRecord.model_validate(read_json(folder / _FILE))

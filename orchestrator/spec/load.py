@@ -8,6 +8,7 @@ from pathlib import Path
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
+from orchestrator.places import VARIABLES, from_environment
 from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.expand import block_presets, expand, is_of_configuration
 from orchestrator.spec.settings import MAX_CHECKPOINTS, Paper, Spec, SweepSettings
@@ -81,7 +82,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
         presets |= preset
     grid.setdefault("name", Given(re.sub(r"[^\w.+-]|^\W", "_", path.stem), str(path)))
 
-    merged = grid | overrides
+    defaults = {key: Given(value, f"${VARIABLES[key]}") for key in VARIABLES if (value := from_environment(key))}
+    merged = defaults | grid | overrides
     own = {key: given for key, given in merged.items() if key not in _SECTIONS and not is_of_configuration(key)}
     settings = typed(SweepSettings, own, origin=str(path))
     changes = {key: given for key, given in overrides.items() if is_of_configuration(key)}

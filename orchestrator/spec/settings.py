@@ -5,8 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveInt,
+    model_validator,
+)
 
+from data_pipelines.remote import Location, locate
 from data_pipelines.text_features import BERT
 from models.config import Ability, ModelConfig, Settings, TrainSettings
 from orchestrator.evaluation.conventions import Convention
@@ -21,17 +32,10 @@ def check_name(name: str) -> str:
     return name
 
 
-def _local_path(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if not value.strip():
-        raise ValueError("the path is empty")
-    if "://" in value:
-        raise ValueError("expected a path on this machine, not a URI")
-    try:
-        return Path(value).expanduser()
-    except RuntimeError:
-        raise ValueError("there is no such home folder") from None
+def _location(value: object) -> Location:
+    if not isinstance(value, str | Location):
+        raise ValueError("expected a path, or a URI such as s3://BUCKET/FOLDER")
+    return locate(value)
 
 
 def _comma_separated(value: object) -> object:
@@ -49,7 +53,7 @@ def _categories(value: object) -> object:
     return _names(value.replace("+", ",")) if isinstance(value, str) else _names(value)
 
 
-_LocalPath = Annotated[Path, BeforeValidator(_local_path)]
+_Location = Annotated[Location, PlainValidator(_location), PlainSerializer(str, when_used="json")]
 _Text = Annotated[str, Field(min_length=1)]
 
 
@@ -106,15 +110,15 @@ class AnalysisSettings(Settings):
 class SweepSettings(Settings):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = ""
-    data: _LocalPath | None = None
+    data: _Location | None = None
     generate: Literal["captions", "partit"] = "captions"
     """What to generate if there is no `data`."""
-    out: _LocalPath = Path("runs")
+    out: _Location = Path("runs")
     seeds: PositiveInt = 5
     epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
-    fasttext: _LocalPath | None = None
-    norms: Annotated[tuple[_LocalPath, ...], BeforeValidator(_comma_separated)] = ()
+    fasttext: _Location | None = None
+    norms: Annotated[tuple[_Location, ...], BeforeValidator(_comma_separated)] = ()
     text_model: _Text = BERT
     report: Annotated[tuple[Ability, ...], BeforeValidator(_names), Field(min_length=1)] = get_args(Ability)
     """The tables of a sweep over objects."""
@@ -127,6 +131,8 @@ class SweepSettings(Settings):
     cpus_per_trial: PositiveInt = 1
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
     """By default, a share of a GPU if the cluster has any."""
+    node_wait: NonNegativeFloat = 30
+    """Minutes for which a cluster may have no node that fits a trial."""
     selection: SelectionSettings = SelectionSettings()
     scoring: ScoringSettings = ScoringSettings()
     analysis: AnalysisSettings = AnalysisSettings()

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError, shorten, unknown
+from data_pipelines.remote import has_password
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
 
@@ -91,5 +92,6 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         if fault["type"] == "literal_error" and (choices := get_args(annotations[key])):
             problem = unknown(f"value of {prefix}{key}", values[key].value, map(str, choices))
         else:
-            problem = f"{prefix}{key}={shorten(str(values[key].value))}: {problem[0].lower()}{problem[1:]}"
+            shown = "..." if has_password(text := str(values[key].value)) else shorten(text)
+            problem = f"{prefix}{key}={shown}: {problem[0].lower()}{problem[1:]}"
         raise InputError(f"{values[key].origin}: {problem}") from None

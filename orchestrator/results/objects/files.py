@@ -1,10 +1,10 @@
 """The result files of a sweep over objects."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT
+from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.results.browser import browser_view
 from orchestrator.results.files import common_columns, write_sweep
@@ -64,7 +64,7 @@ def _words(workload: Workload, split: str) -> dict[str, Sequence[str]]:
 
 def write_object_results(
     workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge
-) -> Path:
+) -> Location:
     corpus, parts = workload.source.corpus, workload.source.parts
     assert parts
     files: dict[str, str | bytes] = {

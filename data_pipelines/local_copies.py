@@ -1,0 +1,51 @@
+"""Copies on this machine of remote files and folders, for readers that need a real file."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import digest, facts_of, files_in, replacing
+from data_pipelines.remote import FileFacts, Location, RemotePath
+
+_DOWNLOADS_AT_ONCE = 8
+
+
+def cache_place(remote: RemotePath, purpose: str) -> Path:
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "treesweep" / purpose
+    # Two servers may each have a bucket of one name.
+    server = digest(remote.scheme, remote.options, os.environ.get("AWS_ENDPOINT_URL", ""))
+    return root / server / remote.host / remote.key.relative_to("/")
+
+
+def _refresh(remote: RemotePath, facts: FileFacts, copy: Path) -> None:
+    if (own := facts_of(copy)) is None or (own.size, int(own.modified)) != (facts.size, int(facts.modified)):
+        with replacing(copy) as file:
+            remote.download(file)
+        os.utime(copy, (facts.modified, facts.modified))
+
+
+def local_copy(location: Location) -> Path:
+    """Only what has changed is fetched again, and only by one of the processes that ask at once."""
+    if isinstance(location, Path):
+        return location
+    from filelock import FileLock
+
+    copy = cache_place(location, "copies")
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(copy.with_name(f".{copy.name}.lock")):
+        if facts := location.facts():
+            _refresh(location, facts, copy)
+            return copy
+        if not (files := location.files(recursive=True)):
+            raise InputError(f"{location}: no such file or folder")
+        if escaping := [name for name in files if ".." in PurePosixPath(name).parts]:
+            raise InputError(f"{location}: {escaping[0]} has .. in its name, which a folder cannot hold")
+        for name in files_in(copy, recursive=True).keys() - files.keys():
+            (copy / name).unlink()
+        threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+        try:
+            list(threads.map(lambda name: _refresh(location / name, files[name], copy / name), files))
+        finally:
+            threads.shutdown(cancel_futures=True)
+    return copy

@@ -1,0 +1,92 @@
+"""What runs on a worker: the training loop, behind Tune's interface."""
+
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+import torch
+from ray import tune
+
+from data_pipelines.errors import StorageError
+from data_pipelines.remote import Location
+from orchestrator.backends.nodes import why_unseen
+from orchestrator.plan import Trial
+from orchestrator.schedule import Job
+from orchestrator.store import Store
+from orchestrator.training import TrainingData, prepare_process, train
+
+
+@dataclass(frozen=True)
+class Shared:
+    store: Store
+    trials: Mapping[str, Trial]
+    data: TrainingData
+    """Its arrays are views of the node's object store, so all the node's trials share one copy."""
+    resources: Mapping[str, float]
+    beacon: Location
+    """A file that the driver keeps in the store."""
+
+
+class Worker(tune.Trainable):
+    """A step is an epoch of one trial. One actor serves many jobs, because importing torch takes seconds."""
+
+    def setup(self, config: dict[str, Any], **given: Any) -> None:
+        self._shared: Shared = given["shared"]
+        self._device = torch.device("cuda" if self._shared.resources["GPU"] else "cpu")
+        self._sees_store = False
+        prepare_process(threads=int(self._shared.resources["CPU"]), device=self._device)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._results = self._run(tuple(self._shared.trials[own] for own in new_config["job"].split()))
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            # A node that joined late has not been checked.
+            if not self._sees_store and (cause := why_unseen(self._shared.beacon)):
+                raise StorageError(f"the node {ray.util.get_node_ip_address()} {cause}")
+            self._sees_store = True
+            return next(self._results)
+        except StorageError as error:
+            return {"done": True, "halt": str(error)}
+
+    def _train(self, job: Job) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
+        (trial,) = job
+        folder = self._shared.store.trial(trial.id)
+        return ((trial, *own) for own in train(trial, self._shared.data, folder, device=self._device))
+
+    def _run(self, job: Job) -> Iterator[dict[str, Any]]:
+        """An error is a result, not an exception, which would cost the actor and be tried again."""
+        unfinished = dict.fromkeys(job)
+
+        def result(trial: Trial, epoch: int, found: dict[str, float] | Exception) -> dict[str, Any]:
+            if isinstance(found, Exception) or epoch == trial.epochs:
+                del unfinished[trial]
+            news = {"failure": self._record(trial, found)} if isinstance(found, Exception) else {"metrics": found}
+            return {"done": not unfinished, "trial": trial.id, "epoch": epoch, **news}
+
+        try:
+            for trial in job:
+                self._shared.store.trial(trial.id).failure_file.unlink(missing_ok=True)
+            for trial, epoch, found in self._train(job):
+                yield result(trial, epoch, found)
+            # What is left was found finished, as when its worker died after the last write.
+            for trial in list(unfinished):
+                yield result(trial, trial.epochs, {})
+        except StorageError:
+            raise
+        except Exception as error:
+            # CUDA's errors outlast the trial, or come from a neighbour's use of the card. A new process may do better.
+            if self._device.type == "cuda" and "CUDA" in str(error):
+                raise
+            for trial in list(unfinished):
+                yield result(trial, 0, error)
+
+    def _record(self, trial: Trial, error: Exception) -> str:
+        cause = f"{type(error).__name__}: {error}"
+        details = "".join(["Traceback (most recent call last):\n", *traceback.format_tb(error.__traceback__)])
+        self._shared.store.trial(trial.id).write_failure(cause, details)
+        return cause

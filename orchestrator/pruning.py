@@ -1,0 +1,63 @@
+"""Which of a store's weights nothing uses."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from data_pipelines.files import files_in
+from orchestrator.places import sweeps_with_results
+from orchestrator.results.record import read_record
+from orchestrator.roster import read_rosters
+from orchestrator.store import Store
+
+_WEIGHTS = re.compile(r"trials/(?P<trial>\w+)/(parser-(?P<epoch>\d+)|state)\.safetensors")
+_DRAFT = re.compile(r"(.*/)?\.[^/]+\.[0-9a-f]{32}\.partial")
+_DESCRIPTION = re.compile(r"trials/(?P<trial>\w+)/trial\.json")
+# A younger draft may still be being written.
+_SECONDS_BEFORE_A_DRAFT_IS_DEAD = 3600
+
+
+@dataclass
+class Surplus:
+    """Sizes in bytes, by the path within the store."""
+
+    parsers: dict[str, int] = field(default_factory=dict)
+    states: dict[str, int] = field(default_factory=dict)
+    drafts: dict[str, int] = field(default_factory=dict)
+    """Left by writers that were killed."""
+    undecided: list[str] = field(default_factory=list)
+    """The sweeps that have still to select among some trials, whose weights all stay."""
+
+
+def find_surplus(store: Store) -> Surplus:
+    # The files first: whatever a sweep writes after this is not seen, and its roster is there before it writes.
+    files, surplus = files_in(store.root, recursive=True), Surplus()
+    used = {
+        (own.trial, own.epoch)
+        for name in sweeps_with_results(store)
+        for seeds in read_record(store.sweep(name)).selected.values()
+        for own in seeds.values()
+    }
+    for match in filter(None, map(_DESCRIPTION.fullmatch, files)):
+        used.update(map(tuple, store.trial(match["trial"]).description().get("start", ())))
+    open_trials: set[str] = set()
+    for name, roster in read_rosters(store).items():
+        used.update(stage for entry in roster.entries for stage in entry.stages)
+        used.update((entry.trial, entry.selected) for entry in roster.entries if entry.selected)
+        own_open = {
+            entry.trial
+            for entry in roster.entries
+            if (entry.selected is None if entry.is_row else not roster.results_written)
+        }
+        open_trials |= own_open
+        surplus.undecided += [name] if own_open else []
+
+    for name, facts in files.items():
+        if _DRAFT.fullmatch(name) and time.time() - facts.modified > _SECONDS_BEFORE_A_DRAFT_IS_DEAD:
+            surplus.drafts[name] = facts.size
+        elif (weights := _WEIGHTS.fullmatch(name)) and weights["trial"] not in open_trials:
+            if not weights["epoch"]:
+                surplus.states[name] = facts.size
+            elif (weights["trial"], int(weights["epoch"])) not in used:
+                surplus.parsers[name] = facts.size
+    return surplus

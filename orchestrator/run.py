@@ -1,0 +1,91 @@
+"""A sweep from start to end: train what the store lacks, then select, score and report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from data_pipelines.remote import Location
+from orchestrator.backends.mlflow_mirror import Mirror
+from orchestrator.backends.session import Session
+from orchestrator.console import say
+from orchestrator.plan import Trial
+from orchestrator.presence import Presence
+from orchestrator.progress import Progress
+from orchestrator.reporter import Reporter
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.table import Table
+from orchestrator.roster import Roster
+from orchestrator.workload import Workload, to_run
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcomes: Sequence[Outcome]
+    tables: Sequence[Table]
+    folder: Location
+    mirror: Mirror
+
+
+class _Watcher(Progress):
+    """Shows progress, and reports each configuration as its last trial ends."""
+
+    def __init__(self, workload: Workload, pending: Mapping[Trial, int], reporter: Reporter, *, total: int) -> None:
+        super().__init__(pending, total=total)
+        running = {trial.id for trial in pending}
+        self._awaited = {name: {trial.id for trial in own} & running for name, own in workload.plan.items()}
+        self._reporter = reporter
+
+    def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
+        super().finished_epoch(trial, epoch, metrics)
+        for name, awaited in self._awaited.items() if epoch == trial.epochs else ():
+            if trial.id in awaited:
+                awaited.remove(trial.id)
+                if not awaited:
+                    self._reporter.completed(name)
+
+
+def _pruned(workload: Workload, checkpoints: Iterable[tuple[Trial, int]]) -> list[Trial]:
+    """The trials that have lost weights which are now needed."""
+    store = workload.store
+    lost = [trial for trial, epoch in checkpoints if not store.trial(trial.id).parser_file(epoch).exists()]
+    for trial in lost:
+        say(f"{trial.label} is trained again: the weights that are now needed were pruned.")
+    return lost
+
+
+def _pruned_stages(workload: Workload, trials: Iterable[Trial]) -> list[Trial]:
+    stages = dict.fromkeys(stage for trial in trials for stage in trial.stages)
+    lost = _pruned(
+        workload, [(stage, stage.epochs) for stage in stages if workload.finished_epochs(stage) == stage.epochs]
+    )
+    return [*lost, *(_pruned_stages(workload, lost) if lost else ())]
+
+
+def run_sweep(workload: Workload, progress: Mapping[Trial, int]) -> Finished:
+    """`progress` is the workload's, as it stands."""
+    name = workload.spec.settings.name
+    roster = Roster.of(progress, (trial for own in workload.plan.values() for trial in own))
+    with Presence(workload.store, name) as presence, Reporter(workload, presence, roster) as reporter:
+        with Session(workload, presence) as session:
+
+            def train(wanted: Mapping[Trial, int], afresh: list[Trial]) -> None:
+                afresh = [*afresh, *_pruned_stages(workload, [*to_run(wanted), *afresh])]
+                if pending := to_run({**wanted, **dict.fromkeys(afresh, 0)}):
+                    session.train(pending, afresh, _Watcher(workload, pending, reporter, total=len(progress)))
+
+            train(progress, [])
+            # Each is trained again only once, so one that fails is reported when its weights are read.
+            retrained: set[Trial] = set()
+            while lost := _pruned(workload, _selected(outcomes := reporter.outcomes(), without=retrained)):
+                retrained.update(lost)
+                ids = {trial.id for trial in lost}
+                reporter.forget(row for row, own in workload.plan.items() if ids.intersection(t.id for t in own))
+                train({}, lost)
+        with presence.holding(f"sweeps/{name}"):
+            tables, folder = reporter.assessor.write(outcomes)
+            reporter.write_roster(results_written=True)
+        reporter.mirror.finish(folder)
+    return Finished(outcomes, tables, folder, reporter.mirror)
+
+
+def _selected(outcomes: Sequence[Outcome], *, without: set[Trial]) -> list[tuple[Trial, int]]:
+    return [(seed.trial, seed.epoch) for outcome in outcomes for seed in outcome.seeds if seed.trial not in without]

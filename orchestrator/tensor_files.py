@@ -1,0 +1,56 @@
+"""Read and write safetensors files, on a disk or in a bucket."""
+
+import io
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError, safe_open
+
+from data_pipelines.errors import InputError, StorageError
+from data_pipelines.files import write_atomically
+from data_pipelines.remote import Location, RemotePath
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+# Selection, scoring and the curves each read a configuration's epochs, which do not change once they are written.
+@lru_cache(maxsize=256)
+def _fetch_epoch(path: RemotePath) -> bytes:
+    return _fetch(path)
+
+
+def _fetch(path: RemotePath) -> bytes:
+    path.download(content := io.BytesIO())
+    return content.getvalue()
+
+
+def under(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): value for name, value in named.items() if name.startswith(prefix)}
+
+
+def read_tensors(path: Location, framework: str, prefix: str = "") -> tuple[dict[str, Any], dict[str, str]]:
+    try:
+        if isinstance(path, RemotePath):
+            content = _fetch_epoch(path) if framework == "numpy" else _fetch(path)
+            tensors = import_module(f"safetensors.{framework}").load(content)
+            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+            return under(prefix, tensors), header.get("__metadata__", {})
+        with safe_open(path, framework) as file:
+            names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+            return {name.removeprefix(prefix): file.get_tensor(name) for name in names}, file.metadata() or {}
+    except StorageError:
+        raise
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{path}: missing or damaged ({error}). Delete its folder to train it again") from None
+
+
+def write_tensors(path: Location, tensors: Mapping[str, "Tensor"], metadata: dict[str, str] | None = None) -> None:
+    import safetensors.torch
+
+    # Copies, because safetensors refuses tied weights.
+    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    write_atomically(path, safetensors.torch.save(plain, metadata))
