@@ -27,7 +27,7 @@ def _git_commit() -> str:
 
 @cache
 def provenance() -> dict[str, str]:
-    found = {"git_commit": _git_commit(), "version.python": platform.python_version()}
+    found = {"git_commit": _git_commit(), "host": platform.node(), "version.python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             found[f"version.{package}"] = metadata.version(package)

@@ -182,6 +182,7 @@ class Mirror:
             shared["fasttext"] = workload.vectors.description
         origins = [workload.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
         every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
+        every_origin.pop("host", None)
 
         seeds = workload.spec.settings.seeds
         figures = outcome.summary | {

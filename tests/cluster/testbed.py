@@ -94,11 +94,11 @@ class Service:
 
 
 class Server(Service):
-    port = 0
+    host, port = "127.0.0.1", 0
 
     def answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()[-2000:]
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+        with suppress(OSError), socket.create_connection((self.host, self.port)):
             return True
 
     def wait(self):
@@ -107,17 +107,18 @@ class Server(Service):
 
 
 class ObjectServer(Server):
-    def __init__(self, folder):
+    def __init__(self, folder, host="127.0.0.1"):
+        self.host = host
         kinds = [f"-{kind}.port{grpc}" for kind in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")]
         ports = free_ports(len(kinds))
         self.port = ports[0]
-        command = [WEED, "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-master.peers=none"]
+        command = [WEED, "server", "-s3", "-dir=.", f"-ip={host}", "-master.telemetry=false", "-master.peers=none"]
         command += ["-master.resumeState=false", "-master.volumeSizeLimitMB=256", "-volume.max=0", "-s3.port.iceberg=0"]
         command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
         super().__init__(folder, [*command, *(f"{kind}={port}" for kind, port in zip(kinds, ports, strict=True))])
 
     def uri(self, path):
-        return f"s3://{path}?endpoint_override=127.0.0.1:{self.port}&scheme=http&region=us-east-1"
+        return f"s3://{path}?endpoint_override={self.host}:{self.port}&scheme=http&region=us-east-1"
 
     def create_bucket(self, name):
         FileSystem.from_uri(f"{self.uri(name)}&allow_bucket_creation=true")[0].create_dir(name)

@@ -1,0 +1,12 @@
+# The image of kuberay.yaml. From the checkout's folder: docker build -f docs/clusters/Dockerfile -t IMAGE .
+FROM rayproject/ray:2.61.0-py311-gpu
+RUN command -v g++ || (sudo apt-get update -qq && sudo apt-get install -y -qq g++)
+WORKDIR /home/ray/treesweep
+COPY --chown=ray pyproject.toml constraints.txt README.md LICENSE ./
+COPY --chown=ray data_pipelines data_pipelines
+COPY --chown=ray models models
+COPY --chown=ray orchestrator orchestrator
+COPY --chown=ray search_spaces search_spaces
+RUN pip install --no-cache-dir --constraint constraints.txt '.[encoders]'
+WORKDIR /home/ray
+ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9
