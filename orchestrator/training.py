@@ -21,7 +21,7 @@ from orchestrator.provenance import provenance
 from orchestrator.store import TrialFolder, array_key, trees_key
 
 CPU = torch.device("cpu")
-_STEPS_BETWEEN_CHECKS = 32
+STEPS_BETWEEN_CHECKS = 32
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,15 @@ def prepare_process(*, threads: int, device: torch.device) -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
-def _reseed(*purpose: object) -> int:
+def seed_of(trial: Trial, purpose: int | str) -> int:
     """Each epoch has a stream of its own, so a resumed trial draws what an unbroken one would."""
-    seed = int(digest(*purpose), 16) % 2**32
-    torch.manual_seed(seed)
-    return seed
+    return int(digest(trial.seed, purpose), 16) % 2**32
 
 
 def _train_epoch(
     model: Model, optimiser: Optimiser, split: Split, settings: TrainSettings, seed: int, device: torch.device
 ) -> dict[str, float]:
+    torch.manual_seed(seed)
     model.train()
     history: dict[str, list[Tensor]] = defaultdict(list)
     for step, losses in enumerate(model.losses(split, settings, seed=seed, device=device), start=1):
@@ -63,7 +62,7 @@ def _train_epoch(
         for name, value in losses.items():
             history[name].append(value.detach())
         # Not at every step, since a GPU would have to be waited for.
-        if step % _STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite():
+        if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite():
             break
     return {name: torch.stack(values).mean().item() for name, values in history.items()}
 
@@ -93,50 +92,64 @@ def _stage_weights(trial: Trial, folder: TrialFolder) -> dict[str, Tensor]:
     return weights
 
 
+class Learner:
+    """A trial's model and optimiser, taken up where its folder left them, and stored there after each epoch."""
+
+    def __init__(self, trial: Trial, data: TrainingData, folder: TrialFolder, device: torch.device) -> None:
+        self.trial, self._folder, self._settings = trial, folder, trial.configuration.train
+        inputs = inputs_of(trial, data.inputs)
+        self.splits = {name: data.split_for(trial, name) for name in SPLITS}
+        torch.manual_seed(seed_of(trial, "start"))
+        self.model = trial.configuration.model.build(inputs).to(device)
+        self.model.start(self.splits["train"], _stage_weights(trial, folder))
+        self.optimiser = Optimiser(self.model, self._settings) if self._settings else None
+        self.finished = 0
+        if self.optimiser and (state := folder.state()):
+            self.finished, weights, moments = state
+            self.model.load_state_dict(weights)
+            self.optimiser.load(moments)
+        else:
+            folder.describe(_describe(trial, inputs, device))
+            self._record(0, {})
+
+    def finish_epoch(self, losses: Mapping[str, float], seconds: float) -> dict[str, float]:
+        """Store the epoch that was just trained, and return its metrics."""
+        epoch, metrics = self.finished + 1, dict(losses)
+        if self._settings:
+            if not math.isfinite(losses["loss"]):
+                raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
+            metrics |= {"learning_rate": self._settings.rate_in(epoch), "epoch_seconds": seconds}
+        self._record(epoch, metrics)
+        if self.optimiser:
+            self._folder.write_state(epoch, model=self.model.state_dict(), optimiser=self.optimiser.state())
+        self.finished = epoch
+        return metrics
+
+    @torch.no_grad()
+    def _record(self, epoch: int, metrics: Mapping[str, float]) -> None:
+        model = self.model
+        model.eval().settle(self.splits["train"])
+        if not all(part.isfinite().all() for part in model.state_dict().values()):
+            raise FloatingPointError(f"the weights became NaN or infinite in epoch {epoch}")
+        if epoch:
+            self._folder.write_parser(epoch, model.parser_weights())
+        found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
+        trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
+        arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
+        self._folder.write_epoch(epoch, metrics, trees, arrays)
+
+
 def train(
     trial: Trial, data: TrainingData, folder: TrialFolder, *, device: torch.device = CPU
 ) -> Iterator[tuple[int, dict[str, float]]]:
     """Train the epochs that the folder lacks. Each is yielded, with its metrics, once it is stored."""
-    settings = trial.configuration.train
-    inputs = inputs_of(trial, data.inputs)
-    splits = {name: data.split_for(trial, name) for name in SPLITS}
-    _reseed(trial.seed, "start")
-    model = trial.configuration.model.build(inputs).to(device)
-    model.start(splits["train"], _stage_weights(trial, folder))
-    optimiser = Optimiser(model, settings) if settings else None
-
-    @torch.no_grad()
-    def record(epoch: int, metrics: Mapping[str, float]) -> None:
-        model.eval().settle(splits["train"])
-        if not all(part.isfinite().all() for part in model.state_dict().values()):
-            raise FloatingPointError(f"the weights became NaN or infinite in epoch {epoch}")
-        if epoch:
-            folder.write_parser(epoch, model.parser_weights())
-        found = {split: model.predict(splits[split]) for split in HELD_OUT}
-        trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
-        arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
-        folder.write_epoch(epoch, metrics, trees, arrays)
-
-    finished = 0
-    if optimiser and (state := folder.state()):
-        finished, weights, moments = state
-        model.load_state_dict(weights)
-        optimiser.load(moments)
-    else:
-        folder.describe(_describe(trial, inputs, device))
-        record(0, {})
-
-    for epoch in range(finished + 1, trial.epochs + 1):
-        metrics: dict[str, float] = {}
+    learner = Learner(trial, data, folder, device)
+    settings, optimiser, split = trial.configuration.train, learner.optimiser, learner.splits["train"]
+    for epoch in range(learner.finished + 1, trial.epochs + 1):
+        began = time.perf_counter()
+        losses: dict[str, float] = {}
         if optimiser and settings:
-            began = time.perf_counter()
             optimiser.start_epoch(epoch)
-            seed = _reseed(trial.seed, epoch)
-            metrics = _train_epoch(model, optimiser, splits["train"], settings.in_epoch(epoch), seed, device)
-            if not math.isfinite(metrics["loss"]):
-                raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
-            metrics |= {"learning_rate": settings.rate_in(epoch), "epoch_seconds": time.perf_counter() - began}
-        record(epoch, metrics)
-        if optimiser:
-            folder.write_state(epoch, model=model.state_dict(), optimiser=optimiser.state())
-        yield epoch, metrics
+            seed = seed_of(trial, epoch)
+            losses = _train_epoch(learner.model, optimiser, split, settings.in_epoch(epoch), seed, device)
+        yield epoch, learner.finish_epoch(losses, time.perf_counter() - began)
