@@ -1,6 +1,6 @@
 """The contract between a model and the orchestrator. Its other half is `models.config.ModelConfig`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -48,6 +48,30 @@ class RewardsWords(Protocol):
 
     def word_rewards(self, train: Split) -> NDArray[np.float64]:
         """For each word; NaN for one that is not in `train`."""
+
+
+class Pack(Protocol):
+    """`Model.loss` for several seeds of one configuration at once. It holds the training set, and no weights."""
+
+    def draw(self, rows: Sequence[NDArray[np.int64]], streams: Sequence[torch.Generator]) -> Sequence[Tensor]:
+        """All that a step needs from the host, in one of a few shapes, given each seed's batch.
+
+        It takes from a seed's stream what `Model.loss` would take from the global one on a CPU.
+        """
+
+    def losses(self, weights: Mapping[str, Tensor], drawn: Sequence[Tensor]) -> dict[str, Tensor]:
+        """A value for each seed, from their `state_dict`s stacked, and from what `draw` gave, now on the device.
+
+        It may be replayed as a CUDA graph, so it reads no value back, and its shapes follow from those of `drawn`.
+        """
+
+
+@runtime_checkable
+class Packable(Protocol):
+    """A model whose config `trains_together`."""
+
+    def pack(self, train: Split, batch_size: int) -> Pack:
+        """On this model's device."""
 
 
 @dataclass(frozen=True)

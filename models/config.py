@@ -132,6 +132,11 @@ class ModelConfig(Settings, ABC):
         return None
 
     @property
+    def trains_together(self) -> bool:
+        """Whether its model is `Packable`, so that its seeds can be trained as one batch of models."""
+        return False
+
+    @property
     def language_output(self) -> str:
         """Which of its `Prediction.trees` are this configuration's trees of sentences."""
         return "language"

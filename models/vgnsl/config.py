@@ -85,6 +85,10 @@ class VGNSLConfig(ModelConfig):
         return self.dim
 
     @property
+    def trains_together(self) -> bool:
+        return self.is_original or (self.has_bottleneck and self.score != "mlp" and self.combine != "normalized_sum")
+
+    @property
     def name(self) -> str:
         variant = "original" if self.is_original else f"{self.dim}_{self.score}_{self.combine}"
         return f"{variant}_{self.setting}"

@@ -13,6 +13,7 @@ from models.vgnsl import fast
 from models.vgnsl.concreteness import word_rewards
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import Network
+from models.vgnsl.packed.pack import VGNSLPack
 from models.vgnsl.parser import GreedyParser
 
 
@@ -31,6 +32,9 @@ class VGNSL(Model):
             "reinforce_loss": objective.reinforce,
             "reward": objective.rewards.sum(1).mean(),
         }
+
+    def pack(self, train: Split, batch_size: int) -> VGNSLPack:
+        return VGNSLPack(self.network, train, batch_size)
 
     @torch.no_grad()
     def parser(self) -> GreedyParser:

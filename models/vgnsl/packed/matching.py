@@ -1,0 +1,31 @@
+"""The hinge loss and the reward of every merge of every seed. `plain.hinge_and_reward` states them."""
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+
+def hinges_and_rewards(
+    similarity: Float[Tensor, "seed sentence level 3 image"],
+    at_work: Bool[Tensor, "seed sentence level"],
+    *,
+    margin: float,
+    head_initial: float,
+) -> tuple[Float[Tensor, "seed sentence level 3"], Float[Tensor, "seed sentence level"]]:
+    """The axis of three is a merged span, its left child and its right child."""
+    sentences = torch.arange(at_work.shape[1], device=at_work.device)
+    others = sentences[:, None, None] != sentences
+    no_rival = ~(at_work[..., None] & at_work.mT[:, None] & others)[:, :, :, None]
+    group_size = at_work.sum(1, keepdim=True).clamp_min(1)[..., None]
+
+    def mean_violation(scores: Tensor, margin: float) -> Tensor:
+        """By how much a span prefers other images to its own, and its image prefers other spans."""
+        bar = scores.diagonal(dim1=1, dim2=4) - margin
+        rivals = scores.masked_fill(no_rival, -torch.inf)
+        of_span = (rivals - bar.movedim(3, 1)[..., None]).relu_().sum(4)
+        of_image = (rivals - bar[:, None]).relu_().sum(1).movedim(3, 1)
+        return (of_span + of_image) / group_size
+
+    hinges = mean_violation(similarity, margin)
+    rewards = mean_violation(-similarity.detach()[:, :, :, :1], -margin)[..., 0]
+    return hinges, rewards / (head_initial * hinges.detach()[..., 2] + 1)
