@@ -1,0 +1,74 @@
+"""The weights and Adam moments of several models of one configuration, stacked, with clipping for each."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from models.config import TrainSettings
+
+_MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+class Stack:
+    """It steps as an `Optimiser` for each model would. The models must all have taken as many steps."""
+
+    def __init__(
+        self, models: Sequence[nn.Module], states: Sequence[Mapping[str, Tensor]], settings: TrainSettings, rate: float
+    ) -> None:
+        """The states are those of `Optimiser.state`."""
+        self._settings, self._rate = settings, rate
+        each = [model.state_dict() for model in models]
+        self.weights = {name: torch.stack([own[name] for own in each]) for name in each[0]}
+        trained = [name for name, parameter in models[0].named_parameters() if parameter.requires_grad]
+        self._parameters = [self.weights[name].requires_grad_() for name in trained]
+        # Made now, since a CUDA graph would make them anew at each replay.
+        self._state = {
+            "step": [parameter.new_zeros((), dtype=torch.float32) for parameter in self._parameters],
+            **{name: [torch.zeros_like(parameter) for parameter in self._parameters] for name in _MOMENTS},
+        }
+        for member, state in enumerate(states):
+            views = self.state_of(member)
+            for key, value in state.items():
+                views[key].copy_(value)
+
+    def weights_of(self, member: int) -> dict[str, Tensor]:
+        return {name: value.detach()[member] for name, value in self.weights.items()}
+
+    def state_of(self, member: int) -> dict[str, Tensor]:
+        """Views, named as in `Optimiser.state`."""
+        return {
+            f"{index}.{name}": value[member] if name in _MOMENTS else value
+            for name, values in self._state.items()
+            for index, value in enumerate(values)
+        }
+
+    def step(self, losses: Float[Tensor, " member"]) -> None:
+        settings = self._settings
+        # The fused form needs a gradient to lie in memory as its parameter does.
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(losses.sum(), self._parameters)]
+        if settings.clip_norm is not None:
+            rows = [gradient.view(len(losses), -1) for gradient in gradients]
+            norms = torch.stack([own.norm(dim=1, keepdim=True) for own in rows]).norm(dim=0)
+            scales = (settings.clip_norm / (norms + 1e-6)).clamp_max(1)
+            for own in rows:
+                own.mul_(scales)
+        with torch.no_grad():
+            adam(
+                self._parameters,
+                gradients,
+                exp_avgs=self._state["exp_avg"],
+                exp_avg_sqs=self._state["exp_avg_sq"],
+                max_exp_avg_sqs=[],
+                state_steps=self._state["step"],
+                fused=True,
+                lr=self._rate,
+                beta1=settings.beta1,
+                beta2=settings.beta2,
+                weight_decay=settings.weight_decay,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
