@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_pipelines.corpus import Images, Split
+from data_pipelines.sentences import MAX_WORDS
 from models.vgnsl import plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.merging import Layout, sampler
 from models.vgnsl.packed.batches import bucket
-from tests.models.test_vgnsl_fast import FEATURES, WIDTH, batches, build, configs, marked
+from tests.models.test_vgnsl_fast import FEATURES, WIDTH, WORDS, batches, build, configs, marked
 from tests.models.test_vgnsl_golden import CASES, OUR_NAMES, assert_close, load
 from tests.models.vgnsl_support import batch_of, gradients, sentences_of
 
@@ -92,6 +93,22 @@ def test_each_seed_has_the_noise_that_it_would_draw_alone():
             ours = noise[seed, : level.sentences, 1 - level.items, : level.items - 1]
             for scores in torch.randn(20, *ours.shape):
                 assert choose(level, scores).tolist() == (scores + ours).argmax(1).tolist()
+
+
+@pytest.mark.parametrize("dim", [1, WIDTH])
+def test_the_deepest_tree_keeps_its_gradient_in_single_precision(dim):
+    model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim, setting="hi"))
+    rows, images = [torch.randint(3, WORDS, (MAX_WORDS,)).tolist(), [4, 5]], torch.randn(2, FEATURES)
+    positions = [[0] * (len(row) + 1) for row in rows]
+    ((_, _, ours),) = packed_objective([model], [rows], [images], [positions])
+    reference = plain.objective(model.network, list(map(marked, rows)), images, positions)
+    torch.testing.assert_close(ours, gradients(model.network, reference.loss), atol=1e-4, rtol=1e-4)
+
+
+def test_a_variant_without_a_packed_form_is_refused():
+    model = build(VGNSLConfig(embedding_size=WIDTH, dim=2, combine="normalized_sum"))
+    with pytest.raises(ValueError, match="no packed form"):
+        pack_of(model, [[4]], torch.zeros(1, FEATURES), 1)
 
 
 def test_a_few_widths_serve_all_captions():

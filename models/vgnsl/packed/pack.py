@@ -28,6 +28,8 @@ class Terms(NamedTuple):
 
 class VGNSLPack:
     def __init__(self, network: Network, train: Split, batch_size: int) -> None:
+        if not network.config.trains_together:
+            raise ValueError(f"{network.config.name} has no packed form")
         self._config, self._frozen = network.config, network.frozen
         self.split = ResidentSplit(train, batch_size, network.frozen.device)
 
