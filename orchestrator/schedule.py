@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Protocol
 
@@ -17,6 +17,7 @@ Job = tuple[Trial, ...]
 
 # In a row, with no epoch gained. A node is seldom lost through a trial's fault, and spot nodes are lost often.
 MOST_DEATHS = {"worker": 4, "node": 20}
+MOST_TOGETHER = 10
 _SECONDS_BETWEEN_LOOKS = (1.0, 3.0)
 
 
@@ -32,6 +33,7 @@ class Schedule:
     """A trial is handed out once its stages have ended, and no other sweep has it.
 
     One whose stage failed then fails, and says so. Those of `afresh` are trained from the start, even if they are done.
+    The seeds of a `packable` configuration are handed out together.
     """
 
     def __init__(
@@ -42,7 +44,9 @@ class Schedule:
         listener: Listener,
         *,
         afresh: Collection[Trial] = (),
+        packable: Callable[[Trial], bool] = lambda trial: False,
     ) -> None:
+        self._packable = packable
         self._store, self._presence, self._listener = store, presence, listener
         self._waiting = {trial.id: trial for trial in trials}
         self._unsettled = set(self._waiting)
@@ -73,7 +77,9 @@ class Schedule:
         """None if nothing can start now."""
         if self._elsewhere and time.monotonic() > self._next_look:
             self._look_at_others()
-        while wanted := list(islice(self._ready(), 1)):
+        while first := next(self._ready(), None):
+            mates = (trial for trial in self._ready() if trial.group == first.group)
+            wanted = list(islice(mates, MOST_TOGETHER if self._packable(first) else 1))
             ours = self._presence.claim([trial.id for trial in wanted])
             if refused := {trial.id for trial in wanted} - ours:
                 self._look_at_others()

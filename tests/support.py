@@ -5,9 +5,11 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -108,3 +110,11 @@ def treesweep(*arguments, command=(TREESWEEP,), expect=0, **options):
     assert result.returncode == expect, result.stderr
     assert "Traceback" not in result.stderr
     return result
+
+
+def running(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+    return found

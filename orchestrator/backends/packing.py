@@ -31,6 +31,8 @@ def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, 
         has_gpu = any(node.get("GPU") and node.get("CPU") for node in nodes)
         gpus = (1 if whole_gpu else _DEFAULT_GPU_SHARE) if has_gpu else 0
     wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
+    if settings.together == "graphs" and not gpus:
+        raise InputError("together=graphs needs a GPU, and the trials have none. Leave it out")
     if not growth.unknown and not any(places_on(node, wanted) for node in nodes):
         raise InputError(
             f"cpus_per_trial={wanted['CPU']:g} with gpus_per_trial={gpus:g} fits no node: Ray has "

@@ -69,6 +69,7 @@ class Session(ExitStack):
                 listener=progress,
                 presence=self._presence,
                 afresh=afresh,
+                together=settings.together,
                 places=most_places(resources, growth),
                 on_idle=Vigil(resources, settings.node_wait),
             )

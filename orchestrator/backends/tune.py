@@ -139,6 +139,7 @@ def run_trials(
     listener: Listener,
     presence: Presence | None = None,
     afresh: Collection[Trial] = (),
+    together: str | None = None,
     places: int = 0,
     on_idle: Callable[[float], None] = lambda seconds: None,
 ) -> None:
@@ -148,8 +149,8 @@ def run_trials(
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     with nullcontext(presence) if presence else Presence(store) as own:
-        schedule = Schedule(trials, store, own, listener, afresh=afresh)
-        shared = Shared(store, by_id, data, resources, own.file)
+        shared = Shared(store, by_id, data, resources, own.file, together)
+        schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
         relay = _Relay(schedule, by_id, on_idle)
         _fit(worker, relay, scratch)

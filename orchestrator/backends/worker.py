@@ -15,6 +15,7 @@ from orchestrator.backends.nodes import why_unseen
 from orchestrator.plan import Trial
 from orchestrator.schedule import Job
 from orchestrator.store import Store
+from orchestrator.together import can_train_together, train_together
 from orchestrator.training import TrainingData, prepare_process, train
 
 
@@ -27,6 +28,10 @@ class Shared:
     resources: Mapping[str, float]
     beacon: Location
     """A file that the driver keeps in the store."""
+    together: str | None
+
+    def packs(self, trial: Trial) -> bool:
+        return self.together is not None and can_train_together(trial)
 
 
 class Worker(tune.Trainable):
@@ -54,9 +59,10 @@ class Worker(tune.Trainable):
             return {"done": True, "halt": str(error)}
 
     def _train(self, job: Job) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
-        (trial,) = job
-        folder = self._shared.store.trial(trial.id)
-        return ((trial, *own) for own in train(trial, self._shared.data, folder, device=self._device))
+        shared, folders = self._shared, [self._shared.store.trial(trial.id) for trial in job]
+        if shared.packs(job[0]):
+            return train_together(job, shared.data, folders, device=self._device, graphs=shared.together == "graphs")
+        return ((job[0], *own) for own in train(job[0], shared.data, folders[0], device=self._device))
 
     def _run(self, job: Job) -> Iterator[dict[str, Any]]:
         """An error is a result, not an exception, which would cost the actor and be tried again."""

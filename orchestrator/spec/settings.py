@@ -131,6 +131,8 @@ class SweepSettings(Settings):
     cpus_per_trial: PositiveInt = 1
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
     """By default, a share of a GPU if the cluster has any."""
+    together: Literal["eager", "graphs"] | None = None
+    """Train a configuration's seeds as one batch of models, and with `graphs` as CUDA graphs."""
     node_wait: NonNegativeFloat = 30
     """Minutes for which a cluster may have no node that fits a trial."""
     selection: SelectionSettings = SelectionSettings()

@@ -54,6 +54,12 @@ def _leaves(kind: type[BaseModel]) -> Iterator[tuple[str, Any]]:
             yield name, field.annotation
 
 
+def _choices(annotation: Any) -> tuple[Any, ...]:
+    """Of a setting that is one of a few words, or else nothing."""
+    literals = [own for own in (annotation, *get_args(annotation)) if get_origin(own) is Literal]
+    return get_args(literals[0]) if literals else ()
+
+
 def keys_of(kind: type[BaseModel], prefix: str = "") -> list[str]:
     return [prefix + key for key, _ in _leaves(kind)]
 
@@ -75,7 +81,7 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         target = nested
         for parent in parents:
             target = target.setdefault(parent, {})
-        if get_origin(annotations[key]) is Literal and isinstance(value, str):
+        if _choices(annotations[key]) and isinstance(value, str):
             value = value.lower()
         optional = NoneType in get_args(annotations[key])
         # data=none must not come to mean the generated corpus.
@@ -89,7 +95,7 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         key = next((key for key in values if f"{location}.".startswith(f"{key}.")), "")
         if not key:
             raise InputError(f"{origin}: {prefix + location + ': ' if location else ''}{problem}") from None
-        if fault["type"] == "literal_error" and (choices := get_args(annotations[key])):
+        if fault["type"] == "literal_error" and (choices := _choices(annotations[key])):
             problem = unknown(f"value of {prefix}{key}", values[key].value, map(str, choices))
         else:
             shown = "..." if has_password(text := str(values[key].value)) else shorten(text)

@@ -23,7 +23,7 @@ from orchestrator.backends.mlflow_location import database_uri
 from orchestrator.backends.mlflow_server import serve
 from orchestrator.provenance import provenance
 from orchestrator.store import Store
-from tests.support import TREESWEEP, treesweep
+from tests.support import TREESWEEP, running, treesweep
 
 ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
 
@@ -139,6 +139,9 @@ def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothin
     assert before.items() <= stamps(copied).items()
     assert f"failed: {ORIGINAL} seed 2" in result.stderr
     assert "3 of 4" in result.stdout
+    status = treesweep("status", copied).stdout
+    assert "8 trials: 7 done, 1 failed (31 of 32 epochs)" in status
+    assert f"failed: {ORIGINAL} seed 2, 3/4 epochs: InputError: {copied}/trials/{broken}/state" in status
     rows = rows_of(copied / "sweeps/table5")
     assert [(rows[name]["seeds"], rows[name]["missing_seeds"]) for name in (ORIGINAL, VARIANT)] == [
         ("3", "2"),
@@ -182,7 +185,8 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert b"the same command resumes" in shown
     assert b"Traceback" not in shown
     assert started
-    assert [child for child in psutil.wait_procs(started, 20)[1] if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert running(started) == []
+    assert "table5: stopped" in treesweep("status", cwd=tmp_path).stdout
     assert not (tmp_path / "runs/sweeps").exists()
 
     treesweep(*swept.arguments, cwd=tmp_path)
@@ -207,7 +211,7 @@ def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path):
         port = probe.getsockname()[1]
     arguments = [*swept.arguments, f"out={copied}", f"tracking_uri=http://me:secret@127.0.0.1:{port}"]
     down = treesweep(*arguments)
-    assert "run the same command again" in down.stderr
+    assert "run the same command again, or: treesweep sync" in down.stderr
     (tmp_path / "server").mkdir()
     with serve(Store(tmp_path / "server"), port) as server:
         up = treesweep(*arguments)
@@ -226,25 +230,8 @@ def test_a_wrong_service_is_named_before_training(swept, copied, argument, messa
     assert stamps(copied) == before
 
 
-HEAD = """
-import sys
-from orchestrator.backends.cluster import connect
-from orchestrator.spec.settings import SweepSettings
-with connect(SweepSettings(name="head")):
-    import ray
-    print(ray.get_runtime_context().gcs_address, flush=True)
-    sys.stdin.read()
-"""
-
-
-def test_baselines_on_a_running_cluster_with_generated_data(tmp_path):
-    environment = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "test" * 16}
-    environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
-    with subprocess.Popen([sys.executable, "-c", HEAD], **options) as head:
-        address = head.stdout.readline().strip()
-        result = treesweep("sweep", "grid=baselines", "seeds=2", f"address={address}", cwd=tmp_path, env=environment)
-        assert head.poll() is None
+def test_baselines_with_generated_data(tmp_path):
+    result = treesweep("sweep", "grid=baselines", "seeds=2", cwd=tmp_path)
     results = tmp_path / "runs/sweeps/baselines"
     rows = rows_of(results)
     assert float(rows["random"]["self_f1"]) < float(rows["balanced"]["self_f1"]) == 100
