@@ -24,10 +24,15 @@ from tests.support import ROOT, treesweep
 
 SITE, HOSTS = "192.0.2.1", {"head": "192.0.2.10", "worker": "192.0.2.11"}
 ISOLATED = ["unshare", "--net", "--pid", "--mount", "--uts", "--fork", "--kill-child", "--mount-proc"]
+_USERS = """\
+root:*:0:0::{folder}/user:/bin/sh
+sshd:*:4241:65534::/run/sshd:/usr/sbin/nologin
+lab:*:4242:4242::/home/lab:/bin/bash
+"""
 _HOST = """
 set -e
 hostname {name}
-mount --bind {folder}/passwd /etc/passwd; mount --bind {folder}/hosts /etc/hosts
+mount --bind {folder}/hosts /etc/hosts
 mount --bind {folder}/{name} /home; mount --bind {wheels} /home/wheels
 mount -t tmpfs none /dev/shm; mount -t tmpfs none /run; mkdir -m 755 /run/sshd; mount --bind /home/tmp /tmp
 touch /home/ready
@@ -70,7 +75,8 @@ def in_site(wheels):
     (folder / "user/tmp").mkdir()
     sh(f"ip link set lo up; ip link add site type bridge; ip address add {SITE}/24 dev site; ip link set site up")
     sh(f"ssh-keygen -q -t ed25519 -N '' -f {folder}/user/.ssh/treesweep")
-    (folder / "passwd").write_text(Path("/etc/passwd").read_text() + "lab:*:4242:4242::/home/lab:/bin/bash\n")
+    (folder / "passwd").write_text(_USERS.format(folder=folder))
+    sh(f"mount --bind {folder}/passwd /etc/passwd")  # where ssh finds the user's home
     (folder / "hosts").write_text("127.0.0.1 localhost\n" + "".join(f"{ip} {name}\n" for name, ip in HOSTS.items()))
     for name in HOSTS:
         start_host(folder, wheels, name)

@@ -1,0 +1,124 @@
+"""Files in a bucket, on a real S3 server."""
+
+import pickle
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from data_pipelines import remote
+from data_pipelines.errors import InputError, StorageError
+from data_pipelines.files import files_in, names_in, read_bytes, read_json, replacing, write_atomically
+from data_pipelines.local_copies import local_copy
+from data_pipelines.pixels import Pixels
+from data_pipelines.remote import locate
+from tests.cluster.testbed import ENVIRONMENT, WEED, ObjectServer
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not WEED:
+        pytest.skip("needs SeaweedFS's `weed`")
+    with pytest.MonkeyPatch.context() as patch, ObjectServer(tmp_path_factory.mktemp("objects")) as own:
+        for name in (name for name in ENVIRONMENT if name.startswith("AWS")):
+            patch.setenv(name, ENVIRONMENT[name])
+        own.wait().create_bucket("lab")
+        yield own
+
+
+@pytest.fixture
+def bucket(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return locate(server.uri(f"lab/{tmp_path.name} lr=1 100%25#é"))
+
+
+def test_a_location_is_read_as_written_and_printed_so_that_it_can_be_pasted():
+    uri = locate("S3://bucket//runs/?region=eu-west-1") / "sweeps"
+    assert (str(uri), uri.name) == ("s3://bucket/runs/sweeps?region=eu-west-1", "sweeps")
+    assert locate(str(uri)) == uri == pickle.loads(pickle.dumps(uri))
+    assert [locate("file:///data/my%20set"), locate("~/runs")] == [Path("/data/my set"), Path.home() / "runs"]
+
+
+@pytest.mark.parametrize("key", ["out", "data"])
+@pytest.mark.parametrize(
+    ("uri", "message"),
+    [
+        ("s3://id:hidden/key@bucket/runs", "Put it in the environment"),
+        ("s3://bucket/runs?secret_key=hidden", "Put it in the environment"),
+        ("https://127.0.0.1/runs", "such as s3://BUCKET/FOLDER"),
+        ("s3:///runs", "such as s3://BUCKET/FOLDER"),
+        ("s3://bucket/a/../b", "such as s3://BUCKET/FOLDER"),
+        ("nonsense://bucket/runs", "cannot be reached"),
+    ],
+)
+def test_a_uri_that_cannot_work_is_refused_and_its_secret_is_not_shown(cli, key, uri, message):
+    error = cli("sweep", "grid=baselines", f"{key}={uri}", "--dry-run", expect=2).err
+    assert (message in error, "hidden" in error) == (True, False)
+
+
+def test_a_bucket_behaves_as_a_folder_does(bucket, tmp_path):
+    for folder in (tmp_path / "disk", bucket):
+        assert (names_in(folder), files_in(folder), folder.exists()) == (set(), {}, False)
+        write_atomically(folder / "a/b.json.gz", "[1]")
+        write_atomically(folder / "empty", "")
+        with pytest.raises(KeyboardInterrupt), replacing(folder / "a/b.json.gz") as file:
+            file.write(b"[2")
+            raise KeyboardInterrupt
+        assert read_json(folder / "a/b.json.gz") == [1]
+        assert (names_in(folder), list(files_in(folder))) == ({"a", "empty"}, ["empty"])
+        assert {name: own.size for name, own in files_in(folder, recursive=True).items()} == {
+            "a/b.json.gz": 3,
+            "empty": 0,
+        }
+        for _ in range(2):
+            (folder / "empty").unlink(missing_ok=True)
+        with pytest.raises(InputError, match=r"empty.*: cannot be read: No such file"):
+            read_json(folder / "empty")
+
+
+def test_a_copy_follows_its_folder_and_fetches_only_what_changed(bucket):
+    for name in ("kept", "changed", "in/gone"):
+        write_atomically(bucket / name, name)
+    kept = (local_copy(bucket) / "kept").stat().st_ino
+    write_atomically(bucket / "changed", "new")
+    (bucket / "in/gone").unlink()
+    copy = local_copy(bucket)
+    assert {name: (copy / name).read_text() for name in files_in(copy, recursive=True)} == {
+        "kept": "kept",
+        "changed": "new",
+    }
+    assert ((copy / "kept").stat().st_ino, copy.name) == (kept, bucket.name)
+
+
+def test_pixels_larger_than_one_upload_are_read_by_batch(bucket):
+    images = np.random.RandomState(0).randint(256, size=(300, 256, 256), dtype=np.uint8)
+    pixels = Pixels(bucket / "pixels", 256)
+    pixels.write((number, images[number].tobytes()) for number in reversed(range(300)))
+    assert pixels.is_whole(300)
+    assert (pixels.read(np.array([299, 0])) == images[[299, 0]]).all()
+
+
+def test_faults_of_a_bucket_name_it(server, bucket, data, cli):
+    def error(*arguments):
+        return cli("sweep", "grid=baselines", *arguments, "--dry-run", expect=2).err
+
+    assert "no bucket named 'absent'" in error(f"out={server.uri('absent/runs')}")
+    assert f"{bucket}: no such file or folder" in error(f"data={bucket}")
+    for path in data.iterdir():
+        write_atomically(bucket / path.name, path.read_bytes())
+    assert "Give each a folder of its own" in error(f"data={bucket}", f"out={bucket / 'runs'}")
+    write_atomically(bucket / "dev_caps.txt", "a cat\n\na dog\n")
+    assert f"error: {bucket.without_options}/dev_caps.txt, line 2: blank" in error(f"data={bucket}")
+
+
+def test_a_server_that_is_down_is_waited_for_but_not_for_ever(server, bucket, monkeypatch):
+    write_atomically(bucket / "file", "kept")
+    server.kill()
+    with monkeypatch.context() as patch, pytest.raises(StorageError, match="NETWORK_CONNECTION"):
+        patch.setattr(remote, "PATIENCE_SECONDS", 0)
+        read_json(bucket / "file")
+    # Later than pyarrow's own retries reach.
+    (back := threading.Timer(5, server.start)).start()
+    assert read_bytes(bucket / "file", limit=9) == b"kept"
+    back.join()

@@ -1,0 +1,173 @@
+"""Claims between commands, the schedule under deaths, and what a trial asks of a cluster."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from data_pipelines.errors import InputError
+from orchestrator.backends import packing
+from orchestrator.backends.nodes import Growth, growth_of
+from orchestrator.backends.packing import Vigil, places_on, request
+from orchestrator.plan import make_plan
+from orchestrator.presence import LAPSE_SECONDS, Presence
+from orchestrator.schedule import MOST_DEATHS, Schedule
+from orchestrator.spec.load import load_spec
+from orchestrator.spec.settings import SweepSettings
+from orchestrator.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path)
+
+
+def test_of_many_that_claim_at_once_each_key_goes_to_at_most_one(store):
+    def claim_all(presence):
+        return [key for key in map(str, range(30)) if presence.claim([key])]
+
+    with Presence(store) as one, Presence(store) as two, Presence(store) as three, ThreadPoolExecutor(3) as threads:
+        won = [key for own in threads.map(claim_all, [one, two, three]) for key in own]
+        assert 0 < len(won) == len(set(won))
+    assert list(store.running.iterdir()) == []
+
+
+def test_a_lock_is_held_by_one_at_a_time(store, monkeypatch):
+    monkeypatch.setattr("random.uniform", lambda *_: int.from_bytes(os.urandom(1)) / 10_000)
+    counter = store.root / "counter"
+    counter.write_text("0")
+
+    def count(_):
+        with Presence(store) as presence:
+            for _ in range(5):
+                with presence.holding("counter"):
+                    value = int(counter.read_text())
+                    time.sleep(0.005)
+                    counter.write_text(str(value + 1))
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(count, range(3)))
+    assert counter.read_text() == "15"
+
+
+def test_a_claim_lapses_with_its_process_or_its_heartbeat(store):
+    with Presence(store) as other:
+        other.claim(["trial"])
+        notice = json.loads(other.file.read_text())
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+
+    def is_free(age=0, **changes):
+        other.file.write_text(json.dumps(notice | changes))
+        os.utime(other.file, (time.time() - age,) * 2)
+        with Presence(store) as own:
+            return own.claim(["trial", "free"]) == {"trial", "free"}
+
+    assert not is_free()
+    assert is_free(pid=ended.pid)
+    assert not is_free(pid=ended.pid, machine="another")
+    assert is_free(LAPSE_SECONDS + 5, machine="another")
+
+
+def trials_of(*arguments):
+    plan = make_plan(load_spec(["grid=table5", "epochs=3", *arguments]), data="data", word_vectors="vectors")
+    return [trial for own in plan.values() for trial in own]
+
+
+def scheduled(trials, store, presence, **options):
+    failures = []
+    listener = SimpleNamespace(finished_epoch=lambda *_: None, failed=lambda _, cause: failures.append(cause))
+    return Schedule(trials, store, presence, listener, **options), failures
+
+
+@pytest.mark.parametrize("lost", MOST_DEATHS)
+def test_a_trial_that_dies_is_given_up_only_if_it_gains_nothing(store, lost):
+    (trial,) = trials_of("only=original_hi", "seeds=1")
+    with Presence(store) as presence:
+        schedule, failures = scheduled([trial], store, presence)
+        for epoch in (1, 2):
+            for _ in range(MOST_DEATHS[lost] - 1):
+                schedule.died(schedule.next_job(), "out of memory", with_node=lost == "node")
+            schedule.finished_epoch(trial, epoch, {})
+        for _ in range(MOST_DEATHS[lost]):
+            assert not schedule.is_over
+            schedule.died(schedule.next_job(), "out of memory", with_node=lost == "node")
+        assert (schedule.is_over, schedule.next_job()) == (True, None)
+    assert failures == [store.trial(trial.id).failure()]
+    assert failures == [f"its {lost} died {MOST_DEATHS[lost]} times with no epoch gained: out of memory"]
+
+
+def test_a_second_sweep_takes_what_is_free_then_what_the_first_left_undone(store, monkeypatch):
+    monkeypatch.setattr("orchestrator.schedule._SECONDS_BETWEEN_LOOKS", (0, 0))
+    done, undone, free = trials = trials_of("only=original_hi", "seeds=3")
+    with Presence(store) as own:
+        second, _ = scheduled(trials, store, own)
+        with Presence(store) as other:
+            first, _ = scheduled(trials, store, other)
+            assert [first.next_job(), first.next_job()] == [(done,), (undone,)]
+            assert [second.next_job(), second.next_job(), first.next_job()] == [(free,), None, None]
+            for epoch in (1, 2, 3):
+                store.trial(done.id).write_epoch(epoch, {}, {})
+        assert [second.next_job(), second.next_job()] == [(undone,), None]
+
+
+def test_only_seeds_of_one_configuration_go_together(store):
+    trials = trials_of("only=original_basic,original_hi", "seeds=2")
+    with Presence(store) as presence:
+        schedule, _ = scheduled(trials, store, presence, packable=lambda trial: trial.group == "original_hi")
+        assert [len(job) for job in iter(schedule.next_job, None)] == [1, 1, 2]
+
+
+CPUS, GPU = {"CPU": 8}, {"CPU": 4, "GPU": 1}
+
+
+@pytest.mark.parametrize(
+    ("given", "live", "growth", "expected"),
+    [
+        ({}, [CPUS], Growth(), (1, 0)),
+        ({}, [CPUS, GPU], Growth(), (1, 0.25)),
+        ({}, [{}], Growth(((GPU, 2),)), (1, 0.25)),
+        ({"gpus_per_trial": 0}, [GPU], Growth(), (1, 0)),
+        ({"gpus_per_trial": 1}, [CPUS], Growth(unknown=True), (1, 1)),
+        ({"cpus_per_trial": 9}, [CPUS, CPUS], Growth(), None),
+        ({"cpus_per_trial": 8, "gpus_per_trial": 0.5}, [CPUS], Growth(((GPU, 2),)), None),
+    ],
+)
+def test_a_request_must_fit_one_node_that_is_or_may_be(given, live, growth, expected):
+    settings = SweepSettings(name="x", **given)
+    if expected:
+        assert tuple(request(settings, live, growth, whole_gpu=False).values()) == expected
+    else:
+        with pytest.raises(InputError, match="fits no node: Ray has 8 CPUs and 0 GPUs"):
+            request(settings, live, growth, whole_gpu=False)
+
+
+def test_shares_of_a_gpu():
+    node = {"CPU": 16, "GPU": 2}
+    assert [places_on(node, {"CPU": 1, "GPU": share}) for share in (0, 0.1, 0.25, 0.6, 1)] == [16, 16, 8, 2, 2]
+
+
+def test_a_labs_machines_are_unknown_until_all_have_joined():
+    config = {"provider": {"type": "local", "worker_ips": ["a", "b"]}}
+    assert [growth_of(config, alive=alive).unknown for alive in (1, 2, 3)] == [True, True, False]
+
+
+def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(monkeypatch, capsys):
+    world = SimpleNamespace(now=0, nodes=[CPUS, GPU])
+    monkeypatch.setattr(packing, "time", SimpleNamespace(monotonic=lambda: world.now))
+    monkeypatch.setattr(packing, "live_resources", lambda: world.nodes)
+    vigil = Vigil({"CPU": 1, "GPU": 1}, minutes=2)
+    for world.now in range(300):
+        vigil(world.now)
+    assert capsys.readouterr().err.count("Waiting for a free worker") == 4
+    world.nodes = [CPUS]
+    with pytest.raises(InputError, match="no node with 1 CPUs and 1 GPUs came in 2 minutes"):
+        for world.now in range(300, 600):
+            vigil(world.now)
+    assert world.now == 420
+    assert "Waiting for a node" in capsys.readouterr().err
