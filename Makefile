@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: install demo test test-with-ray test-without-ray lint
+.PHONY: install demo tools test test-with-ray test-on-a-cluster test-without-ray lint
 
 install: .venv/.installed
 
@@ -15,15 +15,26 @@ demo: install
 
 # The tests that start Ray spend much of their time waiting for it, so the others run beside them.
 WITH_RAY := $(addprefix tests/orchestrator/test_,pages.py prepare_on_ray.py sweep.py sweep_objects.py)
+ON_A_CLUSTER := tests/cluster/test_on_a_cluster.py
 
-test: install
-	$(MAKE) --jobs=2 --keep-going --output-sync=target --no-print-directory test-with-ray test-without-ray
+# Ray lowers its workers' priority, and the other tests would starve them.
+test: export RAY_worker_niceness = 0
+test: install tools
+	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
+
+# SeaweedFS is the tests' S3 server. Without it they skip, and say so.
+tools: install
+	command -v weed >/dev/null || test -x .venv/tools/bin/weed || ! command -v micromamba >/dev/null || \
+	  micromamba create --quiet --yes --prefix $(CURDIR)/.venv/tools --override-channels --channel conda-forge seaweedfs
+
+test-on-a-cluster:
+	$(BIN)/python -m pytest $(ON_A_CLUSTER)
 
 test-with-ray:
 	$(BIN)/python -m pytest $(WITH_RAY)
 
 test-without-ray:
-	$(BIN)/python -m pytest $(addprefix --ignore=,$(WITH_RAY))
+	$(BIN)/python -m pytest $(addprefix --ignore=,$(WITH_RAY) $(ON_A_CLUSTER))
 
 lint: install
 	$(BIN)/ruff check .

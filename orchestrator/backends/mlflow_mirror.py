@@ -18,7 +18,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest
+from data_pipelines.files import digest, names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
 from orchestrator.backends.mlflow_location import database_uri, redacted
@@ -143,7 +143,8 @@ class Mirror:
             )
 
     def finish(self, folder: Location) -> None:
-        self.log_figures([folder / name for name in read_record(folder).files if name.startswith("figures/")])
+        present = {f"figures/{name}" for name in names_in(folder / "figures")}
+        self.log_figures([folder / name for name in read_record(folder).files if name in present])
 
     def _of_objects(self, trial: Trial) -> dict[str, Any]:
         return {

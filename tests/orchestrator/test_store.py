@@ -52,10 +52,10 @@ def test_after_pruning_it_gives_its_table_and_its_parsers_still(store, cli, tmp_
     folder, before, all_weights = store.sweep("tiny"), results(store), weights(store)
     workload = load_snapshot(folder)
     assert "Nothing was removed" in cli("prune").err
-    assert "in 5 files" in cli("prune", "--dry-run", "--yes").out
+    assert "in 4 files" in cli("prune", "--dry-run", "--yes").out
     assert weights(store) == all_weights
     assert "Removed" in cli("prune", "--yes").out
-    assert len(weights(store)) == len(all_weights) - 5 == sum(map(len, workload.plan.values())) + 1
+    assert len(weights(store)) == len(all_weights) - 4 == sum(map(len, workload.plan.values())) + 2  # and two stages
     assert len(list(store.trials.glob("*/state*"))) == 6
     cli("prune", "--yes", "--states")
     assert list(store.trials.glob("*/state*")) == []
@@ -182,8 +182,6 @@ class Unreliable(BaseHTTPRequestHandler):
 
 def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("orchestrator.backends.mlflow_mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
-    record = store.sweep("tiny") / "sweep.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"files": []}))
     assert "`treesweep sync" in cli("ui", expect=2).err
     assert "4 configurations are in sqlite" in cli("sync").out
     expected = run_names(MlflowClient(database_uri(store)))
@@ -194,7 +192,7 @@ def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_pa
     with serve(store, None) as mlflow, ThreadingHTTPServer(("127.0.0.1", 0), Unreliable) as proxy:
         proxy.target, uri = mlflow.url, f"http://127.0.0.1:{proxy.server_port}"
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        proxy.fails = lambda path: "log-batch" in path
+        proxy.fails = lambda path: "runs/update" in path
         assert "lacks some of this sweep" in cli("sync", "--tracking-uri", uri, expect=1).err
         proxy.fails = lambda path: "runs/create" in path
         cli("sync", "--tracking-uri", uri)
