@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from orchestrator.bench.rows import ROWS
 from orchestrator.console import say
 from orchestrator.evaluation.conventions import DESCRIPTIONS
 
@@ -112,6 +113,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     report = command("report", "Make a sweep's tables, figures and report.html again, from its store alone.")
     report.add_argument("sweep", type=Path, metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+
+    option = command("bench", "Time the training steps, in a unit that compares across machines.").add_argument
+    option("--data", type=Path, metavar="DIR", help="real captions for VG-NSL (default: generated ones)")
+    option("--device", choices=["cpu", "cuda"], default="cpu", help="default: cpu")
+    option("--only", nargs="+", choices=list(ROWS), metavar="ROW", help=f"some of {', '.join(ROWS)}")
+    option("--turns", type=_positive, default=8, metavar="N", help="more give steadier figures (default: 8)")
+    option("--json", action="store_true", help="print the figures as JSON")
 
     ui = command("ui", "Serve the MLflow UI for a store, on this machine only.")
     ui.add_argument("out", nargs="?", default="runs", metavar="OUT", help="the sweep's out= folder (default: runs)")

@@ -1,11 +1,14 @@
 """The settings of the part encoder. Like every config, this does not import torch."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from data_pipelines.extras import missing_extra
 from models.config import Inputs, ModelConfig
+
+if TYPE_CHECKING:
+    from models.nn.part_encoder import PartEncoder
 
 
 class EncoderConfig(ModelConfig):
@@ -21,3 +24,8 @@ class EncoderConfig(ModelConfig):
         if inputs and not inputs.part_types:
             return "this model needs part images, as PartIt has, and the data has none"
         return missing_extra("transformers")
+
+    def build_encoder(self) -> "PartEncoder":
+        from models.nn.part_encoder import PartEncoder
+
+        return PartEncoder(self)

@@ -12,7 +12,6 @@ from models.api import Prediction
 from models.config import Inputs, TrainSettings
 from models.nn.contrastive import contrastive_loss
 from models.nn.layers import start_with_xavier
-from models.nn.part_encoder import PartEncoder
 from models.pcfg.config import PCFGConfig
 from models.pcfg.sentence_model import SentenceModel, language_modality
 
@@ -33,7 +32,7 @@ class GroundedPCFG(PCFG):
     def __init__(self, config: PCFGConfig, inputs: Inputs) -> None:
         super().__init__(config, inputs)
         self.config = config
-        self.encoder = PartEncoder(config).requires_grad_(False) if inputs.part_types else None
+        self.encoder = config.build_encoder().requires_grad_(False) if inputs.part_types else None
         self.images = nn.Linear(self.encoder.size if self.encoder else inputs.image_size, config.joint_size)
         start_with_xavier(self.images)
         self._training_images: Images | None = None

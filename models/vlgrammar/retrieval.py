@@ -12,7 +12,6 @@ from models.api import Model, Prediction
 from models.config import Inputs
 from models.nn.contrastive import contrastive_loss
 from models.nn.layers import mean_rows, start_with_xavier
-from models.nn.part_encoder import PartEncoder
 from models.vlgrammar.config import RetrievalConfig
 from models.vlgrammar.text import TextProjection
 
@@ -21,7 +20,7 @@ class Retrieval(Model):
     def __init__(self, config: RetrievalConfig, inputs: Inputs) -> None:
         super().__init__()
         self.config = config
-        self.encoder = PartEncoder(config)
+        self.encoder = config.build_encoder()
         self.images = nn.Linear(self.encoder.size, config.joint_size)
         start_with_xavier(self.images)
         self.texts = TextProjection(inputs.text_size, config.joint_size)

@@ -13,7 +13,6 @@ from models.api import Model, Prediction
 from models.config import Inputs
 from models.nn.contrastive import contrastive_loss
 from models.nn.layers import pad_rows, start_with_xavier
-from models.nn.part_encoder import PartEncoder
 from models.pcfg.modality import Fit, Modality
 from models.pcfg.spans import PartSpans
 from models.vlgrammar.config import VisionConfig, VisionPCFGConfig
@@ -32,7 +31,7 @@ def vision_modality(config: VisionConfig, *, features: int, part_types: int, ali
 class ObjectModel(Model):
     def __init__(self, config: VisionConfig, inputs: Inputs, *, aligned: bool) -> None:
         super().__init__()
-        self.encoder = PartEncoder(config)
+        self.encoder = config.build_encoder()
         self.vision = vision_modality(config, features=self.encoder.size, part_types=inputs.part_types, aligned=aligned)
 
     @property

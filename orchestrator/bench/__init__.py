@@ -1,0 +1,1 @@
+"""The benchmark: the cost of training steps, in a unit that compares across machines."""

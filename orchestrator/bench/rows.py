@@ -1,0 +1,20 @@
+"""What is timed, and its target. The command line lists these, so nothing heavy is imported."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    work: str
+    target: float
+    """In U."""
+    steps: int
+    """In each turn, and in the warm-up."""
+
+
+ROWS = {
+    "vgnsl_original": Row("VG-NSL step: the original, batch 128", 0.34, 12),
+    "vgnsl_1d": Row("VG-NSL step: 1,WS,ME, batch 128", 0.25, 12),
+    "inside": Row("inside pass and its gradient: 8 x 20 words", 0.10, 12),
+    "cpcfg": Row("compound PCFG step: 8 x 20 words", 1.2, 3),
+    "vlgrammar": Row("VLGrammar step: 8 x 20 words and 12 parts", 3.0, 2),
+}
