@@ -10,6 +10,8 @@ from models.pcfg.rules import Rules, draw_latent, with_latent
 from models.pcfg.settings import LanguageSettings
 from models.structs.potentials import Potentials
 
+_WORDS_AT_ONCE = 512
+
 
 class _Posterior(nn.Module):
     def __init__(self, settings: LanguageSettings, words: int) -> None:
@@ -38,6 +40,18 @@ class LanguageGrammar(nn.Module):
         """Eq. 5, in logarithms."""
         return torch.log_softmax(self.emission(with_latent(self.preterminals, latent)), 2)
 
+    def _emission_in_pieces(
+        self, words: Int[Tensor, "batch item"], latent: Float[Tensor, "batch latent"]
+    ) -> Float[Tensor, "batch item preterminal"]:
+        """With no gradient to keep them for, the lexicons need never be whole, and each piece fits a cache."""
+        output = self.emission[-1]
+        assert isinstance(output, nn.Linear)
+        hidden: Tensor = self.emission[:-1](with_latent(self.preterminals, latent))
+        pieces = zip(output.weight.split(_WORDS_AT_ONCE), output.bias.split(_WORDS_AT_ONCE), strict=True)
+        sums = [nn.functional.linear(hidden, weight, bias).logsumexp(2) for weight, bias in pieces]
+        scores = output.weight[words] @ hidden.mT + output.bias[words][..., None]
+        return scores - torch.stack(sums).logsumexp(0)[:, None]
+
     def forward(
         self, tokens: Int[Tensor, "batch item"], lengths: Int[Tensor, " batch"]
     ) -> tuple[Potentials, Float[Tensor, " #batch"]]:
@@ -45,10 +59,11 @@ class LanguageGrammar(nn.Module):
         words = self.words(tokens)
         posterior = self.posterior(words, lengths) if self.posterior else self.preterminals.new_zeros(1, 0)
         latent, divergence = draw_latent(posterior, sample=self.training)
-        lexicon = self.lexicon(latent)
-        if self.posterior:
-            emission = lexicon.gather(2, words[:, None].expand(-1, lexicon.shape[1], -1)).mT
+        if not self.posterior:
+            emission = self.lexicon(latent)[0].T[words]
+        elif self.training:
+            emission = self.lexicon(latent).gather(2, words[:, None].expand(-1, len(self.preterminals), -1)).mT
         else:
-            emission = lexicon[0].T[words]
+            emission = self._emission_in_pieces(words, latent)
         root, binary = self.rules(latent)
         return Potentials(root, binary, emission, lengths), divergence

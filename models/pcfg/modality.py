@@ -1,6 +1,6 @@
 """A grammar of words or of parts, with the span encoder that aligns it: its loss, and its parses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -16,14 +16,17 @@ from models.pcfg.settings import Decoder
 from models.pcfg.spans import expected_direction, shortest_spans
 from models.structs.derivations import Derivation, viterbi
 from models.structs.inside import inside
-from models.structs.mbr import best_trees
+from models.structs.mbr import best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
 
 Padded = Callable[[NDArray[np.int64]], Tensor]
 """Gives the tokens, or the part features, of some rows."""
 
 _MOST_ROWS, _MOST_CELLS = 32, 32 * 24**2
-_MOST_RULES = 1 << 20
+_MOST_RULE_BYTES = 8 << 20
+# For each item. Single precision moves all of a sequence's marginals together by under a twentieth of this.
+_CLEAR_LEAD = 1e-4
+_TRIAL_ROWS, _LEAST_CLEAR_SHARE = 128, 0.25
 
 
 class Fit(NamedTuple):
@@ -38,8 +41,9 @@ class Decoded(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-def _similar_rows(lengths: NDArray[np.int64], most: int) -> Iterator[NDArray[np.int64]]:
+def _similar_rows(lengths: NDArray[np.int64], skipped: Collection[int], most: int) -> Iterator[NDArray[np.int64]]:
     order = (-lengths).argsort(kind="stable")
+    order = order[~np.isin(order, list(skipped))]
     while len(order):
         rows, order = np.split(order, [np.clip(_MOST_CELLS // lengths[order[0]] ** 2, 1, most)])
         yield rows
@@ -68,25 +72,47 @@ class Modality(nn.Module):
             vectors = self._vectors(inputs, lengths, chart.marginals(differentiable=True))
         return Fit((divergence - chart.log_z).mean(), divergence.mean(), vectors)
 
-    def _exactly(
-        self, padded: Padded, lengths: NDArray[np.int64]
+    @property
+    def _device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def _batches(
+        self, padded: Padded, lengths: NDArray[np.int64], dtype: torch.dtype, skipped: Collection[int] = ()
     ) -> Iterator[tuple["Modality", NDArray[np.int64], Tensor, Potentials]]:
-        """In double precision, so that the rounding that batch mates cause is too small to change a tree."""
-        twin, device = deepcopy(self).double().eval(), next(self.parameters()).device
+        """In double precision, the rounding that batch mates cause is too small to change a tree."""
+        if len(skipped) == len(lengths):
+            return
+        ready = not self.training and next(self.parameters()).dtype == dtype
+        twin = self if ready else deepcopy(self).to(dtype).eval()
         rules = next(module for module in self.modules() if isinstance(module, Rules))
         # A CPU is faster while the rule tables fit in its cache.
-        fitting = _MOST_RULES // rules.own_size if device.type == "cpu" else _MOST_ROWS
-        for rows in _similar_rows(lengths, min(max(fitting, 1), _MOST_ROWS)):
-            inputs = padded(rows).to(device)
-            inputs = inputs.double() if inputs.is_floating_point() else inputs
+        fitting = _MOST_RULE_BYTES // (rules.own_size * dtype.itemsize) if self._device.type == "cpu" else _MOST_ROWS
+        for rows in _similar_rows(lengths, skipped, min(max(fitting, 1), _MOST_ROWS)):
+            inputs = padded(rows).to(self._device)
+            inputs = inputs.to(dtype) if inputs.is_floating_point() else inputs
             yield twin, rows, inputs, twin.grammar(inputs, torch.from_numpy(lengths[rows]))[0]
+
+    def _clear_trees(self, padded: Padded, lengths: NDArray[np.int64]) -> dict[int, list[Span]]:
+        """By row, the MBR trees that lead by so much in single precision that double would find them too."""
+        trees, tried = {}, 0
+        for _, rows, _, potentials in self._batches(padded, lengths, torch.float32):
+            found = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
+            for row, (spans, lead) in zip(rows.tolist(), found, strict=True):
+                if lead > _CLEAR_LEAD * lengths[row]:
+                    trees[row] = spans
+            tried += len(rows)
+            if tried >= _TRIAL_ROWS and len(trees) < _LEAST_CLEAR_SHARE * tried:  # as in an untrained grammar
+                break
+        return trees
 
     @torch.no_grad()
     def decode(self, padded: Padded, lengths: NDArray[np.int64], *, align: bool = False) -> Decoded:
         """z is at its mean. Unless `align` is set, there are no vectors."""
-        trees: dict[int, list[Span]] = {}
+        # Not on a GPU, whose single precision may be TF32.
+        single_first = self._decoder == "mbr" and not align and self._device.type == "cpu"
+        trees = self._clear_trees(padded, lengths) if single_first else {}
         vectors: dict[int, NDArray[np.float32]] = {}
-        for twin, rows, inputs, potentials in self._exactly(padded, lengths):
+        for twin, rows, inputs, potentials in self._batches(padded, lengths, torch.float64, set(trees)):
             if self._decoder == "mbr" or align:
                 marginals = inside(potentials).marginals()
             if self._decoder == "mbr":
@@ -103,6 +129,6 @@ class Modality(nn.Module):
     @torch.no_grad()
     def derivations(self, padded: Padded, lengths: NDArray[np.int64]) -> list[Derivation]:
         found: dict[int, Derivation] = {}
-        for _, rows, _, potentials in self._exactly(padded, lengths):
+        for _, rows, _, potentials in self._batches(padded, lengths, torch.float64):
             found.update(zip(rows.tolist(), viterbi(potentials), strict=True))
         return [found[row] for row in sorted(found)]

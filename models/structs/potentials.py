@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
+
+from models.nn.layers import real_positions
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Potentials:
         return self.emission.shape[1]
 
     def real(self) -> Bool[Tensor, "batch item"]:
-        device = self.emission.device
-        return torch.arange(self.items, device=device) < self.lengths.to(device)[:, None]
+        return real_positions(self.lengths, self.emission)
 
     def leaves(self) -> Float[Tensor, "batch item preterminal"]:
         return self.emission.masked_fill(~self.real()[..., None], 0)

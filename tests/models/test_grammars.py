@@ -8,6 +8,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from data_pipelines.batching import batch_of
+from data_pipelines.brackets import Brackets
 from models.config import Inputs
 from models.nn.contrastive import contrastive_loss
 from models.nn.layers import BiLSTM, pad_rows
@@ -16,6 +17,7 @@ from models.pcfg.config import PCFGConfig
 from models.pcfg.rules import draw_latent
 from models.pcfg.spans import shortest_spans
 from models.structs.inside import inside
+from models.structs.mbr import best_trees
 from models.vlgrammar.config import VisionPCFGConfig, VLGrammarConfig
 from tests.models.vgnsl_support import sentences_of
 
@@ -184,6 +186,37 @@ def test_viterbi_decoding_gives_the_labelled_trees_spans_whatever_the_batch():
     ):
         assert spans == sorted((start, end) for start, end, label in nodes if label.startswith("NT"))
         assert model.labelled(sentences_of([row])) == [nodes]
+
+
+@pytest.mark.parametrize("clear_lead", [0.01, torch.inf])
+def test_a_parse_is_the_best_tree_in_double_precision(monkeypatch, clear_lead):
+    """Whether some trees are clear in single precision, or none is and it is given up."""
+    monkeypatch.setattr("models.pcfg.modality._CLEAR_LEAD", clear_lead)
+    model = PCFGConfig(**SMALL).build(Inputs(9, 1)).eval()
+    model.language.grammar.rules.binary.weight.data *= 10
+    sentences = sentences_of([torch.randint(4, 9, (1 + row % 9,)).tolist() for row in range(170)])
+    found = model.parse(sentences)
+    tokens, lengths = torch.from_numpy(sentences.padded(np.arange(170))), sentences.lengths
+    marginals = inside(model.double().language.grammar(tokens, torch.from_numpy(lengths))[0], plain=True).marginals()
+    assert found == Brackets.from_spans(lengths, best_trees(marginals.sum(3).numpy(), lengths))
+
+
+def test_a_near_tie_is_not_left_to_single_precision():
+    model = PCFGConfig(**SMALL | {"latent_size": 0}).build(Inputs(9, 1)).double().eval()
+    rules = model.language.grammar.rules
+    rules.binary.weight.data.zero_()
+    for lean, span in ((2e-8, (0, 2)), (-2e-8, (1, 3))):
+        # Rules with a phrase on the left gain what rounds away in single precision.
+        rules.binary.bias.data.fill_(1).view(7, 7)[:3] += lean
+        assert span in model.parse(sentences_of([[4, 4, 4]])).spans()[0]
+
+
+def test_emission_in_pieces_is_the_lexicons(monkeypatch):
+    monkeypatch.setattr("models.pcfg.language._WORDS_AT_ONCE", 4)
+    monkeypatch.setattr(torch, "randn_like", torch.zeros_like)
+    grammar, tokens = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.grammar, torch.randint(9, (2, 5))
+    whole, pieces = (grammar.train(mode)(tokens, torch.tensor([5, 3]))[0].emission for mode in (True, False))
+    torch.testing.assert_close(pieces, whole)
 
 
 def test_rare_words_read_as_unknown():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from models.structs.derivations import sample_derivations, viterbi
 from models.structs.generation import generate
 from models.structs.inside import inside
-from models.structs.mbr import best_trees
+from models.structs.mbr import best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
 from models.structs.scaled_chart import scaled_chart
 
@@ -69,9 +69,9 @@ def small_potentials(draw):
     return random_potentials(lengths, phrases, leaves, seed, sharpness=sharpness, shared=shared)
 
 
-@given(small_potentials(), st.booleans())
-def test_log_z_marginals_and_viterbi_equal_enumeration(potentials, plain):
-    result = inside(potentials, plain=plain)
+@given(small_potentials(), st.sampled_from([{}, {"second_order": True}, {"plain": True}]))
+def test_log_z_marginals_and_viterbi_equal_enumeration(potentials, form):
+    result = inside(potentials, **form)
     marginals, best = result.marginals(), viterbi(potentials)
     for row in range(len(potentials.lengths)):
         trees = derivations(alone(potentials, row))
@@ -92,6 +92,24 @@ def test_mbr_equals_enumeration(lengths, seed):
     for own, length, tree in zip(scores, lengths, best_trees(scores, np.array(lengths)), strict=True):
         totals = {frozenset(shape): sum(own[a, b - 1] for a, b in shape) for shape in shapes(0, length)}
         assert totals[frozenset(tree)] == pytest.approx(max(totals.values()), abs=1e-7)
+
+
+def test_a_lead_is_the_distance_to_the_next_best_tree():
+    lengths, scores = np.array([1, 2, 3, 5, 7, 7]), np.random.RandomState(0).rand(6, 7, 7)
+    for own, length, (_, lead) in zip(scores, lengths, best_trees_and_leads(scores, lengths), strict=True):
+        totals = [-math.inf, *sorted(sum(own[a, b - 1] for a, b in shape) for shape in shapes(0, length))]
+        assert lead == pytest.approx(totals[-1] - totals[-2], abs=1e-7)
+
+
+@pytest.mark.parametrize("lengths", [[9, 6, 1, 2], [3, 2], [2], [1]])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("sharpness", [1, 40])  # the second underflows in single precision
+def test_the_outside_pass_gives_the_plain_forms_gradient(lengths, shared, sharpness):
+    potentials = random_potentials(lengths, 3, 4, 0, sharpness=sharpness, shared=shared, dtype=torch.float32)
+    tables = [table.requires_grad_() for table in (potentials.root, potentials.binary, potentials.emission)]
+    weights = torch.linspace(-1, 2, len(lengths))
+    fast, exact = (torch.autograd.grad(inside(potentials, plain=form).log_z, tables, weights) for form in (False, True))
+    torch.testing.assert_close(fast, exact)
 
 
 @pytest.mark.parametrize("plain", [False, True])
