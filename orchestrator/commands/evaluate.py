@@ -1,5 +1,6 @@
 """`treesweep evaluate`: score one file of trees against another."""
 
+import gc
 import json
 from argparse import Namespace
 from dataclasses import asdict
@@ -12,6 +13,15 @@ from orchestrator.evaluation.scores import Scorer
 
 
 def run(arguments: Namespace) -> int:
+    # Trees are many small lists with no cycles, which the collector would search again and again.
+    gc.disable()
+    try:
+        return _evaluate(arguments)
+    finally:
+        gc.enable()
+
+
+def _evaluate(arguments: Namespace) -> int:
     trees, predicted = read_trees(arguments.gold), read_trees(arguments.predicted)
     gold = match_gold(trees, [tree.words for tree in predicted], path=arguments.gold, other=arguments.predicted)
     for warning in gold.warnings:
