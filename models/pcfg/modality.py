@@ -66,7 +66,7 @@ class Modality(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor) -> Fit:
         """Eq. 7 or Eq. 10, as a mean over the batch, and the sequences' halves of Eq. 15."""
         potentials, divergence = self.grammar(inputs, lengths)
-        chart = inside(potentials)
+        chart = inside(potentials, second_order=self.spans is not None)
         vectors = chart.log_z.new_empty(len(lengths), 0)
         if self.spans:
             vectors = self._vectors(inputs, lengths, chart.marginals(differentiable=True))

@@ -1,6 +1,7 @@
 """The compound PCFGs and their alignment, against the equations of Hong et al. (2021) written out."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from models.pcfg.rules import draw_latent
 from models.pcfg.spans import shortest_spans
 from models.structs.inside import inside
 from models.structs.mbr import best_trees
+from models.structs.scaled_chart import scaled_chart
 from models.vlgrammar.config import VisionPCFGConfig, VLGrammarConfig
 from tests.models.vgnsl_support import sentences_of
 
@@ -154,6 +156,14 @@ def test_alignment_alone_trains_both_grammars(objects_split):
     model.loss(batch_of(split, np.arange(6), "cpu"))["loss"].backward()
     for modality in (model.language, model.vision):
         assert modality.grammar.rules.binary.weight.grad.abs().max() > 0
+
+
+def test_a_joint_step_fills_one_chart_for_each_grammar(objects_split):
+    split, inputs = objects_split
+    model = VLGrammarConfig(**SMALL, **ENCODER).build(inputs)
+    with mock.patch("models.structs.inside.scaled_chart", wraps=scaled_chart) as filled:
+        model.loss(batch_of(split, np.arange(2), "cpu"))["loss"].backward()
+    assert filled.call_count == 2
 
 
 def test_part_emission_sums_to_one_over_the_real_parts_of_a_batch_or_else_of_the_training_set(objects_split):
