@@ -29,9 +29,10 @@ setup_commands:
     printf 'export %s\n' 'PATH=~/.treesweep/venv/bin:$PATH' RAY_ADDRESS=auto 'TREESWEEP_OUT="/shared/runs"' RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9 > ~/.treesweep/env
   - grep -qs .treesweep/env ~/.bashrc || echo 'source ~/.treesweep/env' >> ~/.bashrc
 
+# Ray 2.61's newer autoscaler never starts a worker of the `local` provider.
 head_start_ray_commands:
   - ray stop
-  - env -u RAY_ADDRESS ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - env -u RAY_ADDRESS RAY_enable_autoscaler_v2=0 ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop
