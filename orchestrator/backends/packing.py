@@ -21,7 +21,7 @@ def places_on(node: Resources, wanted: Resources) -> int:
 
 
 def describe(resources: Resources) -> str:
-    return f"{resources.get('CPU', 0):g} CPUs and {resources.get('GPU', 0):g} GPUs"
+    return f"{resources.get('CPU', 0):g} CPU and {resources.get('GPU', 0):g} GPU"
 
 
 def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, *, whole_gpu: bool) -> dict[str, float]:

@@ -23,7 +23,8 @@ from orchestrator.schedule import Listener as Listener
 from orchestrator.store import Store
 from orchestrator.training import TrainingData
 
-_NODE_LOST = re.compile(r"node (has died|was terminated|it was running on|died)|placement group was removed", re.I)
+# A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
+_NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempted")
 
 
 class _Relay(tune.Callback):

@@ -50,7 +50,7 @@ def draw_kills(chance, victims):
 class Cluster(ExitStack):
     def __init__(self, folder, data):
         super().__init__()
-        self.folder, self._data = folder, data
+        self.folder, self._data, self.earlier_logs = folder, data, ""
         self.home = folder / "driver"
         self.home.mkdir()
 
@@ -116,7 +116,7 @@ class Cluster(ExitStack):
             )
             time.sleep(delay)
             if victim == "driver" and driver.process.poll() is None:
-                (self.home / "earlier").write_text(self.log())
+                self.earlier_logs += self.log()
                 (self.home / "log").write_text("")
             hit += [victim] if self._kill(victim, driver) else []
         assert driver.process.wait(900) == 0, self.log()
@@ -126,7 +126,7 @@ class Cluster(ExitStack):
         from mlflow import MlflowClient
         from mlflow.entities import ViewType
 
-        assert "Traceback" not in self.log(), self.log()
+        assert "Traceback" not in self.earlier_logs + self.log(), self.earlier_logs + self.log()
         assert len(expected) == 2 * len(CONFIGURATIONS) * SEEDS + 2
         assert results_in(self.store(name) / "sweeps" / name) == expected
         self.mlflow.wait()

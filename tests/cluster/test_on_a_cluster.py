@@ -61,13 +61,14 @@ def test_two_nodes_a_bucket_and_a_tracking_server_give_the_local_trees_though_ea
         cluster.start()
         store = cluster.store("table5")
         with cluster.driver("table5") as driver:
-            wait_until(lambda: "Waiting for a node with 1 CPUs" in cluster.log() or driver.process.poll(), "the wait")
+            wait_until(lambda: "Waiting for a node with 1 CPU" in cluster.log() or driver.process.poll(), "the wait")
             assert "table5: running" in cli("status", store).out, cluster.log()
             cluster.node.start()
             victims = random.Random(1).sample(VICTIMS, len(VICTIMS))
             kills = [(victim, share / 10, 0.1) for share, victim in enumerate(victims, start=1)]
             assert cluster.suffer("table5", driver, kills) == victims
         cluster.check("table5", local.results)
+        assert all(f"lost its {part}, and will go on" in cluster.earlier_logs for part in ("node", "worker"))
 
         assert "6 trials: 6 done" in cli("status", store).out
         assert "Removed" in cli("prune", store, "--yes").out

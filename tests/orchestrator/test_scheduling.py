@@ -143,7 +143,7 @@ def test_a_request_must_fit_one_node_that_is_or_may_be(given, live, growth, expe
     if expected:
         assert tuple(request(settings, live, growth, whole_gpu=False).values()) == expected
     else:
-        with pytest.raises(InputError, match="fits no node: Ray has 8 CPUs and 0 GPUs"):
+        with pytest.raises(InputError, match="fits no node: Ray has 8 CPU and 0 GPU"):
             request(settings, live, growth, whole_gpu=False)
 
 
@@ -166,7 +166,7 @@ def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(mo
         vigil(world.now)
     assert capsys.readouterr().err.count("Waiting for a free worker") == 4
     world.nodes = [CPUS]
-    with pytest.raises(InputError, match="no node with 1 CPUs and 1 GPUs came in 2 minutes"):
+    with pytest.raises(InputError, match="no node with 1 CPU and 1 GPU came in 2 minutes"):
         for world.now in range(300, 600):
             vigil(world.now)
     assert world.now == 420
