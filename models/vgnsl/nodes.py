@@ -44,7 +44,8 @@ class OriginalNodes:
     def score_from(self, halves: Float[Tensor, "node both_halves"], left: Tensor, right: Tensor) -> Tensor:
         rows = halves.reshape(2 * len(halves), -1)
         hidden = embedding(2 * right, rows).add_(embedding(2 * left + 1, rows)).add_(self._scorer.hidden.bias)
-        return self._scorer.finish(hidden)
+        # Not `finish`, which is slower so as to keep ties exact. The halves are rounded unevenly already.
+        return hidden.relu_() @ self._scorer.out.weight[0]
 
     def merge(self, level: Level, children: Tensor, spans: Tensor) -> None:
         shares = self._lengths[children] / self._vectors.merge(level, spans)[:, None]

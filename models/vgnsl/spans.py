@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding, embedding_bag
 
 from models.vgnsl.layers import EPSILON, length
 from models.vgnsl.merging import Layout, Level
@@ -60,18 +60,19 @@ class SpanVectors:
 
 
 class _GramOfSentences(torch.autograd.Function):
-    """Each sentence's Gram matrix, cut from that of the distinct words. Symmetry halves the backward pass."""
+    """Each sentence's Gram matrix. The gradient is gathered in that of the distinct words, where symmetry halves it."""
 
     @staticmethod
     def forward(ctx: Any, embedded: Tensor, leaves: Tensor) -> Tensor:
-        cells = leaves[:, :, None] * len(embedded) + leaves[:, None, :]
-        ctx.save_for_backward(embedded, cells)
-        return (embedded @ embedded.T).take(cells)
+        ctx.save_for_backward(embedded, leaves)
+        of_sentences = embedding(leaves, embedded)
+        return of_sentences @ of_sentences.mT
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        embedded, cells = ctx.saved_tensors
+        embedded, leaves = ctx.saved_tensors
         size = len(embedded)
+        cells = leaves[:, :, None] * size + leaves[:, None, :]
         whole = embedded.new_zeros(size * size).index_add_(0, cells.flatten(), gradients[0].flatten()).view(size, size)
         return (whole + whole.T) @ embedded, None
 
