@@ -1,5 +1,7 @@
 """How much quicker a training step of VG-NSL's fast form is than one of its plain form, on one thread.
 
+With Numba that is the compiled form. Set NUMBA_DISABLE_JIT=1 for the one in torch.
+
 python benchmarks/vgnsl_forms.py [DATA_DIR]
 """
 
@@ -15,6 +17,7 @@ from data_pipelines.demo import generate_demo
 from data_pipelines.mscoco import read_mscoco
 from data_pipelines.sentences import END, START
 from models.config import Inputs, TrainSettings
+from models.jit import has_numba
 from models.vgnsl import fast, plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import Network
@@ -45,7 +48,8 @@ def main() -> None:
                 began = time.perf_counter()
                 optimiser.step(objective(network, batch).loss)
                 seconds[form] += (time.perf_counter() - began) * (step >= WARM_UP)
-        print(f"{config.name} on {corpus.name}: the fast form is {seconds[0] / seconds[1]:.1f} times as quick")
+        timed = "compiled" if has_numba() else "fast"
+        print(f"{config.name} on {corpus.name}: the {timed} form is {seconds[0] / seconds[1]:.1f} times as quick")
 
 
 if __name__ == "__main__":

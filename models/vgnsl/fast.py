@@ -8,18 +8,25 @@ from jaxtyping import Float
 from torch import Tensor
 
 from data_pipelines.batching import Batch
+from models.jit import compiles_for
+from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import MLPScorer, Network
 from models.vgnsl.matching import hinge_sum_and_rewards
-from models.vgnsl.merging import Choose, Layout, Merges, merge_all, sampler
+from models.vgnsl.merging import Choose, Layout, Merges, gumbel_noise, merge_all, sampler
 from models.vgnsl.nodes import OriginalNodes, TagNodes
 from models.vgnsl.objective import Objective
 from models.vgnsl.spans import SpanVectors
 
 
 def objective(network: Network, batch: Batch, chooser: Callable[[Layout], Choose] = sampler) -> Objective:
+    """With the default chooser, the compiled form takes over where it can. It samples from the same noise."""
     config = network.config
     layout = Layout(batch.tokens, batch.lengths)
-    images = network.project(batch.images[layout.order])
+    images = network.project(batch.images).index_select(0, layout.order)
+    if chooser is sampler and has_compiled_form(config) and compiles_for(images):
+        from models.vgnsl.compiled.objective import objective as compiled_objective
+
+        return compiled_objective(network, layout, images, gumbel_noise(layout))
     vectors = SpanVectors(layout, network.embed(layout.words))
     if config.is_original and isinstance(network.scorer, MLPScorer):
         nodes = OriginalNodes(vectors, network.scorer)
@@ -38,6 +45,10 @@ def objective(network: Network, batch: Batch, chooser: Callable[[Layout], Choose
         layout, merges, similarity.contiguous(), margin=config.margin, head_initial=config.head_initial
     )
     return Objective(layout.by_sentence(log_probs), layout.by_sentence(rewards), hinge_sum)
+
+
+def has_compiled_form(config: VGNSLConfig) -> bool:
+    return config.is_original or (config.score != "mlp" and config.combine != "normalized_sum")
 
 
 def _log_probs(layout: Layout, merges: Merges, score: Callable[[Tensor, Tensor], Tensor]) -> Float[Tensor, " merge"]:

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -44,7 +44,7 @@ class Layout:
             for items, count, last in zip(remaining.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True)
         ]
 
-        self.order = self._tensor(order)
+        self.order, self.sizes = self._tensor(order), self._tensor(sizes)
         # For each merge: its level, its sentence, the sizes of its group and its choice, and its turn.
         self.level, self.sentence = self._tensor(level), self._tensor(sentence)
         self.group_size, self.choices = self._tensor(counts[level]), self._tensor(remaining[level] - 1)
@@ -52,7 +52,7 @@ class Layout:
 
         marked = pad(tokens[self.order, : self.width - 2], (1, 1))
         marked[:, 0] = START
-        marked.scatter_(1, self._tensor(sizes - 1)[:, None], END)
+        marked.scatter_(1, self.sizes[:, None] - 1, END)
         self.words, self.leaves = marked.unique(return_inverse=True)
         self.columns = torch.arange(self.width + 1, device=self.device)
         self.merge_nodes = len(self.words) + torch.arange(len(level), device=self.device)
@@ -86,9 +86,13 @@ def greedy(level: Level, scores: Tensor, *, tolerance: float = 0.0) -> Tensor:
     return (scores >= scores.amax(1, keepdim=True) - tolerance).byte().argmax(1)
 
 
+def gumbel_noise(layout: Layout) -> Float[Tensor, "merge position"]:
+    return -(-torch.rand(len(layout.level), layout.width - 1, device=layout.device).log()).log()
+
+
 def sampler(layout: Layout) -> Choose:
     """Samples from the softmax, as the highest score after adding Gumbel noise."""
-    noise = -(-torch.rand(len(layout.level), layout.width - 1, device=layout.device).log()).log()
+    noise = gumbel_noise(layout)
     return lambda level, scores: (scores + noise[level.merges, : level.items - 1]).argmax(1)
 
 

@@ -1,6 +1,9 @@
-"""The fast form against the plain one, beyond the golden cases."""
+"""The fast and compiled forms against the plain one, beyond the golden cases."""
 
+import subprocess
+import sys
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +17,7 @@ from models.vgnsl import fast, plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.merging import Layout, merge_all, sampler
 from models.vgnsl.nodes import TagNodes
-from tests.models.vgnsl_support import batch_of, fast_objective, gradients, sentences_of
+from tests.models.vgnsl_support import batch_of, compiled_objective, fast_objective, gradients, sentences_of
 
 WORDS, FEATURES, WIDTH = 12, 5, 8
 configs = st.builds(
@@ -25,6 +28,7 @@ configs = st.builds(
     combine=st.sampled_from(["normalized_sum", "mean", "max"]),
     setting=st.sampled_from(["basic", "hi", "hi_fasttext_noimgnorm"]),
 ).filter(lambda config: not config.conflict()) | st.just(VGNSLConfig(embedding_size=WIDTH, setting="hi_fasttext"))
+compiled_configs = configs.filter(fast.has_compiled_form)
 batches = st.lists(st.lists(st.integers(3, WORDS - 1), min_size=1, max_size=9), min_size=1, max_size=6)
 
 
@@ -58,6 +62,60 @@ def test_greedy_merges_equal_plain(config, rows, seed):
     ours = layout.by_sentence(model.parser().merges(layout).position[:, 0]).tolist()
     for row, positions in zip(rows, ours, strict=True):
         assert positions[: len(row) + 1] == [merge.position for merge in plain.parse(model.network, marked(row))]
+
+
+@given(compiled_configs, batches, st.integers(0, 1000))
+def test_compiled_objective_and_gradients_equal_plain(config, rows, seed):
+    network = build(config, seed).double().network
+    images = torch.randn(len(rows), FEATURES, dtype=torch.float64)
+    positions = [[int(torch.randint(pairs, ())) for pairs in range(len(row) + 1, 0, -1)] for row in rows]
+    ours = compiled_objective(network, batch_of(rows, images), positions)
+    reference = plain.objective(network, list(map(marked, rows)), images, positions)
+    torch.testing.assert_close(vars(ours), vars(reference))
+    # Most rewards are zero, and would hide a fault in the gradient of their merges.
+    weights = torch.randn_like(ours.log_probs)
+    found, expected = (gradients(network, own.loss + (weights * own.log_probs).sum()) for own in (ours, reference))
+    torch.testing.assert_close(found, expected)
+
+
+@given(configs, st.integers(0, 1000))
+def test_a_seed_samples_the_same_trees_with_and_without_numba(config, seed):
+    pytest.importorskip("numba")
+    network = build(config, seed).double().network
+    rows = [torch.randint(3, WORDS, (length,)).tolist() for length in torch.randint(1, 30, (40,))]
+    batch = batch_of(rows, torch.randn(len(rows), FEATURES, dtype=torch.float64))
+
+    def outcome():
+        torch.manual_seed(seed)
+        objective = fast.objective(network, batch)
+        return vars(objective), gradients(network, objective.loss), torch.rand(3)
+
+    compiled = outcome()
+    with mock.patch("models.jit.has_numba", return_value=False):
+        torch.testing.assert_close(compiled, outcome())
+
+
+@pytest.mark.parametrize("config", [VGNSLConfig(), VGNSLConfig(dim=2), VGNSLConfig(dim=1, score="m", combine="max")])
+def test_the_papers_models_train_in_the_compiled_form(config, monkeypatch):
+    pytest.importorskip("numba")
+    monkeypatch.delattr(fast, "merge_all")
+    assert build(config).loss(batch_of([[4, 5, 6], [7, 8]], torch.randn(2, FEATURES)))["loss"].isfinite()
+
+
+def test_training_needs_no_numba():
+    script = """
+import sys
+sys.modules["numba"] = None
+import torch
+from data_pipelines.batching import Batch
+from models.config import Inputs
+from models.vgnsl.config import VGNSLConfig
+from orchestrator.optimiser import Optimiser
+model = VGNSLConfig().build(Inputs(9, 3))
+batch = Batch(torch.tensor([[4, 5], [6, 7]]), torch.tensor([2, 2]), torch.randn(2, 3))
+Optimiser(model, VGNSLConfig.training).step(model.loss(batch)["loss"])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_mlp_sees_more_of_a_narrow_tag_than_its_sign():
@@ -114,8 +172,9 @@ def test_a_one_dimensional_parser_is_a_number_for_each_word():
 
 
 @pytest.mark.parametrize("dim", [1, WIDTH])
-def test_no_tensor_is_made_on_the_default_device(dim):
+def test_no_tensor_is_made_on_the_default_device(dim, monkeypatch):
     """What would break on a GPU breaks here too: a tensor made without its device lands on `meta`."""
+    monkeypatch.setattr("models.jit.has_numba", lambda: False)
     model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim))
     rows = [[4, 5, 6], [7, 8]]
     batch, expected = batch_of(rows, torch.randn(2, FEATURES)), model.parse(sentences_of(rows))

@@ -1,4 +1,4 @@
-"""Both forms against values that the authors' programs computed."""
+"""Every form against values that the authors' programs computed."""
 
 import json
 
@@ -11,7 +11,7 @@ from models.config import Inputs
 from models.vgnsl import plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.merging import Layout
-from tests.models.vgnsl_support import batch_of, fast_objective, gradients, sentences_of
+from tests.models.vgnsl_support import batch_of, compiled_objective, fast_objective, gradients, sentences_of
 from tests.support import SHARED, shared
 
 CASES = sorted(path.stem for path in SHARED.glob("golden/vgnsl/*.json")) or ["original_basic"]
@@ -56,14 +56,14 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(actual.detach().numpy(), expected, rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("form", ["fast", "plain"])
+@pytest.mark.parametrize("form", ["compiled", "fast", "plain"])
 @pytest.mark.parametrize("name", CASES)
 def test_golden_losses_and_gradients(name, form):
     case, model = load(name)
     images, expected = torch.tensor(case["images"]), case["expected"]
-    if form == "fast":
+    if form != "plain":
         batch = batch_of([row[1:-1] for row in case["tokens"]], images)
-        objective = fast_objective(model.network, batch, case["merges"])
+        objective = (fast_objective if form == "fast" else compiled_objective)(model.network, batch, case["merges"])
     else:
         objective = plain.objective(model.network, list(map(torch.tensor, case["tokens"])), images, case["merges"])
 

@@ -1,0 +1,105 @@
+"""The merge loop, a sentence at a time."""
+
+import numpy as np
+
+from models.jit import Array, Arrays, kernel
+
+
+@kernel
+def _score(products: Array, tags: Array, weight: Array, bias: Array, left: int, right: int) -> float:
+    total = zero = weight.dtype.type(0)
+    hidden, dim, end = len(bias), tags.shape[1], products.shape[1]
+    as_right, as_left = products[right, end - 2 * hidden :], products[left, end - hidden :]
+    for unit in range(hidden):
+        total += weight[unit] * max(as_right[unit] + as_left[unit] + bias[unit], zero)
+    for column in range(dim):
+        total += weight[column] * tags[left, column] + weight[dim + column] * tags[right, column]
+    return total  # type: ignore[no-any-return]
+
+
+@kernel
+def _merge_spans(
+    vectors: Array, lengths: Array, products: Array, words: int, least_length: float, node: int, left: int, right: int
+) -> None:
+    real = vectors.dtype.type
+    squares = real(0)
+    for column in range(vectors.shape[1]):
+        summed = vectors[left, column] + vectors[right, column]
+        squares += summed * summed
+    lengths[node] = max(np.sqrt(squares), least_length)
+    scale = real(1) / lengths[node]
+    for column in range(vectors.shape[1]):
+        vectors[node, column] = (vectors[left, column] + vectors[right, column]) * scale
+    # A word enters a sum at its raw length, a span at length one.
+    left_share = scale * lengths[left] if left < words else scale
+    right_share = scale * lengths[right] if right < words else scale
+    for column in range(products.shape[1]):
+        products[node, column] = left_share * products[left, column] + right_share * products[right, column]
+
+
+@kernel
+def _choose(scores: Array, noise: Array, choices: int, slopes: Array) -> tuple[int, float]:
+    """A position and its log probability, whose gradient to the scores is left in `slopes`."""
+    position, highest = 0, scores[0]
+    for other in range(1, choices):
+        highest = max(highest, scores[other])
+        if scores[other] + noise[other] > scores[position] + noise[position]:
+            position = other
+    total = scores.dtype.type(0)
+    for other in range(choices):
+        slopes[other] = np.exp(scores[other] - highest)
+        total += slopes[other]
+    for other in range(choices):
+        slopes[other] /= -total
+    slopes[position] += 1
+    return position, scores[position] - highest - np.log(total)
+
+
+@kernel
+def sample_trees(
+    sentences: Arrays,
+    noise: Array,
+    scorer: Arrays,
+    takes_maximum: bool,
+    least_length: float,
+    nodes: Arrays,
+    found: Arrays,
+) -> int:
+    """Fill `found` and the merges' rows of `nodes`, and return the number of pairs that were scored.
+
+    A pair stays among the merges' candidates over many turns, and is scored once.
+    """
+    leaves, sizes, turns = sentences
+    weight, bias = scorer
+    vectors, lengths, products, tags = nodes
+    children, log_probs, candidates, slopes, pairs = found
+    words, width = len(vectors) - len(children), leaves.shape[1]
+    items, live, scores = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width, vectors.dtype)
+    scored = 0
+    for sentence in range(len(sizes)):
+        for place in range(sizes[sentence]):
+            items[place] = leaves[sentence, place]
+        first_new, last_new = 0, width
+        for turn in range(sizes[sentence] - 1):
+            merge, choices = turns[sentence, turn], sizes[sentence] - 1 - turn
+            for place in range(max(first_new, 0), min(last_new + 1, choices)):
+                left, right = items[place], items[place + 1]
+                pairs[scored, 0], pairs[scored, 1] = left, right
+                live[place], scores[place] = scored, _score(products, tags, weight, bias, left, right)
+                scored += 1
+            for place in range(choices):
+                candidates[merge, place] = live[place]
+            position, log_probs[merge] = _choose(scores, noise[merge], choices, slopes[merge])
+
+            node, left, right = words + merge, items[position], items[position + 1]
+            children[merge, 0], children[merge, 1] = left, right
+            _merge_spans(vectors, lengths, products, words, least_length, node, left, right)
+            for column in range(tags.shape[1]):
+                first, second = tags[left, column], tags[right, column]
+                tags[node, column] = max(first, second) if takes_maximum else (first + second) / 2
+            items[position] = node
+            for place in range(position + 1, choices):
+                items[place] = items[place + 1]
+                live[place - 1], scores[place - 1] = live[place], scores[place]
+            first_new, last_new = position - 1, position
+    return scored
