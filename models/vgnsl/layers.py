@@ -7,6 +7,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from models.config import Inputs
+from models.nn.embedding import LazyEmbedding
 from models.vgnsl.config import VGNSLConfig
 
 EPSILON = 1e-6
@@ -91,7 +92,7 @@ class Network(nn.Module):
         vectors = inputs.word_vectors
         frozen = torch.zeros(inputs.vocabulary_size, 0) if vectors is None else torch.tensor(vectors)
         self.register_buffer("frozen", frozen, persistent=False)
-        self.embedding = nn.Embedding(inputs.vocabulary_size, config.embedding_size - frozen.shape[1], sparse=True)
+        self.embedding = LazyEmbedding(inputs.vocabulary_size, config.embedding_size - frozen.shape[1])
         self.image = nn.Linear(inputs.image_size, config.embedding_size)
         nn.init.xavier_uniform_(self.image.weight)
         nn.init.zeros_(self.image.bias)
