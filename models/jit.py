@@ -21,7 +21,7 @@ def has_numba() -> bool:
         import numba
     except ImportError:
         return False
-    return not numba.config.DISABLE_JIT
+    return not numba.config.DISABLE_JIT  # type: ignore[attr-defined, unused-ignore]
 
 
 def compiles_for(tensor: Tensor) -> bool:
