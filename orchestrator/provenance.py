@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 PROJECT_ROOT = Path(__file__).resolve().parents[1]
-_PACKAGES = ("treesweep", "torch", "numpy", "ray", "mlflow", "pyarrow", "fasttext")
+_PACKAGES = ("treesweep", "torch", "numpy", "numba", "ray", "mlflow", "pyarrow", "fasttext")
 
 
 def _git_commit() -> str:

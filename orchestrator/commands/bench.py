@@ -12,6 +12,7 @@ from statistics import fmean
 import torch
 
 from data_pipelines.errors import InputError
+from models.jit import has_numba
 from orchestrator.bench.rows import ROWS
 from orchestrator.bench.samples import IMAGE_FEATURES, Sample, captions
 from orchestrator.bench.timing import UNIT_SIDE, Timing, measure, unit_work
@@ -68,6 +69,7 @@ def run(arguments: Namespace) -> int:
         figures = {f"{name}_u": own.step / own.unit for name, own in timings.items() if on_cpu}
         figures |= {f"{name}_ms": own.step * 1000 for name, own in timings.items()}
         method = {"unit_seconds": unit, "turns": arguments.turns, "device": device.type, "hardware": hardware}
+        method["compiled"] = on_cpu and has_numba()
         inputs = {"data": data, "generated": not arguments.data, "grammar_sizes": SIZES}
         targets = {f"{name}_u": ROWS[name].target for name in timings}
         print(json.dumps(figures | method | inputs | {"targets": targets, "versions": provenance()}, indent=2))
@@ -76,6 +78,7 @@ def run(arguments: Namespace) -> int:
         f"U is a product of two float32 matrices of side {UNIT_SIDE:,} on one thread: {unit * 1000:.0f} ms here.",
         f"VG-NSL: {data}.",
         f"Grammars: generated items; {SIZES}.",
+        *(["Numba is missing or switched off, so VG-NSL ran in torch alone."] if on_cpu and not has_numba() else []),
     ]
     header, *rows = _rows(timings, in_units=on_cpu)
     print(as_text(Table(f"{hardware}; torch {torch.__version__}", header, rows, notes)), end="")
