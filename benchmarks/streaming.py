@@ -1,21 +1,17 @@
 """How much more memory a sweep takes on ten times as many objects.
 
-python benchmarks/streaming.py [OBJECTS]
+python -m benchmarks.streaming [OBJECTS]
 
 A whole sweep runs on two CPUs, from the authors' layout to the table: an epoch of V-PCFG on generated images of
 256 x 256, with a narrow encoder so that the images are what could fill memory. The larger set repeats the smaller
 one's objects. Memory is the proportional set size of the command and all its processes, Ray's object store included.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
+from benchmarks.memory import sample_memory
 from data_pipelines.partit.generator.write import generate_partit
 
 
@@ -31,15 +27,7 @@ def peak_memory(data: Path, scratch: Path) -> tuple[int, int]:
     grid, out = scratch / "grid.yaml", scratch / f"runs-{data.name}"
     grid.write_text("configs: {model: vision_pcfg, encoder_width: 1}\nseeds: 1\nepochs: 1\ncpus: 2\n")
     command = [sys.executable, "-m", "orchestrator.sweep", f"grid={grid}", f"data={data}", f"out={out}"]
-    peak = 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as sweep:
-        while sweep.poll() is None:
-            with suppress(psutil.Error):  # one of them ended
-                driver = psutil.Process(sweep.pid)
-                peak = max(peak, sum(own.memory_full_info().pss for own in [driver, *driver.children(recursive=True)]))
-            time.sleep(0.25)
-    if sweep.returncode:
-        sys.exit("the sweep failed")
+    peak = max(sample_memory(command))
     return peak, sum(path.stat().st_size for path in out.glob("data/*/pixels-*"))
 
 

@@ -1,6 +1,8 @@
 """A matrix of numbers in a `.npy` file, which may be a user's."""
 
 import io
+import mmap
+import tempfile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
 
 _ROWS_CHECKED_AT_ONCE = 8192
+_BYTES_WORTH_SPILLING = 32 << 20
 
 
 def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
@@ -40,3 +43,24 @@ def read_matrix(path: Location) -> NDArray[np.float32]:
             row, column = np.argwhere(~finite)[0]
             raise InputError(f"{path}: NaN or infinity at index [{first + row}, {column}]")
     return matrix
+
+
+def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The same values, mapped from a scratch file if they are many and it has room, so that `let_go` applies."""
+    if matrix.nbytes < _BYTES_WORTH_SPILLING:
+        return matrix
+    try:
+        with tempfile.TemporaryFile() as file:
+            matrix.tofile(file)
+            return np.asarray(np.memmap(file, matrix.dtype, "r", shape=matrix.shape))
+    except OSError:
+        return matrix
+
+
+def let_go(matrix: NDArray[np.float32]) -> None:
+    """Give back the memory of a matrix that is mapped from a file. It is read again if it is used again."""
+    owner: object = matrix
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and not matrix.flags.writeable:
+        owner.madvise(mmap.MADV_DONTNEED)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from data_pipelines.arrays import spilled
 from data_pipelines.corpus import SPLITS, Corpus, Images, Split
 from data_pipelines.errors import InputError
 from data_pipelines.files import names_in, open_input, read_json, replacing, write_atomically, write_json
@@ -132,7 +133,9 @@ class Shards:
         captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
         name, generated, images = manifest["name"], manifest["generated"], manifest.get("part_images", "")
         splits = self.assemble([table], map(read_table, self.files("images")))
-        features = {split: own.images for split, own in splits.items() if own.images}
+        features = {
+            split: Images(spilled(own.images.features), own.images.rows) for split, own in splits.items() if own.images
+        }
         corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)
         if corpus.fingerprint != manifest["fingerprint"]:
             raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")

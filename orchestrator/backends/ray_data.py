@@ -40,7 +40,7 @@ def _read_shards(numbers: pa.Table, files: Sequence[Location], work: _Work) -> I
         yield pa.table({"fault": [str(error)]})
 
 
-def _mapped(files: Sequence[Location], work: _Work, *, bytes_in_flight: int | None = None) -> Iterator[pa.Table]:
+def _mapped(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
     """`work` on each shard, in any order.
 
     The tasks run beside the driver, where their blocks are bound, and ask for no CPU: a head may offer none, and
@@ -53,12 +53,10 @@ def _mapped(files: Sequence[Location], work: _Work, *, bytes_in_flight: int | No
     cpus = next(node["Resources"].get("CPU") for node in ray.nodes() if node["NodeID"] == here) or os.cpu_count()
     with warnings.catch_warnings(action="ignore"):  # advice on tuning, meant for large pipelines
         dataset = ray.data.from_items([{"shard": n} for n in range(len(files))], override_num_blocks=len(files))
-        if bytes_in_flight:
-            limits = ray.data.ExecutionResources.for_limits(object_store_memory=bytes_in_flight)
-            dataset.context.execution_options.resource_limits = limits
+        limits = ray.data.ExecutionResources.for_limits(object_store_memory=_BYTES_IN_FLIGHT)
+        dataset.context.execution_options.resource_limits = limits
         results = dataset.map_batches(
-            _read_shards,
-            fn_args=[files, work],
+            partial(_read_shards, files=files, work=work),
             batch_format="pyarrow",
             batch_size=None,
             compute=ray.data.TaskPoolStrategy(size=int(cpus or 1)),
@@ -93,7 +91,7 @@ def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:
 
 def stream_pixels(shards: Shards, pixels: Pixels) -> None:
     """Decode the part images in parallel, and write them as they come. Only a few blocks are ever in memory."""
-    decoded = _mapped(shards.files("parts"), partial(_decode, side=pixels.side), bytes_in_flight=_BYTES_IN_FLIGHT)
+    decoded = _mapped(shards.files("parts"), partial(_decode, side=pixels.side))
     pixels.write(
         (row.as_py(), content.as_py())
         for block in decoded

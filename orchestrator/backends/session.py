@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from data_pipelines.arrays import let_go
 from orchestrator.backends.cluster import address_of, connect, growth_ahead, trial_resources
 from orchestrator.backends.nodes import check_nodes
 from orchestrator.backends.packing import Vigil, describe, most_places
@@ -45,19 +46,22 @@ class Session(ExitStack):
             if not own.is_whole(parts):
                 say(f"Decoding {parts:,} part images at {own.side} x {own.side}, once...")
                 stream_pixels(shards, own)
+        # The trials get their copy from Ray, and the driver's own is not needed until the report.
+        for images in workload.source.corpus.images.values():
+            let_go(images.features)
         splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
         return TrainingData(splits, workload.inputs, pixels)
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: Progress) -> None:
         scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
-        from orchestrator.backends.tune import run_trials
+        from orchestrator.backends.tune import run_trials, share
 
         resources = trial_resources(settings, part_side=max(sides, default=0))
         growth = growth_ahead(settings)
         check_nodes(self._presence.file, growth)
         if address_of(settings) != "local" or resources["GPU"]:
             say(f"Each trial takes {describe(resources)}.")
-        data = self._read(sides)
+        data = share(self._read(sides))
         self._presence.activity = progress.activity
         with progress:
             run_trials(

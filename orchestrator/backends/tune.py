@@ -130,11 +130,16 @@ def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
         ).fit()
 
 
+def share(data: TrainingData) -> "ray.ObjectRef[TrainingData]":
+    """Into Ray's object store, so that the caller can drop its own copy."""
+    return ray.put(data)
+
+
 def run_trials(
     trials: Sequence[Trial],
     *,
     store: Store,
-    data: TrainingData,
+    data: "TrainingData | ray.ObjectRef[TrainingData]",
     resources: dict[str, float],
     scratch: Path,
     listener: Listener,
@@ -150,7 +155,9 @@ def run_trials(
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     with nullcontext(presence) if presence else Presence(store) as own:
-        shared = Shared(store, by_id, data, resources, own.file, together)
+        shared = Shared(
+            store, by_id, share(data) if isinstance(data, TrainingData) else data, resources, own.file, together
+        )
         schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
         relay = _Relay(schedule, by_id, on_idle)

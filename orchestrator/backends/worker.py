@@ -23,8 +23,7 @@ from orchestrator.training import TrainingData, prepare_process, train
 class Shared:
     store: Store
     trials: Mapping[str, Trial]
-    data: TrainingData
-    """Its arrays are views of the node's object store, so all the node's trials share one copy."""
+    data: "ray.ObjectRef[TrainingData]"
     resources: Mapping[str, float]
     beacon: Location
     """A file that the driver keeps in the store."""
@@ -39,6 +38,8 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict[str, Any], **given: Any) -> None:
         self._shared: Shared = given["shared"]
+        # Its arrays are views of the node's object store, so all the node's trials share one copy.
+        self._data = ray.get(self._shared.data)
         self._device = torch.device("cuda" if self._shared.resources["GPU"] else "cpu")
         self._sees_store = False
         prepare_process(threads=int(self._shared.resources["CPU"]), device=self._device)
@@ -61,8 +62,8 @@ class Worker(tune.Trainable):
     def _train(self, job: Job) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
         shared, folders = self._shared, [self._shared.store.trial(trial.id) for trial in job]
         if shared.packs(job[0]):
-            return train_together(job, shared.data, folders, device=self._device, graphs=shared.together == "graphs")
-        return ((job[0], *own) for own in train(job[0], shared.data, folders[0], device=self._device))
+            return train_together(job, self._data, folders, device=self._device, graphs=shared.together == "graphs")
+        return ((job[0], *own) for own in train(job[0], self._data, folders[0], device=self._device))
 
     def _run(self, job: Job) -> Iterator[dict[str, Any]]:
         """An error is a result, not an exception, which would cost the actor and be tried again."""

@@ -1,0 +1,86 @@
+"""The cost of all but training: parsing after an epoch, selection by agreement, and the light commands.
+
+python -m benchmarks.after_training DATA_DIR
+
+DATA_DIR has 5,000 dev and 5,000 test captions, with test_trees.txt. Steps are timed as `treesweep bench` times them.
+The parses to select among are real ones of 1,WS,ME, from 20 seeds, with an "epoch" every few steps.
+"""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import torch
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import HELD_OUT, Split
+from data_pipelines.layouts import read_source
+from models.api import Model
+from models.config import Inputs
+from models.vgnsl.config import VGNSLConfig
+from orchestrator.bench.samples import captions
+from orchestrator.evaluation.selection import select
+from orchestrator.optimiser import Optimiser
+from orchestrator.training import CPU, prepare_process
+
+STEPS_IN_A_FULL_EPOCH, SEEDS, EPOCHS, STEPS_BETWEEN_PARSES = 3234, 20, 30, 6
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def steps(config: VGNSLConfig, split: Split, inputs: Inputs, seed: int) -> Iterator[Model]:
+    assert config.training
+    torch.manual_seed(seed)
+    model = config.build(inputs)
+    optimiser = Optimiser(model, config.training)
+    for losses in model.losses(split, config.training, seed=seed, device=CPU):
+        optimiser.step(losses["loss"])
+        yield model
+
+
+def parse(model: Model, splits: list[Split]) -> list[Brackets]:
+    return [model.eval().parse(split.sentences) for split in splits]
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    prepare_process(threads=1, device=CPU)
+    corpus, sample = read_source(folder).corpus, captions(folder)
+    held_out = [corpus.split(name) for name in HELD_OUT]
+    for config in (VGNSLConfig(), VGNSLConfig(dim=1)):
+        training = steps(config, sample.split, sample.inputs, 0)
+        *_, model = islice(training, 20)
+        epoch = seconds(partial(list, islice(training, 200))) / 200 * STEPS_IN_A_FULL_EPOCH
+        parsing, count = seconds(partial(parse, model, held_out)), sum(len(own.sentences) for own in held_out)
+        print(f"{config.name}: parsing {count:,} takes {parsing:.2f} s, {parsing / epoch:.1%} of a full epoch")
+
+    train = corpus.split("train")
+    inputs = Inputs(len(corpus.vocabulary), corpus.images["train"].features.shape[1])
+    runs = (steps(VGNSLConfig(dim=1, setting="hi"), train, inputs, seed) for seed in range(SEEDS))
+    checkpoints = (islice(islice(run, 0, None, STEPS_BETWEEN_PARSES), EPOCHS) for run in runs)
+    parses = [[parse(model, held_out[:1])[0] for model in own] for own in checkpoints]
+    for seeds in (5, SEEDS):
+        began = time.perf_counter()
+        proven = "proven" if select(parses[:seeds], "vgnsl").proven else "not proven"
+        size = f"{seeds} seeds x {len(parses[0])} epochs x {len(parses[0][0]):,} sentences"
+        print(f"Selection among {size}: {time.perf_counter() - began:.1f} s, {proven} best")
+
+    trees = folder / "test_trees.txt"
+    for arguments in (["--help"], ["evaluate", trees, trees]):
+        run = partial(
+            subprocess.run, [sys.executable, "-m", "orchestrator", *arguments], capture_output=True, check=True
+        )
+        print(f"{arguments[0]}: {statistics.median(seconds(run) for _ in range(5)):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

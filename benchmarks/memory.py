@@ -1,0 +1,21 @@
+"""The memory of a command with all its processes."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import psutil
+
+
+def sample_memory(command: Sequence[object]) -> Iterator[int]:
+    """Run it, and yield its proportional set size in bytes again and again. Ray's object store counts once."""
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):  # one of them ended
+                first = psutil.Process(process.pid)
+                yield sum(own.memory_full_info().pss for own in [first, *first.children(recursive=True)])
+            time.sleep(0.5)
+    if process.returncode:
+        sys.exit("the sweep failed")
