@@ -5,22 +5,18 @@ import os
 import signal
 import socket
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psutil
-
 from data_pipelines.errors import InputError
 from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
+from orchestrator.backends.janitor import janitor
 from orchestrator.backends.nodes import Growth, expected_growth
 from orchestrator.backends.packing import await_first_worker, live_resources, needs_whole_gpu, request
 from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.settings import SweepSettings
-
-_SECONDS_TO_END = 5
 
 
 def address_of(settings: SweepSettings) -> str:
@@ -40,31 +36,6 @@ def _check_reachable(address: str) -> None:
         raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
 
 
-def _shut_down(earlier: set[psutil.Process]) -> None:
-    """Ray's agents would outlive it for a while, and longer if it is stopped as it starts."""
-    import ray
-
-    own = [child for child in psutil.Process().children() if child not in earlier]
-    for child in list(own):
-        with suppress(psutil.Error):
-            own += child.children(recursive=True)
-    try:
-        ray.shutdown()
-    finally:
-        for process in own:
-            with suppress(psutil.Error):
-                process.kill()
-        deadline = time.monotonic() + _SECONDS_TO_END
-        while any(map(_is_running, own)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-
-
-def _is_running(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
-
-
 @contextmanager
 def connect(settings: SweepSettings) -> Iterator[Path]:
     """Yields a scratch folder. Ray must not have been imported before."""
@@ -76,7 +47,8 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
     import ray
 
     with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
-        stack.callback(_shut_down, set(psutil.Process().children()))
+        stack.enter_context(janitor(scratch))
+        stack.callback(ray.shutdown)
         on_terminate = signal.getsignal(signal.SIGTERM)
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):

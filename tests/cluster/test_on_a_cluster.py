@@ -105,7 +105,7 @@ def test_two_sweeps_share_the_trials_and_one_that_is_killed_leaves_no_process(lo
         wait_until(lambda: note_epochs() and survivor.process.poll() is not None, "the other sweep")
         assert survivor.process.returncode == 0, (survivor.folder / "log").read_text()
         assert len(family) > 3
-        wait_until(lambda: not running(family), "the killed sweep's processes to end", seconds=70)
+        wait_until(lambda: not running(family), "the killed sweep's processes to end", seconds=10)
 
     assert results_in(out / "sweeps/table5") == local.results
     # Only the epoch that the kill cut short may have been written twice.

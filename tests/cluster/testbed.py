@@ -25,6 +25,7 @@ ENVIRONMENT = {
     # Ray would take half a minute to miss a node.
     "RAY_health_check_period_ms": "1000",
 }
+_TITLES = ("ray::Worker", "ray::ResourceTrainable")
 
 
 @functools.cache
@@ -150,5 +151,5 @@ class RayNode(Service):
         found = []
         for process in family_of(self.process.pid):
             with suppress(psutil.Error):
-                found += [process] if "".join(process.cmdline()).startswith("ray::Worker") else []
+                found += [process] if "".join(process.cmdline()).startswith(_TITLES) else []
         return found
