@@ -10,11 +10,15 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError, safe_open
 
 from data_pipelines.errors import InputError, StorageError
-from data_pipelines.files import write_atomically
+from data_pipelines.files import replacing
 from data_pipelines.remote import Location, RemotePath
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_TYPES = {"bool": "BOOL", "bfloat16": "BF16", "complex64": "C64"} | {
+    f"{kind}{bits}": f"{kind[0].upper()}{bits}" for kind in ("float", "int", "uint") for bits in (8, 16, 32, 64)
+}
 
 
 # Selection, scoring and the curves each read a configuration's epochs, which do not change once they are written.
@@ -49,8 +53,19 @@ def read_tensors(path: Location, framework: str, prefix: str = "") -> tuple[dict
 
 
 def write_tensors(path: Location, tensors: Mapping[str, "Tensor"], metadata: dict[str, str] | None = None) -> None:
-    import safetensors.torch
+    """Straight from their memory. The library's writer would copy them twice, and refuses tied weights."""
+    import torch
 
-    # Copies, because safetensors refuses tied weights.
-    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(plain, metadata))
+    header: dict[str, object] = {"__metadata__": metadata} if metadata else {}
+    # The widest first, so that each starts at a multiple of its width.
+    ordered, end = sorted(tensors.items(), key=lambda item: (-item[1].element_size(), item[0])), 0
+    for name, tensor in ordered:
+        kind = _TYPES[str(tensor.dtype).removeprefix("torch.")]
+        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [end, end := end + tensor.nbytes]}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    with replacing(path) as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for _, tensor in (item for item in ordered if item[1].numel()):
+            flat = tensor.detach().cpu().contiguous()
+            file.write(flat.as_strided([flat.numel()], [1]).view(torch.uint8).numpy().data)
