@@ -18,7 +18,8 @@ auth:
 docker:
   container_name: treesweep
   head_image: rayproject/ray:2.61.0-py311-cpu
-  worker_image: rayproject/ray:2.61.0-py311-gpu
+  # The workers'. Ray's autoscaler fails on a `worker_image` with no `image`.
+  image: rayproject/ray:2.61.0-py311-gpu
   run_options: ["--ulimit nofile=65536:65536"]
 
 head_node_type: head

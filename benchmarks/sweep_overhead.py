@@ -29,7 +29,7 @@ class _Unwritten(TrialFolder):
     def _nothing(self, *_: object, **__: object) -> None:
         pass
 
-    describe = write_epoch = write_parser = write_state = state = _nothing
+    describe = write_epoch = write_parser = write_state = checkpoint = _nothing
 
 
 def bare(arguments: list[str]) -> None:

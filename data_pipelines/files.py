@@ -20,6 +20,7 @@ from data_pipelines.errors import InputError, StorageError
 from data_pipelines.remote import FileFacts, Location, RemotePath
 
 MAX_TEXT_BYTES = 1 << 30
+_REREADS = 5
 _UPLOAD_BYTES_IN_MEMORY = 256 << 20
 
 
@@ -145,6 +146,10 @@ def write_atomically(path: Location, content: bytes | str) -> None:
 
 
 def read_json(path: Location) -> Any:
+    # pyarrow asks for an object's size, and then for so many bytes. If it is replaced in between, it comes cut short.
+    for _ in range(_REREADS if isinstance(path, RemotePath) else 0):
+        with suppress(ValueError, RecursionError):
+            return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
     try:
         return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
     except (ValueError, RecursionError) as error:

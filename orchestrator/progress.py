@@ -56,6 +56,9 @@ class Progress:
             self._last_line = now
             say(f"[{self._summary()}] {line}")
 
+    def lost(self, trial: Trial) -> None:
+        self._running.pop(trial, None)
+
     def failed(self, trial: Trial, cause: str) -> None:
         self._failed += 1
         self._end(trial)

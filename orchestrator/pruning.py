@@ -4,8 +4,10 @@ import re
 import time
 from dataclasses import dataclass, field
 
+from data_pipelines.errors import InputError
 from data_pipelines.files import files_in
 from orchestrator.places import sweeps_with_results
+from orchestrator.presence import read_notices
 from orchestrator.results.record import read_record
 from orchestrator.roster import read_rosters
 from orchestrator.store import Store
@@ -30,6 +32,9 @@ class Surplus:
 
 
 def find_surplus(store: Store) -> Surplus:
+    live = [notice.sweep for _, notice, alive in read_notices(store) if alive and notice.sweep]
+    if twice := [name for name in live if live.count(name) > 1]:
+        raise InputError(f"two sweeps named {twice[0]} are running, and the store lists the trials of only one. Wait")
     # The files first: whatever a sweep writes after this is not seen, and its roster is there before it writes.
     files, surplus = files_in(store.root, recursive=True), Surplus()
     used = {

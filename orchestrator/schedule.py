@@ -22,6 +22,8 @@ _SECONDS_BETWEEN_LOOKS = (1.0, 3.0)
 
 
 class Listener(Protocol):
+    """It may also have `lost(trial)`, to hear that one is waiting again."""
+
     def started(self, trial: Trial) -> None: ...
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None: ...
@@ -119,6 +121,12 @@ class Schedule:
         self._settle(trial)
         self._listener.failed(trial, cause)
 
+    def put_back(self, job: Job) -> None:
+        """At the front. We keep our claims."""
+        for trial in (trial for trial in job if trial.id in self._unsettled):
+            self._waiting = {trial.id: trial} | self._waiting
+            getattr(self._listener, "lost", lambda _: None)(trial)
+
     def died(self, job: Job, cause: str, *, with_node: bool) -> None:
         lost = "node" if with_node else "worker"
         for trial in (trial for trial in job if trial.id in self._unsettled):
@@ -126,7 +134,7 @@ class Schedule:
             deaths[lost] += 1
             if deaths[lost] < MOST_DEATHS[lost]:
                 say(f"{trial.label} lost its {lost}, and will go on from its last epoch")
-                self._waiting = {trial.id: trial} | self._waiting
+                self.put_back((trial,))
             else:
                 verdict = f"its {lost} died {deaths[lost]} times with no epoch gained: {cause}"
                 self._store.trial(trial.id).write_failure(verdict)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -30,6 +30,14 @@ def trees_key(split: str, output: str) -> str:
 
 def array_key(split: str, name: str) -> str:
     return f"{split}-arrays.{name}"
+
+
+class Checkpoint(NamedTuple):
+    epoch: int
+    model: dict[str, "Tensor"]
+    optimiser: dict[str, "Tensor"]
+    unmarked: dict[str, float] | None
+    """The epoch's metrics, if its writer died before it could mark the epoch as finished."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,10 @@ class TrialFolder:
         trees: Mapping[str, Brackets],
         others: Mapping[str, NDArray[Any]] | None = None,
     ) -> None:
-        """This marks the epoch as finished, so its parser is written before it. See `trees_key` and `array_key`."""
+        """This marks the epoch as finished, so its parser and state are written first.
+
+        See `trees_key` and `array_key`.
+        """
         arrays = {name: np.ascontiguousarray(values) for name, values in (others or {}).items()}
         for key, brackets in trees.items():
             columns = {"lengths": brackets.lengths, "counts": brackets.counts(), "start": brackets.start}
@@ -91,20 +102,34 @@ class TrialFolder:
     def parser(self, epoch: int) -> dict[str, "Tensor"]:
         return read_tensors(self.parser_file(epoch), "torch")[0]
 
-    def write_state(self, epoch: int, *, model: Mapping[str, "Tensor"], optimiser: Mapping[str, "Tensor"]) -> None:
+    def write_state(
+        self,
+        epoch: int,
+        *,
+        model: Mapping[str, "Tensor"],
+        optimiser: Mapping[str, "Tensor"],
+        metrics: Mapping[str, float] | None = None,
+    ) -> None:
+        """With its `metrics`, it may be written before the epoch is marked as finished."""
         tensors = {f"model.{name}": value for name, value in model.items()}
         tensors |= {f"optimiser.{name}": value for name, value in optimiser.items()}
-        write_tensors(self.state_file, tensors, {"epoch": str(epoch)})
+        header = {"epoch": str(epoch)} | ({} if metrics is None else {"metrics": json.dumps(metrics)})
+        write_tensors(self.state_file, tensors, header)
 
-    def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
-        """The epoch, model and optimiser to go on from. Without them, training starts again."""
+    def checkpoint(self) -> Checkpoint | None:
+        """What to go on from. Without it, training starts again."""
         if not self.state_file.exists():
             return None
-        tensors, metadata = read_tensors(self.state_file, "torch")
-        epoch = int(metadata["epoch"])
-        if epoch > self.finished_epochs():
+        tensors, header = read_tensors(self.state_file, "torch")
+        epoch = int(header["epoch"])
+        if (ahead := epoch - self.finished_epochs()) > ("metrics" in header):
             return None
-        return epoch, under("model.", tensors), under("optimiser.", tensors)
+        unmarked = json.loads(header["metrics"]) if ahead == 1 else None
+        return Checkpoint(epoch, under("model.", tensors), under("optimiser.", tensors), unmarked)
+
+    def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
+        """The epoch, model and optimiser of the checkpoint."""
+        return found[:3] if (found := self.checkpoint()) else None
 
     @property
     def failure_file(self) -> Location:

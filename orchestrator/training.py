@@ -104,14 +104,18 @@ class Learner:
         self.model.start(self.splits["train"], _stage_weights(trial, folder))
         self.optimiser = Optimiser(self.model, self._settings) if self._settings else None
         self.finished = 0
-        if self.optimiser and (state := folder.state()):
-            self.finished, weights, moments = state
-            self.model.load_state_dict(weights)
-            self.optimiser.load(moments)
+        if self.optimiser and (checkpoint := folder.checkpoint()):
+            self.finished = checkpoint.epoch
+            self.model.load_state_dict(checkpoint.model)
+            self.optimiser.load(checkpoint.optimiser)
+            if checkpoint.unmarked is not None:
+                self._mark(checkpoint.epoch, checkpoint.unmarked)
         else:
             folder.describe(_describe(trial, inputs, device))
-            self._record(0, {})
+            self._settle(0)
+            self._mark(0, {})
 
+    @torch.no_grad()
     def finish_epoch(self, losses: Mapping[str, float], seconds: float) -> dict[str, float]:
         """Store the epoch that was just trained, and return its metrics."""
         epoch, metrics = self.finished + 1, dict(losses)
@@ -119,20 +123,24 @@ class Learner:
             if not math.isfinite(losses["loss"]):
                 raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
             metrics |= {"learning_rate": self._settings.rate_in(epoch), "epoch_seconds": seconds}
-        self._record(epoch, metrics)
+        self._settle(epoch)
+        self._folder.write_parser(epoch, self.model.parser_weights())
         if self.optimiser:
-            self._folder.write_state(epoch, model=self.model.state_dict(), optimiser=self.optimiser.state())
+            weights, moments = self.model.state_dict(), self.optimiser.state()
+            self._folder.write_state(epoch, model=weights, optimiser=moments, metrics=metrics)
+        self._mark(epoch, metrics)
         self.finished = epoch
         return metrics
 
     @torch.no_grad()
-    def _record(self, epoch: int, metrics: Mapping[str, float]) -> None:
-        model = self.model
-        model.eval().settle(self.splits["train"])
-        if not all(part.isfinite().all() for part in model.state_dict().values()):
+    def _settle(self, epoch: int) -> None:
+        self.model.eval().settle(self.splits["train"])
+        if not all(part.isfinite().all() for part in self.model.state_dict().values()):
             raise FloatingPointError(f"the weights became NaN or infinite in epoch {epoch}")
-        if epoch:
-            self._folder.write_parser(epoch, model.parser_weights())
+
+    @torch.no_grad()
+    def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
+        model = self.model.eval()
         found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
         trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
         arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}

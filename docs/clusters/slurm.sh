@@ -11,6 +11,7 @@
 #SBATCH --mem=16G
 #SBATCH --time=24:00:00
 #SBATCH --requeue
+#SBATCH --no-kill
 #SBATCH --open-mode=append
 set -euo pipefail
 
@@ -21,11 +22,10 @@ export RAY_AUTH_MODE=token RAY_AUTH_TOKEN
 
 scratch=$(mktemp -d)
 # Not `ray stop`, which would also end your other jobs on these nodes.
-trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2> /dev/null || true; wait; rm -rf "$scratch"' EXIT
 
-free_port() { python -c 'import socket; print(socket.create_server(("", 0)).getsockname()[1])'; }
 head=$(hostname)
-port=$(free_port)
+port=$(python -c 'import socket; print(socket.create_server(("", 0)).getsockname()[1])')
 # Ray would count the whole node's CPUs. Ports of 0 are chosen freely, since jobs may share a node.
 node=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
 
@@ -33,8 +33,8 @@ node=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker
 echo '{}' > "$scratch/ray_bootstrap_config.yaml"
 export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
 export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
-HOME=$scratch ray start --head --port="$port" --include-dashboard=false --ray-client-server-port="$(free_port)" \
-  --temp-dir="/tmp/ray-$SLURM_JOB_ID" "${node[@]}" >&2 &
+HOME=$scratch ray start --head --port="$port" --include-dashboard=false --temp-dir="/tmp/ray-$SLURM_JOB_ID" \
+  "${node[@]}" >&2 &
 started=$!
 until ray health-check --address="$head:$port" 2> /dev/null; do
   kill -0 "$started"

@@ -64,6 +64,10 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
             else:
                 try:
                     ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                except ray.exceptions.AuthenticationError:
+                    raise InputError(
+                        f"address={address}: the cluster wants its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
+                    ) from None
                 except ConnectionError:
                     raise InputError(f"address={address}: no running Ray cluster was found") from None
         signal.signal(signal.SIGTERM, on_terminate)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from data_pipelines.errors import InputError
 from orchestrator.backends.nodes import Growth, Resources, live_nodes
-from orchestrator.console import clock, say
+from orchestrator.console import clock, say, warn
 from orchestrator.spec.settings import SweepSettings
 
 _DEFAULT_GPU_SHARE = 0.25
@@ -30,6 +30,8 @@ def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, 
     if gpus is None:
         has_gpu = any(node.get("GPU") and node.get("CPU") for node in nodes)
         gpus = (1 if whole_gpu else _DEFAULT_GPU_SHARE) if has_gpu else 0
+        if growth.unknown and not has_gpu:
+            warn("no node has a GPU yet, so no trial will use one. If GPU nodes are still to join, set gpus_per_trial")
     wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
     if settings.together == "graphs" and not gpus:
         raise InputError("together=graphs needs a GPU, and the trials have none. Leave it out")

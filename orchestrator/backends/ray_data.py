@@ -37,7 +37,7 @@ def _read_shards(numbers: pa.Table, files: Sequence[Location], work: _Work) -> I
         for number in numbers["shard"].to_pylist():
             yield from work(read_table(files[number]))
     except (InputError, StorageError) as error:
-        yield pa.table({"fault": [str(error)]})
+        yield pa.table({"fault": [str(error)], "of_storage": [isinstance(error, StorageError)]})
 
 
 def _mapped(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
@@ -65,7 +65,8 @@ def _mapped(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
         )
         for block in blocks(results):
             if "fault" in block.column_names:
-                raise InputError(block["fault"].drop_null()[0].as_py())
+                fault = block.filter(block["fault"].is_valid()).to_pylist()[0]
+                raise (StorageError if fault["of_storage"] else InputError)(fault["fault"])
             yield block
 
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -11,6 +12,7 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.exceptions import NodeDiedError, RayError
 from ray.tune.search import Searcher
 
 from data_pipelines.errors import StorageError, shorten
@@ -24,11 +26,12 @@ from orchestrator.store import Store
 from orchestrator.training import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
-_NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempted")
+_NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempt", re.IGNORECASE)
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class _Relay(tune.Callback):
-    """Between one run of Tune and the schedule. Tune's own retries are off: they count a pre-emption as a failure."""
+    """Between Tune and the schedule. Tune's own retries are off: they count deaths however far a trial has come."""
 
     def __init__(self, schedule: Schedule, trials: Mapping[str, Trial], on_idle: Callable[[float], None]) -> None:
         self._schedule, self._trials, self._on_idle = schedule, trials, on_idle
@@ -51,11 +54,26 @@ class _Relay(tune.Callback):
             self.halt = self.halt or error
 
     def suggest(self, trial_id: str) -> dict[str, str] | str | None:
+        """With no job in hand Tune must end, or its idle actor would hold what another sweep is waiting for."""
         with self._halting():
             if not self.halt and (job := self._schedule.next_job()):
                 self.jobs[trial_id] = job
                 return {"job": " ".join(trial.id for trial in job)}
-        return str(Searcher.FINISHED) if self.halt or self._schedule.is_over else None
+        return None if self.jobs and not self.halt else str(Searcher.FINISHED)
+
+    def recover(self, error: BaseException) -> None:
+        """Tune ends at a death of a kind that it does not know, such as by Ray's memory monitor. Whose is not told."""
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, RayError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise error
+        suspects, text = set(self._started or self.jobs), str(cause).strip().partition("\n")[0]
+        for trial_id in list(self.jobs):
+            if trial_id in suspects:
+                self._schedule.died(self._end(trial_id), shorten(text, 400), with_node=isinstance(cause, NodeDiedError))
+            else:
+                self._schedule.put_back(self._end(trial_id))
 
     def _end(self, trial_id: str) -> Job:
         self._started.discard(trial_id)
@@ -122,6 +140,7 @@ def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
             tune_config=tune.TuneConfig(search_alg=_Source(relay), num_samples=-1, reuse_actors=True),
             run_config=tune.RunConfig(
                 storage_path=str(scratch),
+                name=uuid.uuid4().hex,
                 verbose=0,
                 callbacks=[relay],
                 stop=_OnHalt(relay),
@@ -161,6 +180,14 @@ def run_trials(
         schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
         relay = _Relay(schedule, by_id, on_idle)
-        _fit(worker, relay, scratch)
-        if relay.halt:
-            raise relay.halt
+        while not schedule.is_over:
+            if not (job := schedule.next_job()):  # another sweep has all that is left
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                continue
+            schedule.put_back(job)
+            try:
+                _fit(worker, relay, scratch)
+            except Exception as error:
+                relay.recover(error)
+            if relay.halt:
+                raise relay.halt

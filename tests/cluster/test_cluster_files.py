@@ -51,10 +51,14 @@ def test_its_commands_are_shell_install_the_pinned_versions_and_listen_on_loopba
 def test_every_image_has_the_projects_ray_and_python():
     ray = re.search(r"^ray==(\S+)$", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]
     python = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"].removeprefix(">=")
-    docker = read(ROOT / "cluster.yaml")["docker"]
+    from ray.autoscaler.v2.instance_manager.config import AutoscalingConfig
+
+    # As the head's autoscaler reads it.
+    config = AutoscalingConfig(read(ROOT / "cluster.yaml"), skip_content_hash=True)
+    head, worker = (config.get_docker_config(kind)["image"] for kind in ("head", "gpu"))
     base = re.search(r"^FROM (\S+)", (FILES / "Dockerfile").read_text(), re.MULTILINE)[1]
     image = f"rayproject/ray:{ray}-py{python.replace('.', '')}"
-    assert [docker["head_image"], docker["worker_image"], base] == [f"{image}-cpu", f"{image}-gpu", f"{image}-gpu"]
+    assert [head, worker, base] == [f"{image}-cpu", f"{image}-gpu", f"{image}-gpu"]
     assert read(FILES / "kuberay.yaml")["spec"]["rayClusterSpec"]["rayVersion"] == ray
     assert f"python{python} -m venv" in (FILES / "lab.yaml").read_text()
 

@@ -81,7 +81,9 @@ def trials_of(*arguments):
 
 def scheduled(trials, store, presence, **options):
     failures = []
-    listener = SimpleNamespace(finished_epoch=lambda *_: None, failed=lambda _, cause: failures.append(cause))
+    listener = SimpleNamespace(
+        started=id, finished_epoch=lambda *_: None, failed=lambda _, cause: failures.append(cause)
+    )
     return Schedule(trials, store, presence, listener, **options), failures
 
 
@@ -171,3 +173,25 @@ def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(mo
             vigil(world.now)
     assert world.now == 420
     assert "Waiting for a node" in capsys.readouterr().err
+
+
+def test_a_death_that_ends_tune_counts_against_the_trials_that_had_started(store):
+    from ray.exceptions import OutOfMemoryError
+
+    from orchestrator.backends.tune import _Relay
+
+    started, queued = trials = trials_of("only=original_hi", "seeds=2")
+    error = RuntimeError("Caught unexpected exception")
+    error.__cause__ = OutOfMemoryError("low on memory\nand much advice")
+    with Presence(store) as presence:
+        schedule, failures = scheduled(trials, store, presence)
+        relay = _Relay(schedule, {}, print)
+        for _ in range(MOST_DEATHS["worker"]):
+            jobs = {relay.suggest(name)["job"]: name for name in "ab"}
+            assert relay.suggest("c") is None
+            relay.on_trial_start(0, [], SimpleNamespace(trial_id=jobs[started.id]))
+            relay.recover(error)
+        assert [cause.rpartition(": ")[2] for cause in failures] == ["low on memory"]
+        assert [schedule.next_job(), relay.suggest("d")] == [(queued,), "FINISHED"]
+        with pytest.raises(KeyError):
+            relay.recover(KeyError("a fault of ours"))

@@ -161,8 +161,10 @@ def test_prune_spares_what_is_yet_to_be_selected_and_fresh_drafts(store, cli):
     assert len(list(store.trials.glob("*/state*"))) == 2
 
 
-def test_prune_removes_nothing_if_a_selection_cannot_be_read(store, cli):
+def test_prune_removes_nothing_if_it_cannot_know_what_is_used(store, cli):
     before = weights(store)
+    with Presence(store, "tiny"), Presence(store, "tiny"):
+        assert "two sweeps named tiny are running" in cli("prune", "--yes", expect=2).err
     (store.sweep("tiny") / "sweep.json").write_text("{")
     assert "sweep.json: damaged" in cli("prune", "--yes", expect=2).err
     assert weights(store) == before
