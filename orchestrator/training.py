@@ -122,12 +122,14 @@ class Learner:
         if self._settings:
             if not math.isfinite(losses["loss"]):
                 raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
-            metrics |= {"learning_rate": self._settings.rate_in(epoch), "epoch_seconds": seconds}
+            metrics["learning_rate"] = self._settings.rate_in(epoch)
         self._settle(epoch)
         self._folder.write_parser(epoch, self.model.parser_weights())
         if self.optimiser:
             weights, moments = self.model.state_dict(), self.optimiser.state()
             self._folder.write_state(epoch, model=weights, optimiser=moments, metrics=metrics)
+            # Not in the state, which has the same bytes on every run.
+            metrics["epoch_seconds"] = seconds
         self._mark(epoch, metrics)
         self.finished = epoch
         return metrics

@@ -71,8 +71,9 @@ def test_resuming_and_extending_give_the_same_bytes_as_one_run(tmp_path, data, n
 
 
 @pytest.mark.parametrize("step", ["write_parser", "write_epoch", "write_state"])
-def test_a_crash_between_two_writes_changes_nothing(tmp_path, data, monkeypatch, step):
-    common = [f"data={data}", "only=1_ws_mean_hi", "seeds=1", "epochs=3"]
+@pytest.mark.parametrize("epochs", [2, 3])
+def test_a_crash_between_two_writes_changes_nothing(tmp_path, data, monkeypatch, step, epochs):
+    common = [f"data={data}", "only=1_ws_mean_hi", "seeds=1", f"epochs={epochs}"]
     run(workload_of(tmp_path / "whole", *common))
     write = getattr(TrialFolder, step)
 
