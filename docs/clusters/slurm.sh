@@ -36,7 +36,7 @@ export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/cre
 HOME=$scratch ray start --head --port="$port" --include-dashboard=false --temp-dir="/tmp/ray-$SLURM_JOB_ID" \
   "${node[@]}" >&2 &
 started=$!
-until ray health-check --address="$head:$port" 2> /dev/null; do
+until ray status --address="$head:$port" &> /dev/null; do
   kill -0 "$started"
   sleep 2
 done

@@ -139,7 +139,7 @@ def test_ids_stay_as_stores_know_them():
         ("grid=table5 data=", "the path is empty"),
         ("grid=table5 data=nowhere", "data=nowhere: no such folder"),
         ("grid=table5 data=.", "missing train_caps.txt"),
-        ("grid=table5 out=s3://bucket", "not a URI"),
+        ("grid=table5 out=s3://", "such as s3://BUCKET/FOLDER"),
         ("grid=table5 fasttext=gone.vec", "gone.vec: no such file"),
     ],
 )
