@@ -20,12 +20,11 @@ export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN
 
-scratch=$(mktemp -d)
+# A short path, since it holds sockets.
+scratch=$(mktemp -d /tmp/ray-XXXXXX)
 # Not `ray stop`, which would also end your other jobs on these nodes.
 trap 'jobs -p | xargs -r kill 2> /dev/null || true; wait; rm -rf "$scratch"' EXIT
 
-head=$(hostname)
-port=$(python -c 'import socket; print(socket.create_server(("", 0)).getsockname()[1])')
 # Ray would count the whole node's CPUs. Ports of 0 are chosen freely, since jobs may share a node.
 node=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
 
@@ -33,19 +32,19 @@ node=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --min-worker-port=0 --max-worker
 echo '{}' > "$scratch/ray_bootstrap_config.yaml"
 export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
 export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
-HOME=$scratch ray start --head --port="$port" --include-dashboard=false --temp-dir="/tmp/ray-$SLURM_JOB_ID" \
-  "${node[@]}" >&2 &
+HOME=$scratch ray start --head --port=0 --include-dashboard=false --temp-dir="$scratch" "${node[@]}" >&2 &
 started=$!
-until ray status --address="$head:$port" &> /dev/null; do
+until [ -s "$scratch/ray_current_cluster" ]; do
   kill -0 "$started"
-  sleep 2
+  sleep 1
 done
+head=$(< "$scratch/ray_current_cluster")
 
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
   # The sweep grows onto them as they join, and outlives the loss of one.
   srun --nodes="$others" --ntasks="$others" --cpus-per-task="$SLURM_CPUS_PER_TASK" --exclude="$SLURMD_NODENAME" \
-    --no-kill --kill-on-bad-exit=0 ray start --address="$head:$port" "${node[@]}" >&2 &
+    --no-kill --kill-on-bad-exit=0 ray start --address="$head" "${node[@]}" >&2 &
 fi
 
-treesweep sweep address="$head:$port" "$@"
+treesweep sweep address="$head" "$@"

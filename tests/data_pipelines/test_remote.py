@@ -15,6 +15,8 @@ from data_pipelines.pixels import Pixels
 from data_pipelines.remote import locate
 from tests.cluster.testbed import ENVIRONMENT, WEED, ObjectServer
 
+NOWHERE = "endpoint_override=127.0.0.1:9"
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -44,11 +46,11 @@ def test_a_location_is_read_as_written_and_printed_so_that_it_can_be_pasted():
 @pytest.mark.parametrize(
     ("uri", "message"),
     [
-        ("s3://id:hidden/key@bucket/runs", "Put it in the environment"),
-        ("s3://bucket/runs?secret_key=hidden", "Put it in the environment"),
+        (f"s3://id:hidden/key@bucket/runs?{NOWHERE}", "Put it in the environment"),
+        (f"s3://bucket/runs?secret_key=hidden&{NOWHERE}", "Put it in the environment"),
         ("https://127.0.0.1/runs", "such as s3://BUCKET/FOLDER"),
-        ("s3:///runs", "such as s3://BUCKET/FOLDER"),
-        ("s3://bucket/a/../b", "such as s3://BUCKET/FOLDER"),
+        (f"s3:///runs?{NOWHERE}", "such as s3://BUCKET/FOLDER"),
+        (f"s3://bucket/a/../b?{NOWHERE}", "such as s3://BUCKET/FOLDER"),
         ("nonsense://bucket/runs", "cannot be reached"),
     ],
 )
