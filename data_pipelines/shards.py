@@ -36,7 +36,7 @@ PARTS = pa.schema([("row", pa.int64()), ("path", pa.string()), ("content", pa.bi
 
 _PARTS_IN_A_SHARD = 512
 _CAPTIONS_IN_A_SHARD = 100_000
-_FEATURE_BYTES_IN_A_SHARD = 64 << 20
+_FEATURE_BYTES_IN_A_SHARD = 16 << 20
 MANIFEST, _OBJECTS = "manifest.json", "objects.json"
 _KINDS = ("captions", "images", "parts")
 
@@ -158,8 +158,9 @@ class Shards:
         shapes = read_json(self.folder / MANIFEST)["images"]
         features = {split: np.full(shape, np.nan, dtype=np.float32) for split, shape in shapes.items()}
         for block in images:
-            for split, row, values in zip(*(block[name].to_pylist() for name in IMAGES.names), strict=True):
-                features[split][row] = np.frombuffer(values, dtype=np.float32)
+            places = zip(block["split"].to_pylist(), block["row"].to_pylist(), strict=True)
+            for (split, row), values in zip(places, block["features"], strict=True):
+                features[split][row] = np.frombuffer(values.as_buffer(), dtype=np.float32)
         table = pa.concat_tables(captions, promote_options="permissive").sort_by("row")
         splits, objects = {}, self._objects()
         for split in SPLITS:

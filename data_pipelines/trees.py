@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.errors import InputError
@@ -50,7 +53,19 @@ def format_tree(words: Sequence[str], spans: Iterable[Span]) -> str:
 
 
 def format_trees(captions: Sequence[str], brackets: Brackets) -> list[str]:
-    return [format_tree(text.split(), spans) for text, spans in zip(captions, brackets.spans(), strict=True)]
+    """As `format_tree` for each, but with all the words at once."""
+    words, lengths = _escaped([" ".join(captions)])[0].split(), brackets.lengths
+    if len(captions) != len(lengths) or len(words) != lengths.sum():
+        raise ValueError("the trees are not of these captions")
+    ends = lengths.cumsum()
+    firsts = (ends - lengths)[brackets.sentence]
+
+    def marks(mark: str, places: NDArray[np.int64]) -> NDArray[np.object_]:
+        counts = np.bincount(firsts + places, minlength=len(words))
+        return np.array([mark * count for count in range(counts.max(initial=0) + 1)], dtype=object)[counts]
+
+    items = (marks("( ", brackets.start) + np.array(words, dtype=object) + marks(" )", brackets.end - 1)).tolist()
+    return [" ".join(items[first:end]) for first, end in pairwise([0, *ends.tolist()])]
 
 
 def parse_tree(text: str, *, labelled: bool) -> Tree:

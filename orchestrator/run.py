@@ -80,10 +80,8 @@ def run_sweep(workload: Workload, progress: Mapping[Trial, int]) -> Finished:
                 ids = {trial.id for trial in lost}
                 reporter.forget(row for row, own in workload.plan.items() if ids.intersection(t.id for t in own))
                 train({}, lost)
-        with presence.holding(f"sweeps/{name}"):
-            tables, folder = reporter.assessor.write(outcomes)
-            reporter.write_roster(results_written=True)
-        reporter.mirror.finish(folder)
+            written = reporter.write(outcomes)  # while Ray shuts down
+        tables, folder = written.result()
     return Finished(outcomes, tables, folder, reporter.mirror)
 
 

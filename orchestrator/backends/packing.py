@@ -73,7 +73,7 @@ class Vigil:
         self._next_look = now + 1
         if fits := any(places_on(node, self._wanted) for node in live_resources()):
             self._last_fitted = now
-        if now - self._last_fitted > 60 * self._minutes:
+        if min(idle_seconds, now - self._last_fitted) > 60 * self._minutes:
             raise InputError(
                 f"no node with {describe(self._wanted)} came in {self._minutes:g} minutes. `ray status` says why; "
                 "node_wait=MINUTES waits longer. Finished epochs are stored, and the same command resumes"

@@ -18,7 +18,7 @@ from data_pipelines.remote import Location
 from data_pipelines.shards import Shards, read_table
 
 _IMAGES_AT_ONCE = 128
-_BYTES_IN_FLIGHT = 128 << 20
+_BYTES_IN_FLIGHT = 64 << 20
 _Work = Callable[[pa.Table], Iterator[pa.Table]]
 
 
@@ -76,7 +76,9 @@ def _without_text(table: pa.Table) -> Iterator[pa.Table]:
 
 def read_splits(shards: Shards) -> dict[str, Split]:
     captions = list(_mapped(shards.files("captions"), _without_text))
-    return shards.assemble(captions, _mapped(shards.files("images"), _without_text))
+    splits = shards.assemble(captions, _mapped(shards.files("images"), _without_text))
+    pa.default_memory_pool().release_unused()
+    return splits
 
 
 def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:

@@ -36,6 +36,8 @@ def run_jobs(worker: Worker, jobs: dict[str, str]) -> Iterator[tuple[str, bytes]
     """In the order in which they finish."""
     quieten()
     resources = ray.cluster_resources()
+    if not resources.get("CPU"):
+        raise InputError("the cluster of $RAY_ADDRESS offers no CPU. To prepare on this machine, set RAY_ADDRESS=local")
     gpus = int(resources.get("GPU", 0)) if worker.model else 0
     size = min(len(jobs), int(resources["CPU"]), gpus * _WORKERS_ON_A_GPU or len(jobs))
     with warnings.catch_warnings(action="ignore"):

@@ -179,12 +179,12 @@ def run_trials(
         )
         schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
-        relay = _Relay(schedule, by_id, on_idle)
         while not schedule.is_over:
             if not (job := schedule.next_job()):  # another sweep has all that is left
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
                 continue
             schedule.put_back(job)
+            relay = _Relay(schedule, by_id, on_idle)
             try:
                 _fit(worker, relay, scratch)
             except Exception as error:

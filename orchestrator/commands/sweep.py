@@ -1,5 +1,7 @@
 """`treesweep sweep`: train what the store lacks, then select, score and report."""
 
+import atexit
+import gc
 import shlex
 from argparse import Namespace
 from collections.abc import Mapping
@@ -14,8 +16,13 @@ from orchestrator.results.formats import as_text
 from orchestrator.spec.load import load_spec
 from orchestrator.workload import Workload, load_workload, to_run
 
+# At Python's 700, the collector walks the libraries and the gold trees again and again, for seconds in all.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def run(arguments: Namespace) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         workload = load_workload(load_spec(arguments.settings), dry_run=arguments.dry_run)
         return _dry_run(workload) if arguments.dry_run else _sweep(workload)

@@ -1,9 +1,12 @@
 """What the report's tree browser shows."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
-from data_pipelines.brackets import Brackets, Span
+import numpy as np
+
+from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
 
 # So that the page stays at a few megabytes.
@@ -12,8 +15,9 @@ _MOST_TREES, _MOST_MODELS = 120_000, 48
 _FIRST_LETTER = 0x100
 
 
-def _packed(spans: Sequence[Span]) -> str:
-    return "".join(chr(_FIRST_LETTER + edge) for span in spans for edge in span)
+def _packed(parse: Brackets) -> list[str]:
+    letters = (np.column_stack([parse.start, parse.end]) + _FIRST_LETTER).astype("<u4").tobytes().decode("utf-32-le")
+    return [letters[2 * first : 2 * end] for first, end in pairwise([0, *parse.counts().cumsum().tolist()])]
 
 
 def browser_view(
@@ -29,5 +33,5 @@ def browser_view(
         "rootCounts": root_counts,
         "texts": list(texts[:shown]),
         "gold": [tree and tree.nodes for tree in trees],
-        "models": [[model, [_packed(spans) for spans in parse.spans()[:shown]]] for model, parse in models.items()],
+        "models": [[model, _packed(parse)[:shown]] for model, parse in models.items()],
     }

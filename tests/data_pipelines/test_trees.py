@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.trees import Tree, brackets_of, format_trees, parse_tree, read_trees
+from data_pipelines.trees import Tree, brackets_of, format_tree, format_trees, parse_tree, read_trees
 from tests.support import random_brackets
 
 WORDS = ["A", "cat", "sleeps"]
@@ -106,3 +106,11 @@ def test_deleting_words_shrinks_spans(keep, seed):
         for flags, spans in zip(keep, brackets.spans(), strict=True)
     ]
     assert brackets.of_words(np.concatenate(keep)) == Brackets.from_spans(list(map(sum, keep)), expected)
+
+
+def test_many_trees_are_written_as_each_would_be():
+    captions = ["one", "", "a (red)  cat's hat", "Zoë\u2028x", "a b c d e f g"]
+    brackets = Brackets.from_spans([1, 0, 4, 2, 7], [[], [], [(0, 4), (0, 2)], [(0, 2)], [(0, 7), (4, 7), (5, 7)]])
+    each = [format_tree(text.split(), spans) for text, spans in zip(captions, brackets.spans(), strict=True)]
+    assert format_trees(captions, brackets) == each
+    assert format_trees([], Brackets.from_spans([], [])) == []

@@ -1,8 +1,10 @@
 """Figures by epoch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from data_pipelines.partit.categories import PART_NAMES
@@ -25,6 +27,13 @@ def _dress(panel: Axes, title: str, measure: str) -> None:
     panel.set_ylabel(measure, fontsize=8)
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     panel.grid(alpha=0.25)
+
+
+def _finish(figure: Figure, lines: Mapping[str | None, Line2D]) -> None:
+    """`lines` has one of each category."""
+    if names := [name for name in lines if name]:
+        figure.legend([lines[name] for name in names], names, loc="outside right upper", frameon=False)
+    figure.supxlabel("epoch")
 
 
 def _shown(count: int) -> str:
@@ -50,9 +59,7 @@ def learning_curves(outcomes: Sequence[Outcome], title: str) -> list[Plot]:
             (lines[category],) = panel.plot(list(values), list(values.values()), color=colour, linewidth=1)
             panel.plot(seed.epoch, values[seed.epoch], "o", color=colour, markersize=4)
         _dress(panel, outcome.configuration.name, _CURVES[curve])
-    if names := [name for name in lines if name]:
-        figure.legend([lines[name] for name in names], names, loc="outside right upper", frameon=False)
-    figure.supxlabel("epoch")
+    _finish(figure, lines)
     caption = "A line is a trial, and its dot the selected epoch. The curves play no part in selection."
     return [Plot("learning-curves", "Learning curves", caption + _shown(len(plots)), figure)]
 
@@ -68,8 +75,6 @@ def agreement_curves(outcomes: Sequence[Outcome], title: str) -> list[Plot]:
             colour = _colour(category) if category else BLUE
             (lines[category],) = panel.plot(range(1, len(values) + 1), values, "o-", color=colour, markersize=3)
         _dress(panel, outcome.configuration.name, "dev self-F1")
-    if names := [name for name in lines if name]:
-        figure.legend([lines[name] for name in names], names, loc="outside right upper", frameon=False)
-    figure.supxlabel("epoch")
+    _finish(figure, lines)
     caption = "The mean F1 between the seeds' dev trees at the same epoch. No gold is involved."
     return [Plot("agreement-by-epoch", "Agreement between seeds", caption + _shown(len(agreeing)), figure)]
