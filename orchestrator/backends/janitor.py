@@ -10,10 +10,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, repeat
 
 import psutil
 
-_SECONDS_BETWEEN_LOOKS, _SECONDS_TO_END = 1.0, 5.0
+# Often while Ray starts its agents, and then seldom: its workers end without help.
+_SECONDS_BETWEEN_LOOKS = (*[1.0] * 15, 2.0, 4.0, 8.0, 15.0)
+_SECONDS_TO_END = 5.0
 
 
 @contextmanager
@@ -45,9 +48,10 @@ def _watch(scratch: str) -> None:
     driver, known = psutil.Process().parent(), set[psutil.Process]()
     waiting = threading.Thread(target=sys.stdin.read)
     waiting.start()
+    pauses = chain(_SECONDS_BETWEEN_LOOKS, repeat(60.0))
     while waiting.is_alive():
         known = set(filter(_is_running, known)) | _of_ray(driver, scratch)
-        waiting.join(_SECONDS_BETWEEN_LOOKS)
+        waiting.join(next(pauses))
     # One that began since the last look has lost its parent, but still has its HOME.
     known |= {own for own in psutil.process_iter(["environ"]) if (own.info["environ"] or {}).get("HOME") == scratch}
     for process in known:

@@ -4,6 +4,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -100,3 +101,10 @@ def stream_pixels(shards: Shards, pixels: Pixels) -> None:
         for block in decoded
         for row, content in zip(block["row"], block["pixels"], strict=True)
     )
+
+
+def dismiss_helpers() -> None:
+    """On a Ray of our own. Ray Data's two actors would idle on, at 240 MB and 2% of a core. It remakes them at need."""
+    for actor in ray.util.list_named_actors(all_namespaces=True):
+        with suppress(ValueError):  # it has just ended
+            ray.kill(ray.get_actor(actor["name"], actor["namespace"]))

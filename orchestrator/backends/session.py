@@ -36,7 +36,7 @@ class Session(ExitStack):
         return self.enter_context(connect(self._settings))
 
     def _read(self, sides: Collection[int]) -> "TrainingData":
-        from orchestrator.backends.ray_data import read_splits, stream_pixels
+        from orchestrator.backends.ray_data import dismiss_helpers, read_splits, stream_pixels
         from orchestrator.training import TrainingData
 
         workload, parts = self._workload, self._workload.source.corpus.count_parts()
@@ -50,6 +50,8 @@ class Session(ExitStack):
         for images in workload.source.corpus.images.values():
             let_go(images.features)
         splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
+        if address_of(self._settings) == "local":
+            dismiss_helpers()
         return TrainingData(splits, workload.inputs, pixels)
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: Progress) -> None:

@@ -142,9 +142,10 @@ def test_a_sweep_trains_again_the_weights_that_were_pruned_and_are_now_selected(
     assert len(list(out.glob("trials/*/parser-*"))) == len(CONFIGURATIONS) * SEEDS
     # With one seed, the last of these epochs is taken.
     chosen = json.loads(local.results["selection.json"])[CONFIGURATIONS[0]]["1"]
-    epoch, one = 2 if chosen == 1 else 1, [f"only={CONFIGURATIONS[0]}", "seeds=1", "name=one"]
+    epoch, one = 2 if chosen == 1 else 1, [f"only={CONFIGURATIONS[0]},1_ws_mean_hi", "seeds=1", "name=one"]
+    # A new configuration is trained first, so Ray Data reads twice.
     again = treesweep(*local.arguments, *one, f"epochs={epoch}", cwd=tmp_path)
-    assert "seed 1 is trained again" in again.stderr
+    assert f"{CONFIGURATIONS[0]} seed 1 is trained again" in again.stderr
     trial = json.loads((out / "sweeps/one/sweep.json").read_text())["selected"][CONFIGURATIONS[0]]["1"]["trial"]
     restored, original = (Store(root).trial(trial) for root in (out, local.folder / "runs"))
     assert restored.parser_file(epoch).read_bytes() == original.parser_file(epoch).read_bytes()

@@ -160,6 +160,14 @@ def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothin
     assert sorted(point.step for point in history) == [1, 2, 3, 4]
 
 
+def test_seeds_trained_together_keep_their_own_trials_and_runs(swept, copied):
+    treesweep(*swept.arguments, f"out={copied}", f"only={VARIANT}", "seeds=5", "together=eager", "cpus=1")
+    runs = runs_of(client_of(copied))
+    one, other = (runs[f"{VARIANT} seed {seed}"].data for seed in (4, 5))
+    assert one.metrics["epoch_seconds"] == other.metrics["epoch_seconds"]
+    assert (one.tags["trial"] != other.tags["trial"], one.metrics["loss"] != other.metrics["loss"]) == (True, True)
+
+
 def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same_trees(swept, tmp_path):
     screen, terminal = pty.openpty()
     process = subprocess.Popen(
