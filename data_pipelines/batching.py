@@ -54,6 +54,27 @@ def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device) -> Bat
     )
 
 
+def shuffled_rows(
+    split: Split,
+    *,
+    size: int,
+    seed: int,
+    max_length: int | None = None,
+    max_parts: int | None = None,
+    similar: Literal["words", "parts"] | None = None,
+) -> list[NDArray[np.int64]]:
+    """One epoch. Batches of similar length need less padding, but change the negatives of a contrastive loss."""
+    chance = np.random.RandomState(seed)
+    order = chance.permutation(len(split.sentences))
+    order = order[split.within(max_length=max_length, max_parts=max_parts)[order]]
+    firsts = np.arange(0, len(order), size)
+    if similar:
+        lengths = split.objects.counts if split.objects and similar == "parts" else split.sentences.lengths
+        order = order[lengths[order].argsort(kind="stable")]
+        chance.shuffle(firsts)
+    return [order[first : first + size] for first in firsts]
+
+
 def shuffled_batches(
     split: Split,
     *,
@@ -64,14 +85,5 @@ def shuffled_batches(
     max_parts: int | None = None,
     similar: Literal["words", "parts"] | None = None,
 ) -> Iterator[Batch]:
-    """One epoch. Batches of similar length need less padding, but change the negatives of a contrastive loss."""
-    chance = np.random.RandomState(seed)
-    order = chance.permutation(len(split.sentences))
-    order = order[split.within(max_length=max_length, max_parts=max_parts)[order]]
-    firsts = np.arange(0, len(order), size)
-    if similar:
-        lengths = split.objects.counts if split.objects and similar == "parts" else split.sentences.lengths
-        order = order[lengths[order].argsort(kind="stable")]
-        chance.shuffle(firsts)
-    for first in firsts:
-        yield batch_of(split, order[first : first + size], device)
+    for rows in shuffled_rows(split, size=size, seed=seed, max_length=max_length, max_parts=max_parts, similar=similar):
+        yield batch_of(split, rows, device)

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from data_pipelines.batching import shuffled_rows
 from data_pipelines.corpus import Split
 from models.api import Pack, Packable
 from models.config import TrainSettings
@@ -32,18 +31,14 @@ def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, 
     return {name: values.detach() for name, values in losses.items()}
 
 
-def _shuffled_rows(split: Split, settings: TrainSettings, seed: int) -> list[NDArray[np.int64]]:
-    """Those of `shuffled_batches`."""
-    order = np.random.RandomState(seed).permutation(len(split.sentences))
-    order = order[split.within(max_length=settings.max_length, max_parts=settings.max_parts)[order]]
-    return np.split(order, range(settings.batch_size, len(order), settings.batch_size))
-
-
 def _train_epoch(
     pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Sequence[int]
 ) -> list[dict[str, float]]:
     streams = [torch.Generator().manual_seed(seed) for seed in seeds]
-    batches = zip(*(_shuffled_rows(split, settings, seed) for seed in seeds), strict=True)
+    rows_of = partial(
+        shuffled_rows, split, size=settings.batch_size, max_length=settings.max_length, max_parts=settings.max_parts
+    )
+    batches = zip(*(rows_of(seed=seed) for seed in seeds), strict=True)
     history: dict[str, list[Tensor]] = defaultdict(list)
     for step, rows in enumerate(batches, start=1):
         losses = launch(pack.draw(rows, streams))
