@@ -93,6 +93,10 @@ class Model(nn.Module):
         """A tree for each sentence, which depends on neither the other sentences nor chance."""
         raise NotImplementedError
 
+    def log_likelihood(self, sentences: Sentences) -> float | None:
+        """Of all the sentences together, in nats; None for a model that gives sentences no probability."""
+        return None
+
     def parser_weights(self) -> dict[str, Tensor]:
         """What `ModelConfig.load_parser` and a later stage need. It is stored for each epoch, so less is better."""
         return dict(self.state_dict())

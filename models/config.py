@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from data_pipelines.controls import ImageKind
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -52,6 +54,8 @@ class TrainSettings(Settings):
     """A curriculum: the longest caption of the first epoch."""
     length_growth: PositiveFloat = 1.0
     """The words by which that limit grows in each epoch."""
+    images: ImageKind = "real"
+    """A control: what the sentences are paired with."""
 
     def in_epoch(self, epoch: int) -> Self:
         """With the curriculum's limit as `max_length`."""
@@ -112,6 +116,11 @@ class ModelConfig(Settings, ABC):
     @property
     def abilities(self) -> tuple[Ability, ...]:
         return ("language",)
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether it learns from which image goes with which sentence, so that the controls apply to it."""
+        return self.training is not None
 
     @property
     def uses_word_vectors(self) -> bool:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FORMAT = 1
+DEV_LIKELIHOOD = "dev_log_likelihood"
+"""A metric of the models that have one, in nats a word."""
 
 
 def trees_key(split: str, output: str) -> str:

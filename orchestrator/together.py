@@ -22,7 +22,10 @@ from orchestrator.training import STEPS_BETWEEN_CHECKS, Learner, TrainingData, s
 
 def can_train_together(trial: Trial) -> bool:
     model, settings = trial.configuration.model, trial.configuration.train
-    return model.trains_together and settings is not None and settings.optimiser == "adam" and not settings.similar
+    if not model.trains_together or settings is None:
+        return False
+    # A pack has one training set, and each seed of a control has its own.
+    return settings.optimiser == "adam" and not settings.similar and settings.images == "real"
 
 
 def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from data_pipelines.controls import with_images
 from data_pipelines.corpus import HELD_OUT, SPLITS, Split
 from data_pipelines.files import digest
 from data_pipelines.pixels import Pixels
@@ -18,7 +19,7 @@ from models.config import Inputs, TrainSettings
 from orchestrator.optimiser import Optimiser
 from orchestrator.plan import Trial, inputs_of
 from orchestrator.provenance import provenance
-from orchestrator.store import TrialFolder, array_key, trees_key
+from orchestrator.store import DEV_LIKELIHOOD, TrialFolder, array_key, trees_key
 
 CPU = torch.device("cpu")
 STEPS_BETWEEN_CHECKS = 32
@@ -34,7 +35,9 @@ class TrainingData:
     def split_for(self, trial: Trial, name: str) -> Split:
         own = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
         side = trial.configuration.model.part_side
-        return replace(own, pixels=self.pixels[side]) if side and own.objects else own
+        own = replace(own, pixels=self.pixels[side]) if side and own.objects else own
+        settings = trial.configuration.train
+        return with_images(own, settings.images, seed_of(trial, "images")) if settings and name == "train" else own
 
 
 def prepare_process(*, threads: int, device: torch.device) -> None:
@@ -146,6 +149,9 @@ class Learner:
         found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
         trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
         arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
+        dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
+        if epoch and (likelihood := model.log_likelihood(dev)) is not None:
+            metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}
         self._folder.write_epoch(epoch, metrics, trees, arrays)
 
 

@@ -35,6 +35,10 @@ class ONLSTMConfig(ModelConfig):
         return "on_lstm" if self.splitting == "original" else "on_lstm_unbiased"
 
     @property
+    def is_grounded(self) -> bool:
+        return False
+
+    @property
     def language_output(self) -> str:
         return "language" if self.splitting == "original" else self.splitting
 

@@ -1,9 +1,10 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout, linear, pad
 
@@ -53,21 +54,37 @@ class ONLSTM(Model):
             states, distances = self.layers[number](self._dropped(states, rate))
         return states, distances[:, 1:]
 
-    def loss(self, batch: Batch) -> dict[str, Tensor]:
-        words = self.words(batch.tokens)
+    def _next_words(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The scores of every word at each position, and the word that does come next."""
+        words = self.words(tokens)
         states = self._dropped(self._run(words, self.config.layers)[0], self.config.output_dropout)
         following = pad(words, (0, 1))
-        following[torch.arange(len(words)), batch.lengths] = END
-        real = real_positions(batch.lengths + 1, following)
-        return {"loss": cross_entropy(linear(states[real], self.embedding.weight, self.bias), following[real])}
+        following[torch.arange(len(words)), lengths] = END
+        real = real_positions(lengths + 1, following)
+        return linear(states[real], self.embedding.weight, self.bias), following[real]
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        return {"loss": cross_entropy(*self._next_words(batch.tokens, batch.lengths))}
+
+    def _batches(self, sentences: Sentences) -> Iterator[tuple[NDArray[np.int64], Tensor]]:
+        order = sentences.lengths.argsort(kind="stable")
+        for rows in filter(len, np.split(order, range(_ROWS_AT_ONCE, len(order), _ROWS_AT_ONCE))):
+            yield rows, torch.from_numpy(sentences.padded(rows)).to(self.bias.device)
+
+    @torch.no_grad()
+    def log_likelihood(self, sentences: Sentences) -> float:
+        return -sum(
+            cross_entropy(*self._next_words(tokens, torch.from_numpy(sentences.lengths[rows])), reduction="sum").item()
+            for rows, tokens in self._batches(sentences)
+        )
 
     @torch.no_grad()
     def _distances(self, sentences: Sentences) -> list[list[float]]:
         # In double precision, so that the rounding that batch mates cause is too small to change a tree.
-        twin, order = deepcopy(self).double().eval(), sentences.lengths.argsort(kind="stable")
-        found: list[list[float]] = [[] for _ in order]
-        for rows in filter(len, np.split(order, range(_ROWS_AT_ONCE, len(order), _ROWS_AT_ONCE))):
-            words = twin.words(torch.from_numpy(sentences.padded(rows)).to(self.bias.device))
+        twin = deepcopy(self).double().eval()
+        found: list[list[float]] = [[] for _ in sentences.lengths]
+        for rows, tokens in self._batches(sentences):
+            words = twin.words(tokens)
             for row, own in zip(rows, twin._run(words, self.config.parsing_layer)[1].tolist(), strict=True):
                 found[row] = own[: sentences.lengths[row]]
         return found

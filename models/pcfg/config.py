@@ -26,6 +26,10 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
         return ("language", "retrieval") if self.grounded else ("language",)
 
     @property
+    def is_grounded(self) -> bool:
+        return self.grounded
+
+    @property
     def part_side(self) -> int | None:
         return self.image_side if self.grounded else None
 

@@ -41,6 +41,14 @@ class Decoded(NamedTuple):
     vectors: NDArray[np.float32]
 
 
+class _Parsed(NamedTuple):
+    twin: "Modality"
+    rows: NDArray[np.int64]
+    inputs: Tensor
+    potentials: Potentials
+    divergence: Tensor
+
+
 def _similar_rows(lengths: NDArray[np.int64], skipped: Collection[int], most: int) -> Iterator[NDArray[np.int64]]:
     order = (-lengths).argsort(kind="stable")
     order = order[~np.isin(order, list(skipped))]
@@ -78,7 +86,7 @@ class Modality(nn.Module):
 
     def _batches(
         self, padded: Padded, lengths: NDArray[np.int64], dtype: torch.dtype, skipped: Collection[int] = ()
-    ) -> Iterator[tuple["Modality", NDArray[np.int64], Tensor, Potentials]]:
+    ) -> Iterator[_Parsed]:
         """In double precision, the rounding that batch mates cause is too small to change a tree."""
         if len(skipped) == len(lengths):
             return
@@ -90,12 +98,12 @@ class Modality(nn.Module):
         for rows in _similar_rows(lengths, skipped, min(max(fitting, 1), _MOST_ROWS)):
             inputs = padded(rows).to(self._device)
             inputs = inputs.to(dtype) if inputs.is_floating_point() else inputs
-            yield twin, rows, inputs, twin.grammar(inputs, torch.from_numpy(lengths[rows]))[0]
+            yield _Parsed(twin, rows, inputs, *twin.grammar(inputs, torch.from_numpy(lengths[rows])))
 
     def _clear_trees(self, padded: Padded, lengths: NDArray[np.int64]) -> dict[int, list[Span]]:
         """By row, the MBR trees that lead by so much in single precision that double would find them too."""
         trees, tried = {}, 0
-        for _, rows, _, potentials in self._batches(padded, lengths, torch.float32):
+        for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float32):
             found = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
             for row, (spans, lead) in zip(rows.tolist(), found, strict=True):
                 if lead > _CLEAR_LEAD * lengths[row]:
@@ -112,7 +120,7 @@ class Modality(nn.Module):
         single_first = self._decoder == "mbr" and not align and self._device.type == "cpu"
         trees = self._clear_trees(padded, lengths) if single_first else {}
         vectors: dict[int, NDArray[np.float32]] = {}
-        for twin, rows, inputs, potentials in self._batches(padded, lengths, torch.float64, set(trees)):
+        for twin, rows, inputs, potentials, _ in self._batches(padded, lengths, torch.float64, set(trees)):
             if self._decoder == "mbr" or align:
                 marginals = inside(potentials).marginals()
             if self._decoder == "mbr":
@@ -127,8 +135,14 @@ class Modality(nn.Module):
         return Decoded(in_order, np.array([vectors[row] for row in sorted(vectors)], dtype=np.float32))
 
     @torch.no_grad()
+    def log_likelihood(self, padded: Padded, lengths: NDArray[np.int64]) -> float:
+        """Exact for a neural PCFG. For a compound one it is Eq. 7 with z at its mean."""
+        batches = self._batches(padded, lengths, torch.float32)
+        return sum(float((inside(own.potentials).log_z - own.divergence).sum()) for own in batches)
+
+    @torch.no_grad()
     def derivations(self, padded: Padded, lengths: NDArray[np.int64]) -> list[Derivation]:
         found: dict[int, Derivation] = {}
-        for _, rows, _, potentials in self._batches(padded, lengths, torch.float64):
+        for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float64):
             found.update(zip(rows.tolist(), viterbi(potentials), strict=True))
         return [found[row] for row in sorted(found)]

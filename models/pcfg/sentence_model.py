@@ -51,6 +51,9 @@ class SentenceModel(Model):
     def parse(self, sentences: Sentences) -> Brackets:
         return self.decode_sentences(sentences, align=False).trees
 
+    def log_likelihood(self, sentences: Sentences) -> float:
+        return self.language.log_likelihood(_tokens(sentences), sentences.lengths)
+
     def _named(self, nodes: Derivation) -> LabelledTree:
         phrases = len(self._grammar.rules.nonterminals)
         names = [f"NT{n + 1}" if n < phrases else f"T{n - phrases + 1}" for n in range(self._grammar.rules.symbols)]

@@ -15,6 +15,10 @@ class PretrainingConfig(EncoderConfig):
     """The least share of an image's area in a random crop."""
     flip: bool = True
 
+    @property
+    def is_grounded(self) -> bool:
+        return False
+
 
 class SimCLRConfig(PretrainingConfig):
     training: ClassVar[TrainSettings | None] = TrainSettings(

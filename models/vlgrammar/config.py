@@ -42,6 +42,10 @@ class VisionPCFGConfig(VisionConfig):
         return ("vision", "clusters", "retrieval") if self.grounded else ("vision", "clusters")
 
     @property
+    def is_grounded(self) -> bool:
+        return self.grounded
+
+    @property
     def uses_text_features(self) -> bool:
         return self.grounded
 

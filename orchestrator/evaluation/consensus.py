@@ -1,0 +1,40 @@
+"""Consensus parses: minimum Bayes risk over the votes of many parsers. No gold is involved."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from data_pipelines.brackets import Brackets, Span
+from models.structs.mbr import best_trees
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+def equal_shares(groups: Sequence[Hashable]) -> list[float]:
+    """A weight for each member, so that every group has the same say, however many members it has."""
+    sizes = Counter(groups)
+    return [1 / sizes[group] for group in groups]
+
+
+def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None) -> Brackets:
+    """For each sentence, the binary tree whose spans have the most votes.
+
+    If the members are binary too, no tree has a higher mean F1 with them (Shayegh et al. 2024).
+    """
+    lengths = parses[0].lengths
+    if not all(np.array_equal(parse.lengths, lengths) for parse in parses):
+        raise ValueError("the parses are not of the same sentences")
+    shares = np.ones(len(parses)) if weights is None else np.asarray(weights, dtype=np.float64)
+    keys, places = np.unique(np.concatenate([parse.keys for parse in parses]), return_inverse=True)
+    votes = np.bincount(places, np.repeat(shares / shares.sum(), [len(parse.keys) for parse in parses]), len(keys))
+    voted = Brackets(lengths, keys)
+    sentence, first, last = voted.sentence, voted.start, voted.end - 1
+    trees: dict[int, list[Span]] = {}
+    for length in np.unique(lengths).tolist():
+        same, most = np.flatnonzero(lengths == length), max(1, _CELLS_AT_ONCE // length**2)
+        for rows in np.split(same, range(most, len(same), most)):
+            own, chart = np.isin(sentence, rows), np.zeros((len(rows), length, length))
+            chart[np.searchsorted(rows, sentence[own]), first[own], last[own]] = votes[own]
+            trees.update(zip(rows.tolist(), best_trees(chart, lengths[rows]), strict=True))
+    return Brackets.from_spans(lengths, (trees[row] for row in range(len(lengths))))
