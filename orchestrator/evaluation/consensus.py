@@ -8,6 +8,8 @@ import numpy as np
 from data_pipelines.brackets import Brackets, Span
 from models.structs.mbr import best_trees
 
+CONSENSUS = "consensus"
+"""The name of the row in which several configurations vote."""
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -20,7 +22,7 @@ def equal_shares(groups: Sequence[Hashable]) -> list[float]:
 def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None) -> Brackets:
     """For each sentence, the binary tree whose spans have the most votes.
 
-    If the members are binary too, no tree has a higher mean F1 with them (Shayegh et al. 2024).
+    If the members are binary too, no binary tree has a higher mean F1 with them.
     """
     lengths = parses[0].lengths
     if not all(np.array_equal(parse.lengths, lengths) for parse in parses):

@@ -32,6 +32,8 @@ class SweepRecord(BaseModel):
     """By configuration, or by CONFIG/CATEGORY, then by seed."""
     models: dict[str, dict[str, Any]] = {}
     """The settings of each configuration's model."""
+    consensus: list[str] = []
+    """The configurations that vote in the table's row named `consensus`, if it has one."""
     files: list[str] = []
     """Those that it wrote, beyond the tables and the report."""
 
