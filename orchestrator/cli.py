@@ -7,14 +7,15 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from orchestrator.bench.rows import ROWS
 from orchestrator.console import say
 from orchestrator.evaluation.conventions import DESCRIPTIONS
+from orchestrator.hiding import hidden_package
 
-_INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+ERROR_PREFIX = "error: "
 _ON_STOPPING = {
     "sweep": "Stopped. Finished epochs are stored; the same command resumes.",
     "prepare": "Stopped. The same command resumes.",
@@ -37,6 +38,13 @@ settings:
 
 example:
   treesweep sweep grid=table5 data=mscoco only='*_hi' epochs=4
+"""
+_PARSE_HELP = """\
+With --ensemble, CONFIG may be several names or globs, separated by commas, and each family of
+models has the same say. CONFIG may also be consensus, if the table has that row.
+
+example:
+  treesweep parse runs/sweeps/table5 'original_hi,1_mhi_*' captions.txt --ensemble
 """
 _PREPARE_HELP = """\
 SOURCE:
@@ -73,16 +81,17 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("--punctuation", choices=["keep", "drop"], default="keep", help="default: keep")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
-    def of_checkpoint(name: str, summary: str) -> argparse.ArgumentParser:
-        own = command(name, summary)
+    def of_checkpoint(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        own = command(name, summary, epilog)
         own.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
         own.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
         own.add_argument("--seed", type=int, metavar="K", help="default: the first")
         own.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
         return own
 
-    parse = of_checkpoint("parse", "Parse sentences with a sweep's selected checkpoint.")
+    parse = of_checkpoint("parse", "Parse sentences with a sweep's selected checkpoint.", _PARSE_HELP)
     parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
+    parse.add_argument("--ensemble", action="store_true", help="in place of --seed: the tree that all seeds vote for")
     parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
 
     sample = of_checkpoint("sample", "Draw sentences from a sweep's selected grammar.")
@@ -143,29 +152,18 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     return parser, dict(commands.choices)
 
 
-def _hidden_package() -> str | None:
-    """Under `python -m`, the working directory comes first on the path, and many users have a `models` there."""
-    for package in ("models", "data_pipelines"):
-        spec = find_spec(package)
-        if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[1]:
-            found = Path(spec.origin)
-            return (
-                f"{found.parent if found.stem == '__init__' else found} hides treesweep's own '{package}' package. "
-                "Use the `treesweep` command (as in `treesweep sweep grid=table5`) or `python -P -m`, "
-                "and keep that folder off PYTHONPATH"
-            )
-    return None
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser, commands = _parsers()
     if not argv or argv[0] not in commands:
         parser.parse_args(argv)  # prints the help or the fault, and exits
     arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
-    if hidden := _hidden_package():
-        say(f"error: {hidden}")
-        return _INPUT_FAULT
+    if hidden := hidden_package():
+        say(
+            f"{ERROR_PREFIX}{hidden}. Use the `treesweep` command (as in `treesweep sweep grid=table5`) "
+            "or `python -P -m`, and keep that folder off PYTHONPATH"
+        )
+        return INPUT_FAULT
     from data_pipelines.errors import InputError
 
     # Results are read back as UTF-8, whatever the locale.
@@ -183,8 +181,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (InputError, OSError) as error:
-        say(f"error: {error}")
-        return _INPUT_FAULT
+        say(f"{ERROR_PREFIX}{error}")
+        return INPUT_FAULT
     except KeyboardInterrupt:
         say(_ON_STOPPING.get(argv[0], "Stopped."))
         return _INTERRUPTED

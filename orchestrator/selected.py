@@ -1,17 +1,22 @@
-"""Load the checkpoint that a sweep selected."""
+"""Load the checkpoints that a sweep selected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
 from models.api import Generative, Parser
-from models.config import Inputs
-from models.registry import config_class
 from orchestrator.console import say
+from orchestrator.ensemble import Ensemble
+from orchestrator.evaluation.consensus import CONSENSUS, equal_shares
 from orchestrator.places import open_sweep
-from orchestrator.results.record import DataRecord
+from orchestrator.recipe import Recipe, read_exported
+from orchestrator.results.record import DataRecord, SweepRecord
+from orchestrator.store import Store
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,11 @@ class Selected:
     parser: Parser
     vocabulary: Vocabulary
     data: DataRecord
+    origin: str = ""
+    """Which checkpoint it is, or which of them vote."""
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.origin}; trained on {self.data.name}"
 
     def grammar(self) -> Generative:
         if not isinstance(self.parser, Generative):
@@ -27,25 +37,99 @@ class Selected:
         return self.parser
 
 
-def load_selected(folder: Location, name: str, seed: int | None) -> Selected:
-    store, record = open_sweep(folder)
+def _recipe(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> Recipe:
     if name not in record.selected:
         raise InputError(unknown("configuration", name, record.selected))
     if not (seeds := record.selected[name]):
         raise InputError(f"{name}: none of its trials finished")
     seed = min(seeds) if seed is None else seed
     if seed not in seeds:
-        raise InputError(f"{name} has no finished seed {seed}. Choose from: {', '.join(map(str, seeds))}")
-    trial, epoch = store.trial(seeds[seed].trial), seeds[seed].epoch
-    description = trial.description()
-    # Two configurations that share a trial differ in how they decode.
-    settings = record.models.get(name.partition("/")[0], description["model"])
-    config = config_class(description["family"]).model_validate(settings)
-    inputs = Inputs.of_sizes(**description["inputs"])
-    if "language" not in config.abilities:
-        raise InputError(f"{name} does not parse sentences")
-    if conflict := config.conflict(inputs):
-        raise InputError(f"{name}: {conflict}")
-    say(f"{name}, seed {seed}, epoch {epoch}; trained on {record.data.name}")
-    parser = config.load_parser(trial.parser(epoch), inputs)
-    return Selected(name, parser, Shards(store.data(description["data"])).vocabulary(), record.data)
+        raise InputError(f"{name} has no finished seed {seed!r}. Choose from: {', '.join(map(str, seeds))}")
+    description = store.trial(seeds[seed].trial).description()
+    return Recipe(
+        name=name,
+        family=description["family"],
+        # Two configurations that share a trial differ in how they decode.
+        model=record.models.get(name.partition("/")[0], description["model"]),
+        inputs=description["inputs"],
+        data=record.data,
+        trial=seeds[seed].trial,
+        seed=seed,
+        epoch=seeds[seed].epoch,
+    )
+
+
+def _alone(recipe: Recipe, weights: Location, vocabulary: Vocabulary) -> Selected:
+    origin = f"seed {recipe.seed}, epoch {recipe.epoch}"
+    return Selected(recipe.name, recipe.load(weights), vocabulary, recipe.data, origin)
+
+
+def _in_consensus(record: SweepRecord, category: str) -> list[str]:
+    """A configuration with a trial for each category votes with that category's."""
+    if not record.consensus:
+        raise InputError(f"this sweep has no {CONSENSUS} row. For an ensemble of your own, name its configurations")
+    groups = [group.partition("/") for group in record.selected]
+    categories = list(dict.fromkeys(own for name, _, own in groups if own and name in record.consensus))
+    if category not in (categories or [""]):
+        choices = [f"{CONSENSUS}/{own}" for own in categories] or [CONSENSUS]
+        raise InputError(unknown("configuration", f"{CONSENSUS}/{category}".rstrip("/"), choices))
+    names = (name if name in record.selected else f"{name}/{category}" for name in record.consensus)
+    return [name for name in names if name in record.selected]
+
+
+def _matching(record: SweepRecord, patterns: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        if not (matches := {name for name in record.selected if fnmatchcase(name.lower(), pattern.lower())}):
+            raise InputError(unknown("configuration", pattern, record.selected))
+        found |= {pattern} if pattern in matches else matches
+    return [name for name in record.selected if name in found]
+
+
+def _members(store: Store, record: SweepRecord, names: Sequence[str], *, required: Sequence[str]) -> list[Recipe]:
+    """Those that have no finished seed, or do not parse sentences, are passed over unless they are `required`."""
+    members = []
+    for name in (name for name in names if record.selected[name] or name in required):
+        first = _recipe(store, record, name)
+        if name in required or "language" in first.config().abilities:
+            members += [_recipe(store, record, name, seed) for seed in record.selected[name]]
+    return members
+
+
+def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> Selected:
+    """In an ensemble, `name` may be names and globs separated by commas. The consensus row is always one."""
+
+    def weights(recipe: Recipe) -> Location:
+        return store.trial(recipe.trial).parser_file(recipe.epoch)
+
+    def vocabulary() -> Vocabulary:
+        return Shards(store.data(record.data.fingerprint)).vocabulary()
+
+    row, _, category = name.partition("/")
+    # Where there is no such row, a configuration may have its name.
+    is_consensus = row == CONSENSUS and (bool(record.consensus) or name not in record.selected)
+    if not ensemble and not is_consensus:
+        if name not in record.selected and set(name) & set(",*?["):
+            raise InputError(f"{name}: several configurations parse only as an ensemble (--ensemble, or ensemble=True)")
+        recipe = _recipe(store, record, name, seed)
+        return _alone(recipe, weights(recipe), vocabulary())
+    patterns = [] if is_consensus else [pattern.strip() for pattern in name.split(",")]
+    names = _in_consensus(record, category) if is_consensus else _matching(record, patterns)
+    if seed is not None:
+        raise InputError(f"{name}: every seed votes in an ensemble, so leave out --seed (or seed=)")
+    if not (members := _members(store, record, names, required=patterns)):
+        raise InputError(f"{name}: none of these has a finished seed that parses sentences")
+    voters = Ensemble([own.load(weights(own)) for own in members], equal_shares([own.family for own in members]))
+    origin = f"the votes of {len(members)} checkpoint{'s' * (len(members) > 1)}"
+    return Selected(name, voters, vocabulary(), record.data, origin)
+
+
+def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bool = False) -> Selected:
+    """For a command, which says what it has loaded."""
+    selected = select(*open_sweep(folder), name, seed, ensemble=ensemble)
+    say(str(selected))
+    return selected
+
+
+def load_exported(folder: Path) -> Selected:
+    return _alone(*read_exported(folder))
