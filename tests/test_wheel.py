@@ -24,3 +24,7 @@ def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):
     assert (
         treesweep(*parse, command=[python.with_name("treesweep")], cwd=tmp_path, input="A cat").stdout == "( A cat )\n"
     )
+    script = "import treesweep; print(treesweep.__file__, len(treesweep.load('runs/sweeps/table1').table))"
+    found = treesweep(command=[python, "-c", script], cwd=tmp_path).stdout
+    assert found == f"{packages / 'treesweep/__init__.py'} 1\n"
+    assert (packages / "treesweep/py.typed").exists()

@@ -7,6 +7,7 @@ COPY --chown=ray data_pipelines data_pipelines
 COPY --chown=ray models models
 COPY --chown=ray orchestrator orchestrator
 COPY --chown=ray search_spaces search_spaces
+COPY --chown=ray treesweep treesweep
 RUN pip install --no-cache-dir --constraint constraints.txt '.[encoders]'
 WORKDIR /home/ray
 ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9

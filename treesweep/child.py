@@ -1,0 +1,21 @@
+"""The process in which `treesweep.sweep` runs the command."""
+
+import os
+import signal
+import sys
+import threading
+
+from orchestrator.cli import main
+
+
+def _stop_with_the_caller() -> None:
+    """The caller holds the other end of standard input, and writes nothing. It closes if the caller is killed."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_with_the_caller, daemon=True).start()
+    status = main(["sweep", *sys.argv[1:]])
+    # With failed trials there are results. Python itself exits with 1 after a crash, when there are none.
+    sys.exit(0 if status == 1 else status)

@@ -1,0 +1,94 @@
+"""The results of a finished sweep."""
+
+import io
+import os
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import read_lines
+from data_pipelines.remote import Location
+from orchestrator.places import location_of, open_sweep
+from treesweep.parser import Parser
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Left to guess, pandas would read a configuration named 007 as 7, and one named null as nothing.
+_TEXT_COLUMNS = (
+    *("config", "category", "modality", "train_on", "selected_epochs", "missing_seeds", "cluster_sizes", "flags"),
+    *("convention", "punctuation", "data", "data_fingerprint", "fasttext"),
+)
+_QUOTE_FOR_SPREADSHEETS = re.compile(r"^'(?=[-=+@\t\r])")
+
+
+def _read_table(path: Location) -> "pd.DataFrame":
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(io.StringIO("\n".join(read_lines(path))), dtype=str, keep_default_na=False)
+    except ValueError:
+        raise InputError(f"{path}: damaged. `treesweep report` writes it again") from None
+    for column in table.columns:
+        table[column] = table[column].str.replace(_QUOTE_FOR_SPREADSHEETS, "", regex=True)
+        if column not in _TEXT_COLUMNS:
+            with suppress(ValueError):
+                table[column] = pd.to_numeric(table[column])
+    return table
+
+
+class Results:
+    """A sweep's results as they were when they were loaded. `sweep` and `load` give them."""
+
+    folder: Location
+    """`OUT/sweeps/NAME`, with the report and the trees."""
+    table: "pd.DataFrame"
+    """`results.csv`."""
+    selection: dict[str, dict[int, int]]
+    """The selected epochs: by CONFIG or CONFIG/CATEGORY, then by seed."""
+    notes: list[str]
+    """Those under the printed table."""
+    failed: dict[str, str]
+    """The cause for each trial that the table lacks, by a label such as `original_hi seed 2`."""
+
+    def __init__(self, folder: Location) -> None:
+        self._store, self._record = open_sweep(folder)
+        self.folder = folder.resolve()
+        self.table = _read_table(folder / "results.csv")
+        selected = self._record.selected
+        self.selection = {name: {seed: own.epoch for seed, own in selected[name].items()} for name in selected}
+        self.notes = list(self._record.notes)
+        self.failed = self._find_failed() if any(self.table.get("missing_seeds", ())) else {}
+        self._printed = read_lines(folder / "results.md")
+
+    def _find_failed(self) -> dict[str, str]:
+        from orchestrator.roster import read_rosters
+
+        roster, failed = read_rosters(self._store)[self.folder.name], {}
+        finished = {f"{name} seed {seed}" for name, seeds in self.selection.items() for seed in seeds}
+        for entry in (entry for entry in roster.entries if entry.is_row and entry.label not in finished):
+            # Otherwise the roster is that of a later run, and the trial may be yet to start.
+            if (cause := self._store.trial(entry.trial).failure()) or roster.results_written:
+                failed[entry.label] = cause or "it did not finish"
+        return failed
+
+    def parser(self, config: str, *, seed: int | None = None, ensemble: bool = False) -> Parser:
+        """As `load_parser`."""
+        from orchestrator.selected import select
+
+        return Parser(select(self._store, self._record, config, seed, ensemble=ensemble))
+
+    def __repr__(self) -> str:
+        failed = f", {len(self.failed)} failed" if self.failed else ""
+        return f"<Results: {self.folder}, {sum(map(len, self.selection.values()))} trials finished{failed}>"
+
+    def _repr_markdown_(self) -> str:
+        """A notebook shows the printed tables, with the paper's rows and the notes."""
+        failures = [f"    {label}: {cause}" for label, cause in self.failed.items()]
+        return "\n".join([*self._printed, *(["", "Failed:", "", *failures] if failures else [])])
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """The results of a finished sweep, from a folder such as `runs/sweeps/table5`, or from its URI."""
+    return Results(location_of(os.fspath(folder)))
