@@ -32,10 +32,15 @@ def bytes_needed(workload: Workload) -> int:
             model.parameters()
         )
 
-    total = 0
-    for trial, finished in workload.pending().items():
+    total, pending = 0, workload.pending()
+    for trial, finished in pending.items():
         parser, state = sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)
         total += (trial.epochs - finished) * (parser + trees) + (0 if finished else state + trees)
+    if workload.spec.settings.tracking_uri is None:  # the store's own MLflow keeps a copy of each row's parser
+        ids = {trial.id for trial in pending}
+        rows = {trial.group: trial for own in workload.plan.values() for trial in own if trial.id in ids}
+        for trial in (trial for trial in rows.values() if trial.configuration.model.has_parser):
+            total += sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)[0]
     if not workload.store.data(corpus.fingerprint).exists():
         total += sum(images.features.nbytes for images in corpus.images.values())
         total += sum(len(caption) for captions in corpus.captions.values() for caption in captions)

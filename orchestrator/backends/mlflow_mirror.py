@@ -1,4 +1,4 @@
-"""Mirror outcomes into MLflow: a parent run for each configuration, and a child for each seed.
+"""Mirror outcomes into MLflow: a parent run and a model for each configuration, and a child run for each seed.
 
 Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
 """
@@ -22,6 +22,7 @@ from data_pipelines.files import digest, names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
 from orchestrator.backends.mlflow_location import database_uri, redacted
+from orchestrator.backends.mlflow_models import put_models
 from orchestrator.backends.mlflow_runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
@@ -71,8 +72,11 @@ class Mirror:
         self.uri = self._given or database_uri(workload.store)
         self.experiment_id: str | None = None
         """None while MLflow is out of reach."""
+        self.models: dict[str, dict[str, str]] = {}
+        """For each configuration, the URIs of its logged parsers, by CONFIG or CONFIG/CATEGORY."""
         self._parents: dict[str, str] = {}
         self._unsent: dict[str, Outcome] = {}
+        self._without_models: dict[str, Outcome] = {}
         self._next_try, self._warned = 0.0, False
         if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
             raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
@@ -86,9 +90,14 @@ class Mirror:
                     _persistently(self._connect)
                 for name, outcome in list(self._unsent.items()):
                     self._log(outcome)
-                    del self._unsent[name]
+                    self._without_models[name] = self._unsent.pop(name)
                 for path, parent in product(map(local_copy, figures), self._parents.values()):
                     _persistently(partial(self._client.log_artifact, parent, str(path), "figures"))
+                # Last, so that a server that refuses models still gets all the rest.
+                for name, outcome in list(self._without_models.items()):
+                    run = self._client, str(self.experiment_id), self._parents[name]
+                    self.models[name] = _persistently(partial(put_models, *run, self._workload, outcome))
+                    del self._without_models[name]
         except Exception as error:
             self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
             return error
@@ -145,6 +154,13 @@ class Mirror:
     def finish(self, folder: Location) -> None:
         present = {f"figures/{name}" for name in names_in(folder / "figures")}
         self.log_figures([folder / name for name in read_record(folder).files if name in present])
+
+    def describe_models(self) -> str | None:
+        uris = [pair for name in self._workload.plan for pair in self.models.get(name, {}).items()]
+        if not uris:
+            return None
+        others = f", and {len(uris) - 1} more under Models in MLflow" if len(uris) > 1 else ""
+        return f"{uris[0][0]} is {uris[0][1]}{others}"
 
     def _of_objects(self, trial: Trial) -> dict[str, Any]:
         return {

@@ -82,6 +82,8 @@ def _sweep(workload: Workload) -> int:
         else:
             served = mirror.uri.startswith("http")
             say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
+        if models := mirror.describe_models():
+            say(f"Parsers: {models}")
     missing = [trial for trial, epochs in workload.progress().items() if epochs < trial.epochs]
     for trial in missing:
         details = store.trial(trial.id).failure_file

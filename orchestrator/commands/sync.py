@@ -29,6 +29,9 @@ def _sync(store: Store, name: str, uri: str | None, presence: Presence) -> bool:
     mirror.finish(store.sweep(name))
     if mirror.experiment_id is not None:
         print(f"{name}: {len(workload.plan)} configurations are in {redacted(mirror.uri)}", flush=True)
+        for uris in mirror.models.values():
+            for group, uri in uris.items():
+                print(f"  {group}: {uri}", flush=True)
     return mirror.experiment_id is not None
 
 

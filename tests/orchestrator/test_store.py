@@ -189,7 +189,7 @@ class Unreliable(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = relay
+    do_GET = do_PATCH = do_POST = do_PUT = relay
 
     def log_message(self, *_):
         pass
@@ -209,9 +209,11 @@ def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_pa
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         proxy.fails = lambda path: "runs/update" in path
         assert "lacks some of this sweep" in cli("sync", "--tracking-uri", uri, expect=1).err
-        proxy.fails = lambda path: "runs/create" in path
+        proxy.fails = lambda path: path.endswith(("runs/create", "logged-models", "outputs"))
         cli("sync", "--tracking-uri", uri)
         proxy.shutdown()
         client = MlflowClient(mlflow.url)
         assert run_names(client) == expected
         assert all("f1" in run.data.metrics for run in client.search_runs(["2"]))
+        assert [str(model.status) for model in client.search_logged_models(["2"])] == ["READY"] * 4
+        assert sum(len(run.outputs.model_outputs) for run in client.search_runs(["2"])) == 4

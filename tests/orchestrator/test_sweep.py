@@ -66,6 +66,7 @@ def test_the_table_and_the_messages(swept):
     assert "dev_trees.txt, line 3" in err
     assert "[6/6 trials done" in err
     ours = ("warning: /", "Training fastText", "Data:", "6 trials", "Converting", "Starting", "Results:", "MLflow:")
+    ours += ("Parsers:",)
     assert [line for line in err.splitlines() if line and not line.startswith(ours) and "trials done" not in line] == []
     assert sorted(path.name for path in swept.folder.iterdir()) == ["data", "models", "runs"]
 

@@ -5,11 +5,13 @@ import json
 import shutil
 import zlib
 
+import mlflow.pyfunc
 import pytest
 from mlflow import MlflowClient
 
 from data_pipelines.layouts import read_source
 from data_pipelines.trees import format_tree, parse_tree, read_trees
+from orchestrator.selected import load_selected
 from tests.support import TINY, decoded, treesweep
 
 
@@ -107,6 +109,27 @@ def test_parse_gives_the_sweeps_trees(swept_objects, cli, tmp_path, name):
     (tmp_path / "text.txt").write_text("\n".join(chairs))
     stored = (swept_objects.results / "trees" / name.partition("/")[0] / "seed1.test.txt").read_text().splitlines()
     assert cli("parse", swept_objects.results, name, "text.txt").out.splitlines() == stored[:8]
+
+
+def test_mlflow_has_a_model_for_each_parser_of_sentences_and_category(swept_objects, cli, tmp_path):
+    client = MlflowClient(f"sqlite:///{swept_objects.folder}/runs/mlflow.db")
+    models = client.search_logged_models([client.get_experiment_by_name("vlg_table2").experiment_id])
+    by_group = {model.params["config"]: model for model in models}
+    parsing = {row["config"] for row in rows_of(swept_objects.results) if row["modality"] == "language"}
+    groups = json.loads((swept_objects.results / "selection.json").read_text())
+    assert sorted(model.params["config"] for model in models) == sorted(
+        group for group in groups if group.partition("/")[0] in parsing
+    )
+    text = "A bag/sack with two long, thin handles."
+    (tmp_path / "text.txt").write_text(text)
+    for group in ("vlgrammar/bag", "l_pcfg_vg/chair", "on_lstm_unbiased"):
+        expected = cli("parse", swept_objects.results, group, "text.txt").out.splitlines()
+        assert mlflow.pyfunc.load_model(by_group[group].artifact_location).predict([text]) == expected
+
+
+def test_a_glob_passes_over_what_does_not_parse_sentences(swept_objects):
+    members = load_selected(swept_objects.results, "v*/bag", None, ensemble=True).parser.members
+    assert [type(member).__name__ for member in members] == ["VLGrammar"] * 4
 
 
 def test_a_grammar_gives_labelled_trees_and_samples(swept_objects, cli, tmp_path):
