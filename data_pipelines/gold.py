@@ -45,7 +45,7 @@ class Gold:
             write_atomically(path, json.dumps(self.trees))
 
 
-def _same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
+def same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
     # Other programs write <unk> for words outside their vocabulary.
     return gold == other or (
         len(gold) == len(other)
@@ -57,13 +57,13 @@ def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, pat
     """Pair the trees of `path` with the sentences of `other`, leaving out lines whose words differ."""
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but {other} has {len(sentences):,} lines")
-    kept = [tree if _same_words(tree.words, words) else None for tree, words in zip(trees, sentences, strict=True)]
+    kept = [tree if same_words(tree.words, words) else None for tree, words in zip(trees, sentences, strict=True)]
     differing = [row for row, tree in enumerate(kept) if tree is None]
 
     def contrast(row: int) -> str:
         gold, words = trees[row].words, sentences[row]
         same = 0
-        while same < min(len(gold), len(words)) - 1 and _same_words([gold[same]], [words[same]]):
+        while same < min(len(gold), len(words)) - 1 and same_words([gold[same]], [words[same]]):
             same += 1
         return f"{shorten(' '.join(gold[same:]), 40)!r} against {shorten(' '.join(words[same:]), 40)!r}"
 

@@ -26,3 +26,9 @@ class Source:
     def all_gold(self) -> dict[str, Gold]:
         """By split, and for the trees of parts by SPLIT-vision."""
         return {**self.gold, **{f"{split}-vision": self.parts.part_trees[split] for split in self.gold if self.parts}}
+
+    def words(self, split: str) -> dict[str, Sequence[str]]:
+        """The leaves of each item's trees, by modality. A part's name is its word."""
+        names = self.parts.part_names[split] if self.parts else ()
+        parts = [" ".join("_".join(name.split()) or "_" for name in own) for own in names]
+        return {"language": self.corpus.captions[split], "vision": parts}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.errors import InputError
 from data_pipelines.files import read_lines
+from data_pipelines.remote import Location
 
 MAX_TREE_ITEMS = 30_000
 
@@ -122,7 +122,7 @@ def has_labels(lines: Sequence[str]) -> bool:
     return all(head == head.upper() for head in heads) or re.search(r"\)[ \t]*\(", sample) is not None
 
 
-def read_trees(path: Path) -> list[Tree]:
+def read_trees(path: Location) -> list[Tree]:
     lines = read_lines(path)
     if not lines:
         raise InputError(f"{path}: no trees in the file")

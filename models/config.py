@@ -150,6 +150,12 @@ class ModelConfig(Settings, ABC):
         """Which of its `Prediction.trees` are this configuration's trees of sentences."""
         return "language"
 
+    @property
+    def tree_outputs(self) -> dict[str, str]:
+        """For each modality that it parses, the name of its `Prediction.trees`."""
+        names = {"vision": "vision", "language": self.language_output}
+        return {modality: name for modality, name in names.items() if modality in self.abilities}
+
     def as_trained(self) -> Self:
         """Less the settings that a trial does not read. Configurations that differ only in those share trials."""
         return self

@@ -21,13 +21,18 @@ _ON_STOPPING = {
 }
 _SWEEP_HELP = """\
 settings:
-  grid=NAME|FILE.yaml   on captions: table5 (or table1), table2 to table4, coco_grammars, baselines
+  grid=NAME|FILE.yaml   on captions: table5 (or table1), table2 to table4, coco_grammars, baselines,
+                        consensus, controls, search
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
   data=DIR|URI          a prepared set, or one in its authors' layout (default: generated data)
   out=DIR|URI           the store, such as s3://BUCKET/runs (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
   only=GLOB,GLOB        keep the configurations whose names match
+  consensus.of=GLOB,GLOB  one more row, from the votes of these
+  images=real,shuffled,random  each grounded configuration with its controls
+  trees=NAME=FILES      another program's test trees, as a row
+  search.budget=EPOCHS  search by agreement; a value may be uniform(A,B), loguniform, randint or choice
   fasttext=FILE         word vectors, .bin or .vec
   norms=FILE,FILE       ratings of concreteness, for table3
   address=auto|HOST:PORT  a running Ray cluster (default: start a local one)
@@ -114,6 +119,15 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     report = command("report", "Make a sweep's tables, figures and report.html again, from its store alone.")
     report.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+
+    compare = command("compare", "Say whether the difference in F1 between two rows of a sweep is real.")
+    compare.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+    compare.add_argument("first", metavar="A", help="a row of its table")
+    compare.add_argument("second", metavar="B", help="another")
+    compare.add_argument(
+        "--modality", choices=["language", "vision"], help="on PartIt (default: language, if both have it)"
+    )
+    compare.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     option = command("bench", "Time the training steps, in a unit that compares across machines.").add_argument
     option("--data", type=Path, metavar="DIR", help="real captions for VG-NSL (default: generated ones)")

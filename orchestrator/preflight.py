@@ -1,6 +1,7 @@
 """Check a sweep against its data, before any training."""
 
-from collections.abc import Iterator
+import fnmatch
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +13,7 @@ from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from models.config import Inputs
 from orchestrator.console import warn
+from orchestrator.evaluation.consensus import CONSENSUS
 from orchestrator.plan import Trial, inputs_of
 from orchestrator.results.record import read_record
 from orchestrator.spec.settings import Spec
@@ -84,6 +86,19 @@ def check_analysis(spec: Spec, source: Source) -> None:
     for row in analysis.rows if analysis.kind in ("concreteness", "replacement") else ():
         if widths.get(row.variants[0], 1) != 1:
             raise InputError(f"analysis.kind={analysis.kind} needs 1-d tags, which {row.variants[0]} does not have")
+
+
+def check_consensus(spec: Spec, imported: Collection[str]) -> None:
+    patterns, names = spec.settings.consensus.of, [own.name.lower() for own in spec.configurations]
+    if spec.settings.consensus.within is not None and not patterns:
+        raise InputError("consensus.within needs rows to choose among, as in consensus.of='*'")
+    if patterns and CONSENSUS in names:
+        raise InputError(f"consensus.of adds a row named {CONSENSUS}, and a configuration has that name")
+    outside = list(map(str.lower, imported))
+    # only= may have left a pattern's rows out.
+    for pattern in () if spec.settings.only else patterns:
+        if pattern not in outside and not fnmatch.filter(names, pattern):
+            raise InputError(f"consensus.of: {unknown('configuration', pattern, [*names, *outside])}")
 
 
 def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:

@@ -1,7 +1,8 @@
 """A sweep from start to end: train what the store lacks, then select, score and report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from data_pipelines.remote import Location
 from orchestrator.backends.mlflow_mirror import Mirror
@@ -14,6 +15,7 @@ from orchestrator.reporter import Reporter
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.table import Table
 from orchestrator.roster import Roster
+from orchestrator.search.run import run_search
 from orchestrator.workload import Workload, to_run
 
 
@@ -23,6 +25,8 @@ class Finished:
     tables: Sequence[Table]
     folder: Location
     mirror: Mirror
+    workload: Workload
+    """After a search, that of its winner."""
 
 
 class _Watcher(Progress):
@@ -60,19 +64,43 @@ def _pruned_stages(workload: Workload, trials: Iterable[Trial]) -> list[Trial]:
     return [*lost, *(_pruned_stages(workload, lost) if lost else ())]
 
 
+def _train(
+    session: Session,
+    workload: Workload,
+    watcher: Callable[[Mapping[Trial, int]], Progress],
+    wanted: Mapping[Trial, int],
+    afresh: Sequence[Trial] = (),
+) -> None:
+    afresh = [*afresh, *_pruned_stages(workload, [*to_run(wanted), *afresh])]
+    if pending := to_run({**wanted, **dict.fromkeys(afresh, 0)}):
+        session.train(pending, afresh, watcher(pending))
+
+
+def _roster(workload: Workload, progress: Mapping[Trial, int]) -> Roster:
+    return Roster.of(progress, (trial for own in workload.plan.values() for trial in own))
+
+
+def _search(session: Session, workload: Workload) -> Workload:
+    def train(rung: Workload) -> None:
+        progress = rung.progress()
+        _roster(rung, progress).write(rung.store, rung.spec.settings.name, {})
+        _train(session, rung, partial(Progress, total=len(progress)), progress)
+
+    return run_search(workload, train)
+
+
 def run_sweep(workload: Workload, progress: Mapping[Trial, int]) -> Finished:
     """`progress` is the workload's, as it stands."""
-    name = workload.spec.settings.name
-    roster = Roster.of(progress, (trial for own in workload.plan.values() for trial in own))
-    with Presence(workload.store, name) as presence, Reporter(workload, presence, roster) as reporter:
-        with Session(workload, presence) as session:
-
-            def train(wanted: Mapping[Trial, int], afresh: list[Trial]) -> None:
-                afresh = [*afresh, *_pruned_stages(workload, [*to_run(wanted), *afresh])]
-                if pending := to_run({**wanted, **dict.fromkeys(afresh, 0)}):
-                    session.train(pending, afresh, _Watcher(workload, pending, reporter, total=len(progress)))
-
-            train(progress, [])
+    with Presence(workload.store, workload.spec.settings.name) as presence, Session(workload, presence) as session:
+        if workload.spec.is_search:
+            if workload.spec.settings.tracking_uri:
+                Mirror(workload, presence)  # a wrong one is refused before training
+            workload = _search(session, workload)
+            progress = workload.progress()
+        with Reporter(workload, presence, _roster(workload, progress)) as reporter:
+            watcher = partial(_Watcher, workload, reporter=reporter, total=len(progress))
+            train = partial(_train, session, workload, watcher)
+            train(progress)
             # Each is trained again only once, so one that fails is reported when its weights are read.
             retrained: set[Trial] = set()
             while lost := _pruned(workload, _selected(outcomes := reporter.outcomes(), without=retrained)):
@@ -80,9 +108,10 @@ def run_sweep(workload: Workload, progress: Mapping[Trial, int]) -> Finished:
                 ids = {trial.id for trial in lost}
                 reporter.forget(row for row, own in workload.plan.items() if ids.intersection(t.id for t in own))
                 train({}, lost)
-            written = reporter.write(outcomes)  # while Ray shuts down
-        tables, folder = written.result()
-    return Finished(outcomes, tables, folder, reporter.mirror)
+            written = reporter.write(outcomes)
+            session.close()  # meanwhile
+            tables, folder = written.result()
+    return Finished(outcomes, tables, folder, reporter.mirror, workload)
 
 
 def _selected(outcomes: Sequence[Outcome], *, without: set[Trial]) -> list[tuple[Trial, int]]:

@@ -1,6 +1,6 @@
 """All that a sweep's results are made from, kept in the store, so that they can be made again without the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,19 +8,21 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_json, write_atomically
+from data_pipelines.files import digest, read_json, write_atomically
 from data_pipelines.gold import Gold
 from data_pipelines.partit.annotations import Annotations, Problem
 from data_pipelines.remote import Location
 from data_pipelines.shards import Shards
 from data_pipelines.source import Source
-from data_pipelines.trees import Tree
+from data_pipelines.trees import Tree, format_trees
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs, TrainSettings
 from models.registry import config_class
+from orchestrator.imported import Imported, read_parse
 from orchestrator.places import open_sweep
 from orchestrator.plan import make_plan, with_stages
 from orchestrator.results.record import SweepRecord
+from orchestrator.search.halving import SearchRecord
 from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
 from orchestrator.spec.stages import link_stages
 from orchestrator.store import Store
@@ -51,6 +53,11 @@ class _Parts(BaseModel):
     problems: list[Problem]
 
 
+class _Imported(BaseModel):
+    origin: str
+    files: list[str]
+
+
 class _Snapshot(BaseModel):
     settings: SweepSettings
     configurations: list[_Configuration]
@@ -67,6 +74,8 @@ class _Snapshot(BaseModel):
     notes: list[str]
     photographs: list[str]
     norms: dict[str, dict[str, float]]
+    imported: dict[str, _Imported] = {}
+    search: SearchRecord | None = None
 
 
 def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
@@ -83,6 +92,15 @@ def _keep_parts(store: Store, parts: Annotations) -> _Parts:
     return _Parts(
         names=names, trees=_keep_gold(store, parts.part_trees), hidden=parts.hidden_parts, problems=list(parts.problems)
     )
+
+
+def _keep_imported(store: Store, imported: Imported, sentences: Sequence[str]) -> _Imported:
+    texts = ["\n".join([*format_trees(sentences, parse), ""]) for parse in imported.parses]
+    names = [f"{digest(text)}.txt" for text in texts]
+    for name, text in zip(names, texts, strict=True):
+        if not (store.imported / name).exists():
+            write_atomically(store.imported / name, text)
+    return _Imported(origin=imported.origin, files=names)
 
 
 def save_snapshot(workload: Workload) -> None:
@@ -116,6 +134,10 @@ def save_snapshot(workload: Workload) -> None:
         notes=list(source.notes),
         photographs=list(source.photographs),
         norms={name: dict(own) for name, own in workload.norms.items()},
+        imported={
+            name: _keep_imported(store, own, source.corpus.captions["test"]) for name, own in workload.imported.items()
+        },
+        search=workload.search,
     )
     write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
 
@@ -175,4 +197,12 @@ def load_snapshot(folder: Location) -> Workload:
         text_model=snapshot.text_model,
         categories=source.corpus.categories,
     )
-    return Workload(spec, store, source, vectors, inputs, plan, norms=snapshot.norms)
+    imported = {
+        name: Imported(
+            own.origin, [read_parse(store.imported / file, source.corpus.captions["test"]) for file in own.files]
+        )
+        for name, own in snapshot.imported.items()
+    }
+    return Workload(
+        spec, store, source, vectors, inputs, plan, norms=snapshot.norms, imported=imported, search=snapshot.search
+    )

@@ -204,6 +204,10 @@ class Store:
         return self.root / "gold"
 
     @property
+    def imported(self) -> Location:
+        return self.root / "imported"
+
+    @property
     def word_vectors(self) -> Location:
         return self.root / "word_vectors"
 

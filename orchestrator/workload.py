@@ -25,8 +25,11 @@ from data_pipelines.text_features import BERT_WIDTH, TextFeatures
 from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
+from orchestrator.evaluation.consensus import CONSENSUS
+from orchestrator.imported import Imported, read_imported
 from orchestrator.plan import Plan, Trial, make_plan, with_stages
-from orchestrator.preflight import check_analysis, check_data, check_trials, warnings
+from orchestrator.preflight import check_analysis, check_consensus, check_data, check_trials, warnings
+from orchestrator.search.halving import SearchRecord
 from orchestrator.spec.settings import Spec, SweepSettings
 from orchestrator.store import Store
 
@@ -50,6 +53,9 @@ class Workload:
     """By split, if a model uses a text encoder's features."""
     norms: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """By the name of their file, then by word."""
+    imported: Mapping[str, Imported] = field(default_factory=dict)
+    search: SearchRecord | None = None
+    """The one that its row won."""
 
     @cached_property
     def train(self) -> Split:
@@ -172,6 +178,9 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
     )
 
     norms = _read_norms(settings.norms, corpus.vocabulary)
+    taken = [own.name for own in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
+    imported = read_imported(settings.trees, corpus.captions["test"], taken)
+    check_consensus(spec, imported)
 
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Workload:
         known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
@@ -180,7 +189,7 @@ def load_workload(spec: Spec, *, dry_run: bool = False) -> Workload:
         plan = make_plan(
             spec, data=corpus.fingerprint, word_vectors=fingerprint, text_model=text_model, categories=corpus.categories
         )
-        return Workload(spec, store, source, vectors, known, plan, texts, norms)
+        return Workload(spec, store, source, vectors, known, plan, texts, norms, imported)
 
     draft = assemble(vectors, {})
     check_data(spec, corpus, draft.inputs)

@@ -13,6 +13,7 @@ from data_pipelines.errors import StorageError
 from orchestrator.console import say, warn
 from orchestrator.plan import Trial
 from orchestrator.results.formats import as_text
+from orchestrator.search.rungs import most_epochs, rungs_of
 from orchestrator.spec.load import load_spec
 from orchestrator.workload import Workload, load_workload, to_run
 
@@ -38,19 +39,31 @@ def _count_trials(progress: Mapping[Trial, int]) -> str:
     return f"{len(progress)} trials: {done} done, {len(pending)} to run ({epochs:,} epochs)."
 
 
+def _describe_work(workload: Workload, progress: Mapping[Trial, int]) -> str:
+    spec = workload.spec
+    if not spec.is_search:
+        return f"{workload.describe_data()}\n{_count_trials(progress)}"
+    rungs = ", then ".join(
+        f"{own.configurations} to epoch {own.epochs}" for own in rungs_of(spec.configurations, spec.settings)
+    )
+    epochs = most_epochs(spec.configurations, spec.settings)
+    return f"{workload.describe_data()}\nA search of at most {epochs:,} epochs. Configurations: {rungs}."
+
+
 def _dry_run(workload: Workload) -> int:
     from orchestrator.disk import bytes_free, bytes_needed
 
     progress, root = workload.progress(), workload.store.root
     width = max(len(trial.group) for trial in progress)
     for trial, finished in progress.items():
-        state = "done" if finished == trial.epochs else "to run"
+        state = "done" if finished == trial.epochs else "may run" if workload.spec.is_search else "to run"
         # The id of a trial holds the hash of its word vectors.
         known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
         print(f"{trial.group:{width}}  seed {trial.seed}  {known_id}  {finished}/{trial.epochs} epochs  {state}")
-    print(f"\n{workload.describe_data()}\n{_count_trials(progress)}")
+    print(f"\n{_describe_work(workload, progress)}")
     free = f", of {decimal(bytes_free(root))} free" if isinstance(root, Path) else ""
-    print(f"Disk needed: about {decimal(bytes_needed(workload))} in {root}{free}.")
+    bound = "less than" if workload.spec.is_search else "about"
+    print(f"Disk needed: {bound} {decimal(bytes_needed(workload))} in {root}{free}.")
     return 0
 
 
@@ -64,8 +77,8 @@ def _warn_of_space(workload: Workload) -> None:
 
 def _sweep(workload: Workload) -> int:
     progress = workload.progress()
-    say(f"{workload.describe_data()}\n{_count_trials(progress)}")
-    if to_run(progress):
+    say(_describe_work(workload, progress))
+    if to_run(progress) and not workload.spec.is_search:
         _warn_of_space(workload)
     from orchestrator.backends.mlflow_location import redacted
     from orchestrator.backends.mlflow_views import view_link
@@ -82,7 +95,9 @@ def _sweep(workload: Workload) -> int:
         else:
             served = mirror.uri.startswith("http")
             say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
-    missing = [trial for trial, epochs in workload.progress().items() if epochs < trial.epochs]
+    missing = [trial for trial, epochs in finished.workload.progress().items() if epochs < trial.epochs]
+    if search := finished.workload.search:
+        missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]
     for trial in missing:
         details = store.trial(trial.id).failure_file
         say(f"Failed:  {trial.label}" + (f" (see {details})" if details.exists() else ""))

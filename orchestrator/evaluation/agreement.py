@@ -51,3 +51,18 @@ def trivial_shape(parses: Sequence[Brackets]) -> str | None:
     # A final full stop may hang from the root of a tree that otherwise branches right.
     shapes = {"left-branching": start == 0, "right-branching": words_after <= 1}
     return next((name for name, fits in shapes.items() if len(fits) and fits.mean() >= _COLLAPSED_SHARE), None)
+
+
+def ignores_words(parses: Sequence[Brackets]) -> bool:
+    """Whether nearly all of a tree follows from its sentence's length, whatever shape that gives."""
+    shared, spans = 0.0, 0
+    for parse in (parse.without_roots() for parse in parses):
+        _, kind, sentences = np.unique(parse.lengths, return_inverse=True, return_counts=True)
+        side = parse.lengths.max() + 1
+        by_length = (kind[parse.sentence] * side + parse.start) * side + parse.end
+        _, places, counts = np.unique(by_length, return_inverse=True, return_counts=True)
+        # For each span, the share of the other sentences of that length that have it too.
+        others = sentences[kind[parse.sentence]] - 1
+        shared += ((counts[places] - 1) / np.maximum(others, 1)).sum()
+        spans += int(np.count_nonzero(others))
+    return bool(spans and shared >= _COLLAPSED_SHARE * spans)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
@@ -23,6 +24,11 @@ class Scores:
     sentence_f1: float
     recall: dict[str, float]
     """For each of `LABELS` that the gold trees have."""
+
+    def figures(self) -> dict[str, float]:
+        """Under their names in `results.csv`."""
+        recalls = {label.lower(): recall for label, recall in self.recall.items()}
+        return {"f1": self.corpus_f1, "sentence_f1": self.sentence_f1, **recalls}
 
 
 def _is_punctuation(word: str) -> bool:
@@ -44,19 +50,28 @@ class Scorer:
         self.sentences = len(trees)
         self.left_out = len(gold.trees) - len(trees)
         self.short_sentences = int((self._gold.lengths <= 2).sum())
+        self.lengths = self._gold.lengths
+        self.labels = [label for label, gold in self._labelled.items() if len(gold.keys)]
 
     def _prepare(self, brackets: Brackets) -> Brackets:
         return counted(brackets if self._words is None else brackets.of_words(self._words), self.convention)
 
+    def _counts(self, predicted: Brackets, label: str | None) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        gold = self._labelled[label] if label else self._gold
+        return predicted.shared_with(gold).counts(), gold.counts() + (gold if label else predicted).counts()
+
+    def counts(self, parse: Brackets, label: str | None = None) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The arguments of `f1`, for each scored sentence. With a label, they give its recall."""
+        return self._counts(self._prepare(parse.of_sentences(self._scored)), label)
+
+    def corpus_f1(self, parse: Brackets) -> float:
+        return float(f1(*map(np.sum, self.counts(parse))))
+
     def score(self, parse: Brackets) -> Scores:
         """`parse` has a tree for every sentence, those left out included."""
         predicted = self._prepare(parse.of_sentences(self._scored))
-        right, total = predicted.shared_with(self._gold).counts(), predicted.counts() + self._gold.counts()
-        recall = {
-            label: 100 * len(predicted.shared_with(gold).keys) / len(gold.keys)
-            for label, gold in self._labelled.items()
-            if len(gold.keys)
-        }
+        right, total = self._counts(predicted, None)
+        recall = {label: float(f1(*map(np.sum, self._counts(predicted, label)))) for label in self.labels}
         return Scores(float(f1(right.sum(), total.sum())), float(f1(right, total).mean()), recall)
 
     def describe(self, items: str = "sentences", units: str = "words") -> str:

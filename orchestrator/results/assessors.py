@@ -5,45 +5,49 @@ from collections.abc import Sequence
 from data_pipelines.remote import Location
 from orchestrator.analysis.study import Study
 from orchestrator.analysis.tables import analysis_table
-from orchestrator.evaluation.scores import Scorer
 from orchestrator.plan import Trial
+from orchestrator.results.alternatives import with_alternatives
 from orchestrator.results.files import write_results
 from orchestrator.results.objects.files import write_object_results
 from orchestrator.results.objects.judge import Judge
 from orchestrator.results.objects.outcome import conclude_objects
 from orchestrator.results.objects.tables import make_tables
 from orchestrator.results.outcome import Outcome, conclude
+from orchestrator.results.panels import caption_panel, caption_scorers, object_panels
+from orchestrator.results.review import Review
 from orchestrator.results.table import Table, make_table
 from orchestrator.workload import Workload
 
 
 class _OfCaptions:
     def __init__(self, workload: Workload) -> None:
-        scoring, self._workload = workload.spec.settings.scoring, workload
-        self._scorers = {
-            split: Scorer(gold, scoring.convention, drop_punctuation=scoring.punctuation == "drop")
-            for split, gold in workload.source.gold.items()
-        }
+        self._workload, self._scorers = workload, caption_scorers(workload.source, workload.spec.settings.scoring)
+        self.panels = [caption_panel(workload.store, self._scorers.get("test"))]
 
     def conclude(self, trials: Sequence[Trial]) -> Outcome:
-        return conclude(trials, self._workload.store, self._workload.spec.settings, self._scorers)
+        outcome = conclude(trials, self._workload.store, self._workload.spec.settings, self._scorers)
+        return with_alternatives(outcome, self.panels)
 
     def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Location]:
-        table = make_table(self._workload, outcomes, self._scorers)
-        analysis = analysis_table(Study(self._workload, outcomes))
-        return [table, *filter(None, [analysis])], write_results(self._workload, outcomes, table, analysis)
+        workload, review = self._workload, Review(self._workload, outcomes, self.panels)
+        table = make_table(workload, review.outcomes, self._scorers, guests=review.guests, notes=review.notes)
+        analysis = analysis_table(Study(workload, outcomes))
+        folder = write_results(workload, review.outcomes, table, analysis, review)
+        return [table, *filter(None, [analysis]), *review.tables], folder
 
 
 class _OfObjects:
     def __init__(self, workload: Workload) -> None:
         self._workload, self._judge = workload, Judge(workload.source, workload.spec.settings.scoring)
+        self.panels = object_panels(workload, self._judge)
 
     def conclude(self, trials: Sequence[Trial]) -> Outcome:
-        return conclude_objects(self._workload, trials, self._judge)
+        return with_alternatives(conclude_objects(self._workload, trials, self._judge), self.panels)
 
     def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Location]:
-        tables = make_tables(self._workload, outcomes, self._judge)
-        return tables, write_object_results(self._workload, outcomes, tables, self._judge)
+        workload, review = self._workload, Review(self._workload, outcomes, self.panels)
+        tables = make_tables(workload, review.outcomes, self._judge, guests=review.guests, notes=review.notes)
+        return [*tables, *review.tables], write_object_results(workload, review.outcomes, tables, self._judge, review)
 
 
 def assessor_for(workload: Workload) -> _OfCaptions | _OfObjects:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Corpus
 from orchestrator.evaluation.agreement import trivial_shape
 from orchestrator.evaluation.selection import select_jointly
 from orchestrator.plan import Trial
@@ -22,6 +23,14 @@ class Choice:
     flags: list[str]
     agreement: Sequence[float] = ()
     """Between the seeds, at each epoch."""
+    dev_trees: Sequence[Sequence[Brackets]] = ()
+    """Of the chosen checkpoints, for each output and then each seed."""
+
+
+def seen_in_dev(corpus: Corpus, trial: Trial) -> NDArray[np.bool_] | None:
+    """A category that is held out of training is held out of selection too."""
+    named = trial.configuration.staging.named_categories
+    return np.isin(corpus.objects["dev"].categories, named) if named else None
 
 
 def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
@@ -54,12 +63,13 @@ def choose(
     candidates = [[by_epoch(trial, output) for trial in finished] for output in outputs]
     first = _first_candidate(finished[0], candidates[-1][0][0].lengths) if outputs[-1] != "vision" else 1
     selection = select_jointly(candidates, settings.scoring.convention, window=settings.selection.window, first=first)
+    chosen = [[own[epoch - 1] for own, epoch in zip(parses, selection.epochs, strict=True)] for parses in candidates]
     if trials[0].configuration.train:
         if len(finished) < 2:
             flags.append("one seed: last epoch, not selected by agreement")
         if not selection.proven:
             flags.append("selection not proven best")
-        for output, parses in zip(outputs, candidates, strict=True):
-            if shape := trivial_shape([own[epoch - 1] for own, epoch in zip(parses, selection.epochs, strict=True)]):
+        for output, parses in zip(outputs, chosen, strict=True):
+            if shape := trivial_shape(parses):
                 flags.append(f"collapsed: {'part ' if output == 'vision' else ''}trees are almost all {shape}")
-    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch)
+    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch, chosen)

@@ -13,8 +13,10 @@ from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.analysis.study import Study
 from orchestrator.evaluation.scores import LABELS
+from orchestrator.results import alternatives
 from orchestrator.results.browser import browser_view
 from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
+from orchestrator.results.guests import Guest
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.plots.curves import agreement_curves, learning_curves
 from orchestrator.results.plots.disputes import dispute_plots
@@ -23,7 +25,8 @@ from orchestrator.results.plots.plot import Plot
 from orchestrator.results.plots.words import word_plots
 from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
 from orchestrator.results.report import render_report
-from orchestrator.results.table import ABSENT, PAPER_ROW, Table, comparable_paper
+from orchestrator.results.review import Review
+from orchestrator.results.table import ABSENT, MAY_BE_BEST, PAPER_ROW, Table, comparable_paper
 from orchestrator.snapshot import save_snapshot
 from orchestrator.workload import Workload
 
@@ -33,11 +36,27 @@ _FIGURES = [
     *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
     *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
 ]
+REVIEW_FIGURES = [*alternatives.FIGURES, "members_f1", MAY_BE_BEST]
+
+
+def _method_columns(workload: Workload) -> dict[str, object]:
+    scoring, corpus = workload.spec.settings.scoring, workload.source.corpus
+    return {
+        "convention": scoring.convention,
+        "punctuation": scoring.punctuation,
+        "data": corpus.name,
+        "data_fingerprint": corpus.fingerprint,
+    }
+
+
+def guest_columns(workload: Workload, guest: Guest) -> dict[str, object]:
+    flags = f"consensus of {' '.join(guest.voters)}" if guest.voters else "imported"
+    return {"config": guest.name, "seeds": guest.seeds, "flags": flags} | _method_columns(workload)
 
 
 def common_columns(workload: Workload, outcome: Outcome, *, category: str | None = None) -> dict[str, object]:
     """How a row of `results.csv` was made."""
-    configuration, settings, corpus = outcome.configuration, workload.spec.settings, workload.source.corpus
+    configuration, settings = outcome.configuration, workload.spec.settings
     missing = sorted({trial.seed for trial in outcome.missing if not category or trial.category in (None, category)})
     return {
         "seeds": settings.seeds - len(missing),
@@ -45,10 +64,7 @@ def common_columns(workload: Workload, outcome: Outcome, *, category: str | None
         "selected_epochs": " ".join(str(s.epoch) for s in outcome.seeds if s.trial.category in (None, category)),
         "missing_seeds": " ".join(map(str, missing)),
         "flags": "; ".join(outcome.flags),
-        "convention": settings.scoring.convention,
-        "punctuation": settings.scoring.punctuation,
-        "data": corpus.name,
-        "data_fingerprint": corpus.fingerprint,
+        **_method_columns(workload),
     }
 
 
@@ -60,7 +76,11 @@ def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
     row["fasttext"] = vectors.description if vectors else ""
     if paper := comparable_paper(workload.spec):
         row |= {f"paper_{name}": paper.figures(configuration.name).get(name) for name in paper.columns}
-    return row
+    return row | {name: outcome.summary.get(name) for name in REVIEW_FIGURES}
+
+
+def _guest_row(workload: Workload, guest: Guest) -> dict[str, object]:
+    return guest_columns(workload, guest) | {name: guest.summary.get(name) for name in [*_FIGURES, *REVIEW_FIGURES]}
 
 
 def _analysis_rows(table: Table, data: str) -> list[dict[str, object]]:
@@ -79,7 +99,9 @@ def _analysis_rows(table: Table, data: str) -> list[dict[str, object]]:
     return rows
 
 
-def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str]) -> SweepRecord:
+def _record(
+    workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str], voters: list[str]
+) -> SweepRecord:
     settings, corpus = workload.spec.settings, workload.source.corpus
     selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
     for seed in (seed for outcome in outcomes for seed in outcome.seeds):
@@ -92,6 +114,7 @@ def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str
         gold={name: gold.fingerprint for name, gold in workload.source.all_gold().items()},
         notes=list(notes),
         selected=selected,
+        consensus=voters,
         files=files,
         models={own.name: own.model.model_dump(mode="json") for own in workload.spec.configurations},
     )
@@ -114,10 +137,14 @@ def write_sweep(
     *,
     plots: Sequence[Plot],
     views: Sequence[Mapping[str, Any]],
+    review: Review | None = None,
 ) -> Location:
     """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
     settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
+    notes, voters = max((table.notes for table in tables), key=len), review.voters("language") if review else []
+    tables = [*tables, *(review.tables if review else ())]
+    files = {**files, **dict(review.files() if review else ())}
     plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
     files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
     report = render_report(
@@ -136,7 +163,7 @@ def write_sweep(
         if isinstance(path, Path):
             with suppress(OSError):
                 path.parent.rmdir()
-    record = _record(workload, outcomes, max((table.notes for table in tables), key=len), list(files))
+    record = _record(workload, outcomes, notes, list(files), voters)
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
     save_snapshot(workload)
@@ -145,10 +172,16 @@ def write_sweep(
 
 
 def write_results(
-    workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None
+    workload: Workload,
+    outcomes: Sequence[Outcome],
+    table: Table,
+    analysis: Table | None = None,
+    review: Review | None = None,
 ) -> Location:
     study, title, captions = Study(workload, outcomes), workload.title, workload.source.corpus.captions
-    files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
+    guests = review.guests if review else []
+    rows = [_csv_row(workload, outcome) for outcome in outcomes] + [_guest_row(workload, guest) for guest in guests]
+    files = {"results.csv": as_csv(rows)}
     if analysis:
         files["analysis.csv"] = as_csv(_analysis_rows(analysis, workload.source.corpus.name))
     for name, outcome in study.outcomes.items():
@@ -158,7 +191,9 @@ def write_results(
                 files[f"trees/{name}/seed{seed.trial.seed}.{split}.txt"] = as_lines(lines)
     plots = [*overview(workload, outcomes, title), *word_plots(study, title), *dispute_plots(study, title)]
     parses = {name: study.trees(outcome.seeds[0], "test") for name, outcome in study.outcomes.items() if outcome.seeds}
+    parses = {guest.name: guest.parses["test"][0] for guest in guests} | parses
     view = browser_view(
         "sentences", captions["test"], workload.source.gold.get("test"), parses, root_counts=study.convention == "vgnsl"
     )
-    return write_sweep(workload, outcomes, [analysis, table] if analysis else [table], files, plots=plots, views=[view])
+    tables = [analysis, table] if analysis else [table]
+    return write_sweep(workload, outcomes, tables, files, plots=plots, views=[view], review=review)

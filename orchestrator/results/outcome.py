@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from data_pipelines.brackets import Brackets
 from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.plan import Trial
@@ -34,6 +35,12 @@ class Outcome:
     """For each category and seed, the largest first."""
     agreement: Mapping[str | None, Sequence[float]] = field(default_factory=dict)
     """Dev self-F1 at each epoch, by category if there is a trial for each."""
+    consensus: Mapping[tuple[str, str], Brackets] = field(default_factory=dict)
+    """Of its seeds, by modality and split."""
+
+    @property
+    def epochs(self) -> dict[Trial, int]:
+        return {seed.trial: seed.epoch for seed in self.seeds}
 
 
 def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, dict[int, float]]:
@@ -61,13 +68,11 @@ def _score_seed(trial: Trial, epoch: int, folder: TrialFolder, scorers: Mapping[
     scores: dict[str, float] = {}
     curves, output = training_curves(trial, folder), trial.configuration.model.language_output
     if test := scorers.get("test"):
-        found = test.score(folder.trees(epoch, "test", output))
-        scores = {"f1": found.corpus_f1, "sentence_f1": found.sentence_f1}
-        scores |= {label.lower(): recall for label, recall in found.recall.items()}
+        scores = test.score(folder.trees(epoch, "test", output)).figures()
         if trial.configuration.train:
-            scores["untrained_f1"] = test.score(folder.trees(0, "test", output)).corpus_f1
+            scores["untrained_f1"] = test.corpus_f1(folder.trees(0, "test", output))
     if dev := scorers.get("dev"):
-        curve = {step: dev.score(folder.trees(step, "dev", output)).corpus_f1 for step in range(trial.epochs + 1)}
+        curve = {step: dev.corpus_f1(folder.trees(step, "dev", output)) for step in range(trial.epochs + 1)}
         curves["dev_f1_by_epoch"], scores["dev_f1"] = curve, curve[epoch]
     return SeedOutcome(trial, epoch, scores, curves)
 

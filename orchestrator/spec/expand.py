@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from data_pipelines.errors import InputError, unknown
@@ -85,7 +85,7 @@ def _build(values: Values, origin: str) -> Configuration:
     return Configuration(name, family, model, _training(values, kind.training, origin), staging)
 
 
-def _dotted(configuration: Configuration) -> dict[str, Any]:
+def dotted(configuration: Configuration) -> dict[str, Any]:
     model, train = (configuration.model.model_dump(), configuration.train.model_dump() if configuration.train else {})
     return {
         "model": configuration.family,
@@ -97,12 +97,12 @@ def _dotted(configuration: Configuration) -> dict[str, Any]:
 
 def _is_excluded(values: Values, exclusion: Values, origin: str) -> bool:
     """Values are compared once typed, so that `1e-3` is `0.001`, and a default counts as given."""
-    own = _dotted(_build(values, origin))
+    own = dotted(_build(values, origin))
 
     def matches(key: str, given: Given) -> bool:
         if key == "model":
             return _family({key: given}, origin) == str(own[key])
-        return bool(_dotted(_build(values | {key: given}, origin))[key] == own[key])
+        return bool(dotted(_build(values | {key: given}, origin))[key] == own[key])
 
     # Lists, so that every value is checked for its spelling.
     hits = [
@@ -116,14 +116,14 @@ def _told_apart(configurations: Sequence[Configuration], origin: str) -> list[Co
     """Where names coincide, append the settings that differ."""
     namesakes = defaultdict(list)
     for configuration in configurations:
-        namesakes[configuration.name].append(_dotted(configuration))
+        namesakes[configuration.name].append(dotted(configuration))
     differing = {
         name: [key for key in group[0] if any(other.get(key) != group[0][key] for other in group)]
         for name, group in namesakes.items()
     }
     named = []
     for configuration in configurations:
-        own = _dotted(configuration)
+        own = dotted(configuration)
         suffixes = [f"{key.rpartition('.')[2]}-{own.get(key)}" for key in differing[configuration.name]]
         name = "_".join([configuration.name, *suffixes])
         try:
@@ -137,7 +137,13 @@ def _told_apart(configurations: Sequence[Configuration], origin: str) -> list[Co
 
 
 def expand(
-    grid: Values, overrides: Values, only: Sequence[str], origin: str, *, generated: bool = False
+    grid: Values,
+    overrides: Values,
+    only: Sequence[str],
+    origin: str,
+    *,
+    generated: bool = False,
+    draws: Callable[[Values], list[Values]] = lambda values: [values],
 ) -> tuple[Configuration, ...]:
     """A block's values beat the grid's, and the command line's beat both."""
     defaults = {key: given for key, given in grid.items() if is_of_configuration(key)}
@@ -151,7 +157,9 @@ def expand(
     ]
     families = sorted({_family(values, where) for where, values in candidates})
     known = [key for family in families for key in keys_of(config_class(family), "model.")]
-    candidates = [(where, _for_own_family(values, known, where)) for where, values in candidates]
+    drawn = ((where, own) for where, values in candidates for own in draws(_for_own_family(values, known, where)))
+    if len(candidates := list(islice(drawn, MAX_CONFIGURATIONS + 1))) > MAX_CONFIGURATIONS:
+        raise InputError(f"{origin}: its samples are more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
     for exclusion in exclusions:
         check_keys(exclusion, ["model", *_STAGING, *known, *keys_of(TrainSettings, "train.")])

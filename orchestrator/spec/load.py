@@ -10,8 +10,10 @@ from models.config import TrainSettings
 from models.registry import FAMILIES, config_class
 from orchestrator.places import VARIABLES, from_environment
 from orchestrator.provenance import PROJECT_ROOT
+from orchestrator.spec.controls import with_controls
 from orchestrator.spec.expand import block_presets, expand, is_of_configuration
-from orchestrator.spec.settings import MAX_CHECKPOINTS, Paper, Spec, SweepSettings
+from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, Spec, SweepSettings
+from orchestrator.spec.space import sample_space
 from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
 from orchestrator.spec.yaml_file import read_yaml
 
@@ -93,9 +95,20 @@ def load_spec(arguments: Sequence[str]) -> Spec:
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
     # The command line's epochs beat a block's too.
     beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
-    spec = Spec(settings, expand(grid, beats_blocks, settings.only, str(path), generated=generated), paper)
+
+    def configurations(only: Sequence[str]) -> tuple[tuple[Configuration, ...], bool]:
+        found, is_search = sample_space(
+            lambda draws: expand(grid, beats_blocks, only, str(path), generated=generated, draws=draws),
+            settings,
+            str(path),
+            asked=any(key.startswith("search.") for key in own),
+        )
+        return with_controls(found, settings.images, str(path)), is_search
+
+    chosen, is_search = configurations(settings.only)
+    spec = Spec(settings, chosen, paper, is_search=is_search)
     if rows := settings.analysis.rows:
-        names = [own.name for own in expand(grid, beats_blocks, (), str(path), generated=generated)]
+        names = [own.name for own in configurations(())[0]]
         if strangers := [name for row in rows for name in row.configurations() if name not in names]:
             raise InputError(f"{path}: analysis.rows: {unknown('configuration', strangers[0], names)}")
     for configuration in spec.configurations:

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from data_pipelines.controls import ImageKind
 from data_pipelines.remote import Location, locate
 from data_pipelines.text_features import BERT
 from models.config import Ability, ModelConfig, Settings, TrainSettings
@@ -24,6 +25,7 @@ from orchestrator.evaluation.conventions import Convention
 
 # Selection compares every two checkpoints of a configuration.
 MAX_CHECKPOINTS = 5000
+MAX_SAMPLES = 500
 
 
 def check_name(name: str) -> str:
@@ -67,6 +69,26 @@ class ScoringSettings(Settings):
     punctuation: Literal["keep", "drop"] = "keep"
     items: Literal["all", "release"] = "all"
     """Which objects are scored: `release` drops those that VLGrammar's release does."""
+
+
+class ConsensusSettings(Settings):
+    of: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    """Patterns for the rows that vote in one more row, named `consensus`."""
+    within: NonNegativeFloat | None = None
+    """The most by which a voter's dev self-F1 may be under the best of its family."""
+
+
+class SearchSettings(Settings):
+    budget: PositiveInt | None = None
+    """The most epochs to train, over all configurations and seeds."""
+    samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] | None = None
+    """Draws from the distributions; by default, as many as the budget allows."""
+    first_epochs: PositiveInt = 1
+    reduction: Annotated[int, Field(ge=2)] = 3
+    """After each rung, one configuration in so many goes on, to so many times the epochs."""
+    seed: NonNegativeInt = 1
+    stop: bool = True
+    """Otherwise every sample is trained in full and has a row, as in a grid."""
 
 
 class Comparison(Settings):
@@ -117,6 +139,10 @@ class SweepSettings(Settings):
     seeds: PositiveInt = 5
     epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
+    images: Annotated[tuple[ImageKind, ...], BeforeValidator(_names)] = ()
+    """Each grounded configuration has a row for each of these."""
+    trees: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
+    """Other programs' test trees, each as NAME=FILES."""
     fasttext: _Location | None = None
     norms: Annotated[tuple[_Location, ...], BeforeValidator(_comma_separated)] = ()
     text_model: _Text = BERT
@@ -137,6 +163,8 @@ class SweepSettings(Settings):
     """Minutes for which a cluster may have no node that fits a trial."""
     selection: SelectionSettings = SelectionSettings()
     scoring: ScoringSettings = ScoringSettings()
+    consensus: ConsensusSettings = ConsensusSettings()
+    search: SearchSettings = SearchSettings()
     analysis: AnalysisSettings = AnalysisSettings()
 
     @model_validator(mode="after")
@@ -213,6 +241,16 @@ class Configuration:
     def with_stages(self) -> list["Configuration"]:
         return [*(earlier for stage in self.stages for earlier in stage.with_stages()), self]
 
+    @property
+    def images(self) -> ImageKind:
+        """`real`, unless it or a stage of it is trained on others."""
+        kinds = (own.train.images for own in reversed(self.with_stages()) if own.train)
+        return next((kind for kind in kinds if kind != "real"), "real")
+
+    @property
+    def is_control(self) -> bool:
+        return self.images != "real"
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -223,6 +261,8 @@ class Spec:
     """The settings that the grid changes because the data is generated, as `key=value`."""
     changes: tuple[str, ...] = ()
     """The model and training settings given on the command line, likewise."""
+    is_search: bool = False
+    """Whether the configurations have still to compete, so that one is left."""
 
     def with_stages(self) -> list[Configuration]:
         """The rows, and the configurations that they start from."""

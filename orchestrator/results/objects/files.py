@@ -7,14 +7,16 @@ from data_pipelines.corpus import HELD_OUT
 from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.results.browser import browser_view
-from orchestrator.results.files import common_columns, write_sweep
+from orchestrator.results.files import REVIEW_FIGURES, common_columns, guest_columns, write_sweep
 from orchestrator.results.formats import as_csv, as_lines, as_markdown
+from orchestrator.results.guests import Guest
 from orchestrator.results.objects.drawing import part_tree_plot
 from orchestrator.results.objects.examples import examples
 from orchestrator.results.objects.judge import ALL, Judge
 from orchestrator.results.objects.outcome import findings_by_seed
 from orchestrator.results.objects.tables import MEASURES, statistics_table
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.review import Review
 from orchestrator.results.table import Table, comparable_paper
 from orchestrator.workload import Workload
 
@@ -44,38 +46,37 @@ def _csv_rows(workload: Workload, outcome: Outcome) -> Iterator[dict[str, object
             row |= {"train_on": "+".join(configuration.staging.train_on)} | shared
             if paper:
                 row |= {f"paper_{name}": pick(published, name) for own in MEASURES.values() for name in own}
-            yield row
+            yield row | {name: pick(outcome.summary, name) for name in REVIEW_FIGURES}
+
+
+def _guest_rows(workload: Workload, guest: Guest) -> Iterator[dict[str, object]]:
+    for category in (ALL, *workload.source.corpus.categories):
+        figures = {name: guest.summary.get(f"{guest.modality}_{category}_{name}") for name in _FIGURES + REVIEW_FIGURES}
+        yield guest_columns(workload, guest) | {"category": category, "modality": guest.modality} | figures
 
 
 def _whole_trees(workload: Workload, outcome: Outcome, judge: Judge, split: str) -> dict[int, Mapping[str, Brackets]]:
     """By seed and modality, for the seeds that lack no category."""
-    findings = findings_by_seed(workload, {seed.trial: seed.epoch for seed in outcome.seeds}, split)
-    trees = {seed: judge.with_all(own) for seed, own in findings.items()}
+    trees = {seed: judge.with_all(own) for seed, own in findings_by_seed(workload, outcome.epochs, split).items()}
     return {seed: own[ALL] for seed, own in trees.items() if ALL in own}
 
 
-def _words(workload: Workload, split: str) -> dict[str, Sequence[str]]:
-    """By modality. A part's name is its word."""
-    assert workload.source.parts
-    names = workload.source.parts.part_names[split]
-    parts = [" ".join("_".join(name.split()) or "_" for name in own) for own in names]
-    return {"language": workload.source.corpus.captions[split], "vision": parts}
-
-
 def write_object_results(
-    workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge
+    workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge, review: Review | None = None
 ) -> Location:
     corpus, parts = workload.source.corpus, workload.source.parts
     assert parts
+    guests = review.guests if review else []
+    rows = [row for outcome in outcomes for row in _csv_rows(workload, outcome)]
     files: dict[str, str | bytes] = {
-        "results.csv": as_csv([row for outcome in outcomes for row in _csv_rows(workload, outcome)]),
+        "results.csv": as_csv(rows + [row for guest in guests for row in _guest_rows(workload, guest)]),
         "problems.csv": as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"]),
         "statistics.md": as_markdown(statistics_table(workload.source)),
     }
     firsts: dict[str, tuple[int, Mapping[str, Brackets]]] = {}
     for split in HELD_OUT:
         files[f"trees/objects.{split}.txt"] = as_lines(corpus.objects[split].ids.tolist())
-        words = _words(workload, split)
+        words = workload.source.words(split)
         for outcome in outcomes:
             name = outcome.configuration.name
             for seed, trees in _whole_trees(workload, outcome, judge, split).items():
@@ -91,11 +92,9 @@ def write_object_results(
         if "vision" in trees and "vision" in settings.report and name in trained
     ]
     kinds = {"language": ("sentences", workload.source.gold["test"]), "vision": ("parts", parts.part_trees["test"])}
-    views = [
-        browser_view(
-            title, _words(workload, "test")[modality], gold, parses, root_counts=settings.scoring.convention == "vgnsl"
-        )
-        for modality, (title, gold) in kinds.items()
-        if (parses := {name: trees[modality] for name, (_, trees) in firsts.items() if modality in trees})
-    ]
-    return write_sweep(workload, outcomes, tables, files, plots=plots, views=views)
+    views, words, root_counts = [], workload.source.words("test"), settings.scoring.convention == "vgnsl"
+    for modality, (title, gold) in kinds.items():
+        parses = {guest.name: guest.parses["test"][0] for guest in guests if guest.modality == modality}
+        parses |= {name: trees[modality] for name, (_, trees) in firsts.items() if modality in trees}
+        views += [browser_view(title, words[modality], gold, parses, root_counts=root_counts)] if parses else []
+    return write_sweep(workload, outcomes, tables, files, plots=plots, views=views, review=review)

@@ -3,14 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-import numpy as np
-
-from data_pipelines.corpus import Corpus
 from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.clusters import COLLAPSED_SHARE, cluster_sizes
 from orchestrator.plan import Trial
-from orchestrator.results.choice import choose
-from orchestrator.results.objects.judge import ALL, MODALITIES, Findings, Judge
+from orchestrator.results.choice import choose, seen_in_dev
+from orchestrator.results.objects.judge import ALL, Findings, Judge
 from orchestrator.results.outcome import Outcome, SeedOutcome, summarise, training_curves
 from orchestrator.spec.settings import Configuration
 from orchestrator.workload import Workload
@@ -18,9 +15,7 @@ from orchestrator.workload import Workload
 
 def tree_outputs(configuration: Configuration) -> dict[str, str]:
     """For each modality that it parses, the name of its trees in the store."""
-    model = configuration.model
-    names = {"vision": "vision", "language": model.language_output}
-    return {modality: names[modality] for modality in MODALITIES if modality in model.abilities}
+    return configuration.model.tree_outputs
 
 
 def _findings(workload: Workload, trial: Trial, epoch: int, split: str) -> Iterator[tuple[str, Findings]]:
@@ -48,18 +43,10 @@ def _seed_outcome(workload: Workload, judge: Judge, trial: Trial, epoch: int, sc
     curves = training_curves(trial, folder)
     for modality, output in tree_outputs(trial.configuration).items():
         if dev := judge.scorer("dev", modality, trial.category or ALL):
-            by_epoch = {
-                step: dev.score(folder.trees(step, "dev", output)).corpus_f1 for step in range(trial.epochs + 1)
-            }
+            by_epoch = {step: dev.corpus_f1(folder.trees(step, "dev", output)) for step in range(trial.epochs + 1)}
             curves[f"{modality}_dev_f1_by_epoch"] = by_epoch
     own = {name: value for name, value in scores.items() if trial.category in (None, name.split("_")[1])}
     return SeedOutcome(trial, epoch, own, curves)
-
-
-def _seen_in_dev(corpus: Corpus, trial: Trial) -> np.ndarray | None:
-    """A category that is held out of training is held out of selection too."""
-    named = trial.configuration.staging.named_categories
-    return np.isin(corpus.objects["dev"].categories, named) if named else None
 
 
 def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) -> Outcome:
@@ -69,7 +56,7 @@ def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) 
     flags: list[str] = []
     by_epoch = {}
     for category, group in groupby(trials, key=lambda trial: trial.category):
-        choice = choose(list(group), workload.store, settings, outputs, _seen_in_dev(workload.source.corpus, trials[0]))
+        choice = choose(list(group), workload.store, settings, outputs, seen_in_dev(workload.source.corpus, trials[0]))
         epochs |= choice.epochs
         by_epoch[category] = choice.agreement
         flags += [f"{flag} ({category})" if category else flag for flag in choice.flags]

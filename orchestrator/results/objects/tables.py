@@ -8,10 +8,11 @@ from data_pipelines.source import Source
 from models.config import Ability
 from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.retrieval import CANDIDATES, DRAWS
+from orchestrator.results.guests import Guest
 from orchestrator.results.notes import comparable_paper, sweep_notes
 from orchestrator.results.objects.judge import ALL, MODALITIES, Judge
 from orchestrator.results.outcome import Outcome
-from orchestrator.results.table import Table, cell, figure_rows
+from orchestrator.results.table import Table, cell, figure_rows, review_columns
 from orchestrator.workload import Workload
 
 _F1 = {"corpus_f1": " C", "sentence_f1": " I"}
@@ -31,16 +32,18 @@ def headlines(ability: Ability) -> list[str]:
     ]
 
 
-def _table(workload: Workload, outcomes: Sequence[Outcome], ability: Ability) -> Table:
+def _table(workload: Workload, outcomes: Sequence[Outcome], ability: Ability, guests: Sequence[Guest]) -> Table:
     categories = (ALL, *workload.source.corpus.categories)
     columns = {
         f"{ability}_{category}_{measure}": category + sign
         for category in categories
         for measure, sign in MEASURES[ability].items()
     }
+    guests = [guest for guest in guests if guest.modality == ability]
     if ability in MODALITIES:
         columns[f"{ability}_{ALL}_self_f1"] = "self-F1"
-    rows = figure_rows(workload, outcomes, list(columns))
+        columns |= review_columns(outcomes, guests, f"{ability}_{ALL}_")
+    rows = figure_rows(workload, outcomes, list(columns), guests=guests)
     if ability == "clusters":
         shares = {name: value for outcome in outcomes for name, value in outcome.summary.items()}
         commonest = (cell(shares, f"clusters_{category}_commonest", deviation=False) for category in categories)
@@ -76,25 +79,33 @@ def _methods(workload: Workload, judge: Judge, abilities: Sequence[Ability]) -> 
     return [*notes, "All on test; 'all' pools the categories. ± is the standard deviation over seeds (n-1)."]
 
 
-def make_tables(workload: Workload, outcomes: Sequence[Outcome], judge: Judge) -> list[Table]:
+def make_tables(
+    workload: Workload,
+    outcomes: Sequence[Outcome],
+    judge: Judge,
+    *,
+    guests: Sequence[Guest] = (),
+    notes: Sequence[str] = (),
+) -> list[Table]:
     """One for each ability that is reported. The full notes are on the last."""
     able = {
         ability: own
         for ability in workload.spec.settings.report
         if (own := [outcome for outcome in outcomes if ability in outcome.configuration.model.abilities])
     }
-    tables = [_table(workload, own, ability) for ability, own in able.items()]
+    tables = [_table(workload, own, ability, guests) for ability, own in able.items()]
     shown = {outcome.configuration.name for own in able.values() for outcome in own}
     if rest := [outcome for outcome in outcomes if outcome.configuration.name not in shown]:
         title = f"{workload.title}: trained, with nothing to report"
         tables.append(Table(title, ["config", "seeds"], figure_rows(workload, rest, []), []))
-    notes = sweep_notes(workload, outcomes, _methods(workload, judge, list(able)))
+    notes = sweep_notes(workload, outcomes, [*_methods(workload, judge, list(able)), *notes])
     # In LaTeX each table stands alone.
     scoring, paper = workload.spec.settings.scoring, comparable_paper(workload.spec)
     brief = [
         f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item.",
         *([f"The paper's figures: {paper.source}."] if paper else []),
-        ("With a smaller preset for generated data. " if workload.spec.preset else "") + "See the last table's notes.",
+        *(["With a smaller preset for generated data."] if workload.spec.preset else []),
+        f"See the notes to '{tables[-1].title}'.",
     ]
     return [*(replace(table, notes=[" ".join(brief)]) for table in tables[:-1]), replace(tables[-1], notes=notes)]
 

@@ -1,0 +1,17 @@
+"""`treesweep compare`: whether the difference between two rows of a sweep is real."""
+
+import json
+from argparse import Namespace
+
+from orchestrator.places import location_of
+from orchestrator.results.formats import as_text
+from orchestrator.results.verdict import compare
+
+
+def run(arguments: Namespace) -> int:
+    verdict = compare(location_of(arguments.sweep), arguments.first, arguments.second, arguments.modality)
+    if arguments.json:
+        print(json.dumps(verdict.as_dict(), indent=2))
+    else:
+        print(as_text(verdict.table()), end="")
+    return 0

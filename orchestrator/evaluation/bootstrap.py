@@ -1,0 +1,125 @@
+"""Whether a difference in F1 is real: a bootstrap over both seeds and sentences.
+
+Percentiles of so few seeds give too short an interval. So the bootstrap gives the standard error, from n - 1 seeds
+drawn of n, which makes its variance unbiased (Rao and Wu's correction), and Student's t gives the width.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from orchestrator.evaluation.agreement import f1
+
+LEVEL, POWER = 0.95, 0.8
+RESAMPLES = 1000
+MOST_SEEDS = 1000
+_CELLS_AT_ONCE = 1 << 22
+_Floats = NDArray[np.float64]
+
+
+class Tally(NamedTuple):
+    """The two arguments of `f1`, with a row for each seed and a column for each sentence."""
+
+    shared: NDArray[np.int64]
+    total: NDArray[np.int64]
+
+    def of_sentences(self, keep: NDArray[np.bool_]) -> "Tally":
+        return Tally(self.shared * keep, self.total * keep)
+
+
+class Resampled(NamedTuple):
+    observed: _Floats
+    """The corpus F1 of each seed."""
+    replicates: _Floats
+    """The same, with a row for each resample of the sentences."""
+
+
+class Resampler:
+    """Every tally meets the same resamples, so a sentence that is hard for both sides adds no noise."""
+
+    def __init__(self, sentences: int) -> None:
+        chance = np.random.RandomState(0)
+        draws = (np.bincount(chance.randint(sentences, size=sentences), minlength=sentences) for _ in range(RESAMPLES))
+        self._counts = np.array([own.astype(np.uint8) for own in draws])
+
+    def __call__(self, tally: Tally) -> Resampled:
+        columns = np.concatenate(tally).T.astype(np.float64)
+        pieces = np.array_split(self._counts, -(-self._counts.size // _CELLS_AT_ONCE))
+        shared, total = np.split(np.concatenate([piece @ columns for piece in pieces]), 2, axis=1)
+        return Resampled(f1(tally.shared.sum(1), tally.total.sum(1)), f1(shared, total))
+
+
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    low: float
+    high: float
+    p: float
+    """Two-sided."""
+    seeds_needed: int | None
+    """For each side, to find a difference of this size with `POWER`. None if no number up to `MOST_SEEDS` would."""
+
+    @property
+    def is_real(self) -> bool:
+        return not self.low <= 0 <= self.high
+
+
+def _freedom(variance: float, parts: Sequence[tuple[float, int]]) -> float:
+    """Welch and Satterthwaite's, from the variance between each side's seeds and their number."""
+    doubt = sum((between / seeds) ** 2 / (seeds - 1) for between, seeds in parts)
+    least = min((seeds - 1 for _, seeds in parts), default=1)
+    return max(variance**2 / doubt, least) if doubt else math.inf
+
+
+def _seeds_needed(value: float, sides: Sequence[Resampled], of_sentences: float) -> int | None:
+    if not (sides := [side for side in sides if len(side.observed) > 1]):
+        return None
+    # The noise in how each seed meets each sentence falls with more seeds. The bootstrap counts it once with the
+    # sentences, once within the seeds' own spread, and once where the two resamplings meet.
+    crossed = [float((side.replicates - side.observed).var(1, ddof=1).mean()) for side in sides]
+    floor = max(0.0, of_sentences - sum(own / len(side.observed) for own, side in zip(crossed, sides, strict=True)))
+    between = [float(side.observed.var(ddof=1)) for side in sides]
+    for seeds in range(2, MOST_SEEDS + 1):
+        variance = floor + (sum(between) + 2 * sum(crossed)) / seeds
+        freedom = _freedom(variance, [(own, seeds) for own in between])
+        if abs(value) > (stdtrit(freedom, (1 + LEVEL) / 2) + stdtrit(freedom, POWER)) * math.sqrt(variance):
+            return seeds
+    return None
+
+
+def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> Difference:
+    """Of the first's mean over the second's. `paired` sides have the same seeds, in the same order."""
+    sides = [first, Resampled(-second.observed, -second.replicates)]
+    if paired:
+        sides = [Resampled(first.observed - second.observed, first.replicates - second.replicates)]
+    chance, replicates = np.random.RandomState(1), np.zeros(RESAMPLES)
+    for side in sides:
+        seeds = len(side.observed)
+        drawn = chance.randint(seeds, size=(RESAMPLES, max(1, seeds - 1)))
+        replicates += np.take_along_axis(side.replicates, drawn, 1).mean(1)
+    value, variance = float(sum(side.observed.mean() for side in sides)), float(replicates.var(ddof=1))
+    spreads = [(float(side.observed.var(ddof=1)), len(side.observed)) for side in sides if len(side.observed) > 1]
+    freedom, error = _freedom(variance, spreads), math.sqrt(variance)
+    value = round(value, 9)  # equal sides must not differ by rounding
+    margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
+    p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
+    of_sentences = float(np.sum([side.replicates.mean(1) for side in sides], axis=0).var(ddof=1))
+    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, sides, of_sentences))
+
+
+def told_from_best(p_values: Mapping[str, float]) -> set[str]:
+    """Those that Holm's method sets apart, given every other row's p against the best.
+
+    The best is known only afterwards, so every pair of rows counts as a comparison.
+    """
+    pairs, apart = math.comb(len(p_values) + 1, 2), set()
+    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        if p_values[name] > (1 - LEVEL) / (pairs - rank):
+            break
+        apart.add(name)
+    return apart

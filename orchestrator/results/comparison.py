@@ -1,0 +1,96 @@
+"""Set two rows of a sweep against each other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from data_pipelines.brackets import Brackets
+from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, told_from_best
+from orchestrator.evaluation.scores import Scorer
+from orchestrator.results.guests import Guest, Selected
+from orchestrator.results.panels import Panel
+from orchestrator.spec.settings import Configuration
+
+_LENGTH_BANDS = 4
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    kind: str
+    """`all`, `label` or `length`."""
+    part: str
+    sentences: int
+    first: float
+    second: float
+    difference: Difference
+
+
+class Comparer:
+    """Over the rows that have test trees of one panel."""
+
+    def __init__(self, panel: Panel, scorer: Scorer, selected: Selected, guests: Sequence[Guest]) -> None:
+        self._panel, self._scorer = panel, scorer
+        self._rows: dict[str, Configuration] = {row.name: row for row in selected}
+        self._selected, self._guests = selected, {guest.name: guest for guest in guests}
+        self._whole: dict[str, tuple[list[int], Resampled]] = {}
+
+    @cached_property
+    def _resample(self) -> Resampler:
+        return Resampler(self._scorer.sentences)
+
+    def parses(self, name: str) -> Mapping[int, Brackets]:
+        if name in self._guests:
+            return dict(enumerate(self._guests[name].parses["test"], start=1))
+        return self._panel.parses(self._selected[self._rows[name]], "test")
+
+    def _tally(self, parses: Mapping[int, Brackets], label: str | None = None) -> Tally:
+        return Tally(*map(np.array, zip(*(self._scorer.counts(own, label) for own in parses.values()), strict=True)))
+
+    def _of_all(self, name: str) -> tuple[list[int], Resampled]:
+        if name not in self._whole:
+            parses = self.parses(name)
+            self._whole[name] = list(parses), self._resample(self._tally(parses))
+        return self._whole[name]
+
+    def seeds(self, name: str) -> list[int]:
+        return self._of_all(name)[0]
+
+    def are_paired(self, first: str, second: str) -> bool:
+        """With the same model settings, a seed starts from the same weights on both sides."""
+        if first not in self._rows or second not in self._rows:
+            return False
+        return self._rows[first].model == self._rows[second].model and self.seeds(first) == self.seeds(second)
+
+    def difference(self, first: str, second: str) -> Difference:
+        return difference(self._of_all(first)[1], self._of_all(second)[1], paired=self.are_paired(first, second))
+
+    def may_be_best(self, names: Sequence[str]) -> set[str]:
+        best = max(names, key=lambda name: self._of_all(name)[1].observed.mean())
+        return set(names) - told_from_best({name: self.difference(best, name).p for name in names if name != best})
+
+    def _bands(self) -> Iterator[tuple[str, np.ndarray]]:
+        lengths = self._scorer.lengths
+        tops = np.unique(np.quantile(lengths, np.linspace(0, 1, _LENGTH_BANDS + 1)[1:], method="lower")).tolist()
+        for under, top in pairwise([-1, *tops]):
+            least = lengths[keep := (under < lengths) & (lengths <= top)].min()
+            yield (f"{least} to {top}" if least < top else str(top)), keep
+
+    def breakdowns(self, first: str, second: str) -> Iterator[Breakdown]:
+        """F1 over all, recall by label, and F1 by length, in bands of about as many sentences each."""
+        parses, paired = [self.parses(first), self.parses(second)], self.are_paired(first, second)
+
+        def breakdown(kind: str, part: str, sentences: int, tallies: Sequence[Tally]) -> Breakdown:
+            one, other = map(self._resample, tallies)
+            means = float(one.observed.mean()), float(other.observed.mean())
+            return Breakdown(kind, part, sentences, *means, difference(one, other, paired=paired))
+
+        whole = [self._tally(own) for own in parses]
+        yield breakdown("all", "all", self._scorer.sentences, whole)
+        for label in self._scorer.labels:
+            tallies = [self._tally(own, label) for own in parses]
+            yield breakdown("label", label, int(np.count_nonzero(tallies[0].total[0])), tallies)
+        for band, keep in self._bands():
+            yield breakdown("length", band, int(keep.sum()), [own.of_sentences(keep) for own in whole])

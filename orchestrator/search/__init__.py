@@ -1,0 +1,1 @@
+"""Search without gold: sample configurations, and stop those whose seeds agree least."""

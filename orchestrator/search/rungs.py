@@ -1,0 +1,34 @@
+"""The shape of a search by successive halving: how many configurations go on, and to which epoch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from orchestrator.spec.settings import Configuration, SweepSettings
+
+
+class Rung(NamedTuple):
+    configurations: int
+    epochs: int
+
+
+def competes(configuration: Configuration) -> bool:
+    """A baseline's seeds agree without having learned, and a model with no trees has nothing to agree on."""
+    return configuration.train is not None and bool(configuration.model.tree_outputs)
+
+
+def rungs_of(configurations: Sequence[Configuration], settings: SweepSettings) -> list[Rung]:
+    lengths = [own.staging.epochs or settings.epochs for own in configurations if competes(own)]
+    left, epochs, last, rungs = len(lengths), settings.search.first_epochs, max(lengths, default=0), []
+    while settings.search.stop and left > 1 and epochs < last:
+        rungs.append(Rung(left, epochs))
+        left, epochs = -(-left // settings.search.reduction), epochs * settings.search.reduction
+    return [*rungs, Rung(left, last)]
+
+
+def most_epochs(configurations: Sequence[Configuration], settings: SweepSettings) -> int:
+    """Over all the seeds. Each rung goes on from the one before."""
+    rungs = rungs_of(configurations, settings)
+    before = [0, *(rung.epochs for rung in rungs)]
+    return settings.seeds * sum(
+        rung.configurations * (rung.epochs - done) for rung, done in zip(rungs, before, strict=False)
+    )

@@ -1,0 +1,54 @@
+"""`images=`: each grounded configuration again, with images that say nothing of their sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from data_pipelines.controls import ImageKind
+from data_pipelines.errors import InputError
+from orchestrator.spec.settings import Configuration, check_name
+
+
+def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
+    """A grounded stage gets the same images, or the real ones would come in through its weights."""
+    stages, train = tuple(_control(stage, kind) for stage in configuration.stages), configuration.train
+    if train and configuration.model.is_grounded:
+        train = train.model_copy(update={"images": kind})
+    if (train, stages) == (configuration.train, configuration.stages):
+        return configuration
+    staging = configuration.staging.model_copy(update={"start": tuple(stage.name.lower() for stage in stages)})
+    return replace(configuration, name=f"{configuration.name}_{kind}", train=train, staging=staging, stages=stages)
+
+
+def with_controls(
+    configurations: Sequence[Configuration], kinds: Sequence[ImageKind], origin: str
+) -> tuple[Configuration, ...]:
+    if not kinds:
+        return tuple(configurations)
+    if not any(own.model.is_grounded for row in configurations for own in row.with_stages()):
+        raise InputError(f"{origin}: images= is for grounded models, and none of these learns from images")
+    rows = tuple(dict.fromkeys(_control(own, kind) for own in configurations for kind in kinds))
+    names = [own.name.lower() for own in dict.fromkeys(own for row in rows for own in row.with_stages())]
+    for name in names:
+        try:
+            check_name(name)
+        except ValueError as error:
+            raise InputError(f"{origin}: the control {name!r}: {error}") from None
+    if len(set(names)) < len(names):
+        raise InputError(f"{origin}: with images=, two configurations are named {max(names, key=names.count)!r}")
+    return rows
+
+
+def real_of(control: Configuration, rows: Sequence[Configuration]) -> Configuration | None:
+    """The row that differs from a control only in having real images."""
+
+    def essence(own: Configuration) -> object:
+        staging = own.staging.model_dump(exclude={"start"})
+        return (
+            own.model,
+            own.train and own.train.model_dump(exclude={"images"}),
+            staging,
+            list(map(essence, own.stages)),
+        )
+
+    reals = (row for row in rows if control.is_control and not row.is_control)
+    return next((row for row in reals if essence(row) == essence(control)), None)

@@ -1,0 +1,43 @@
+"""Values such as `loguniform(1e-4, 1e-2)`, which a search draws."""
+
+import math
+import re
+from typing import NamedTuple
+
+from data_pipelines.errors import InputError, shorten, unknown
+from orchestrator.spec.values import Given
+
+_KINDS = ("uniform", "loguniform", "randint", "choice")
+_CALL = re.compile(r"\s*(?:tune\.)?([a-z_]+)\s*\((.*?)(\))?\s*", re.IGNORECASE | re.DOTALL)
+_LARGEST = 10**9
+
+
+class Distribution(NamedTuple):
+    kind: str
+    arguments: tuple[str, ...]
+
+
+def _fault_in_bounds(kind: str, arguments: tuple[str, ...]) -> str | None:
+    try:
+        low, high = map(int if kind == "randint" else float, arguments)
+    except ValueError:
+        return f"expected two {'whole ' if kind == 'randint' else ''}numbers, the least and the most"
+    if not -_LARGEST <= low < high <= _LARGEST or math.isclose(low, high):
+        return f"the first number must be less than the second, and both within {_LARGEST:,} of zero"
+    return "its numbers must be above zero" if kind == "loguniform" and low <= 0 else None
+
+
+def distribution_of(key: str, given: Given) -> Distribution | None:
+    """None for a plain value."""
+    if not isinstance(given.value, str) or not (call := _CALL.fullmatch(given.value)):
+        return None
+    kind, where = call[1].lower(), f"{given.origin}: {key}={shorten(given.value)}"
+    if kind not in _KINDS:
+        raise InputError(f"{where}: {unknown('distribution', kind, _KINDS)}")
+    if not call[3]:
+        raise InputError(f"{where}: the bracket is not closed. Within {{ }} or [ ], put the value in quotes")
+    arguments = tuple(part.strip(" \t\n[]'\"") for part in call[2].split(","))
+    fault = ("" if all(arguments) else "a value is empty") if kind == "choice" else _fault_in_bounds(kind, arguments)
+    if fault:
+        raise InputError(f"{where}: {fault}")
+    return Distribution(kind, arguments)
