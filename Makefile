@@ -19,6 +19,8 @@ ON_A_CLUSTER := tests/cluster/test_on_a_cluster.py
 
 # Ray lowers its workers' priority, and the other tests would starve them.
 test: export RAY_worker_niceness = 0
+# NumPy's threads would spin against the other jobs.
+test: export OPENBLAS_NUM_THREADS = 1
 test: install tools
 	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
 

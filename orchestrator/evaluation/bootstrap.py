@@ -5,6 +5,7 @@ drawn of n, which makes its variance unbiased (Rao and Wu's correction), and Stu
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -84,12 +85,14 @@ def _seeds_needed(value: float, sides: Sequence[Resampled], of_sentences: float)
     crossed = [float((side.replicates - side.observed).var(1, ddof=1).mean()) for side in sides]
     floor = max(0.0, of_sentences - sum(own / len(side.observed) for own, side in zip(crossed, sides, strict=True)))
     between = [float(side.observed.var(ddof=1)) for side in sides]
-    for seeds in range(2, MOST_SEEDS + 1):
+
+    def are_enough(seeds: int) -> bool:
         variance = floor + (sum(between) + 2 * sum(crossed)) / seeds
         freedom = _freedom(variance, [(own, seeds) for own in between])
-        if abs(value) > (stdtrit(freedom, (1 + LEVEL) / 2) + stdtrit(freedom, POWER)) * math.sqrt(variance):
-            return seeds
-    return None
+        return bool(abs(value) > (stdtrit(freedom, (1 + LEVEL) / 2) + stdtrit(freedom, POWER)) * math.sqrt(variance))
+
+    counts = range(2, MOST_SEEDS + 1)
+    return counts[bisect_left(counts, True, key=are_enough)] if are_enough(MOST_SEEDS) else None
 
 
 def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> Difference:

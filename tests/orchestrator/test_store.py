@@ -37,6 +37,14 @@ def results(store):
     return {path: path.read_text() for path in paths}
 
 
+def assert_kept(before, after):
+    """A release may add columns to the right."""
+    assert after.keys() == before.keys()
+    for path, text in before.items():
+        for old, new in zip(text.splitlines(), after[path].splitlines(), strict=True):
+            assert new.startswith(f"{old},") if path.suffix == ".csv" else new == old
+
+
 def weights(store):
     return {str(path.relative_to(store.trials)) for path in store.trials.glob("*/parser-*")}
 
@@ -75,7 +83,7 @@ def test_after_pruning_it_gives_its_table_and_its_parsers_still(store, cli, tmp_
 
     shutil.rmtree(folder / "trees")
     cli("report", folder)
-    assert results(store) == before
+    assert_kept(before, results(store))
     (tmp_path / "captions").write_text("\n".join(workload.source.corpus.captions["test"]))
     for name in workload.plan:
         assert (

@@ -168,6 +168,23 @@ def test_seeds_trained_together_keep_their_own_trials_and_runs(swept, copied):
     assert (one.tags["trial"] != other.tags["trial"], one.metrics["loss"] != other.metrics["loss"]) == (True, True)
 
 
+def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copied):
+    space = ["model.dim=1", "model.embedding_size=16", "model.setting=hi", "search.samples=4", "search.reduction=2"]
+    arguments = ["sweep", "grid=search", f"data={swept.folder / 'data'}", f"out={copied}", "seeds=2", "epochs=4", *space]
+    before, printed, folder = stamps(copied), treesweep(*arguments), copied / "sweeps/search"
+    trained = [path for path in stamps(copied).keys() - before.keys() if "epoch-0000" not in path.name]
+    assert len(trained) == 2 * (4 + 2 + 2)
+    assert "takes 16 epochs, 50% of the 32" in printed.stdout
+    rungs = list(csv.DictReader((folder / "search.csv").read_text().splitlines()))
+    second = {row["config"]: float(row["dev_self_f1"]) for row in rungs if row["rung"] == "2"}
+    assert list(rows_of(folder)) == [max(second, key=second.get)] == [rungs[0]["config"]]
+    client = client_of(copied)
+    assert len(client.search_runs([client.get_experiment_by_name("search").experiment_id])) == 1 + 2
+    again = treesweep(*arguments)
+    assert again.stdout == printed.stdout
+    assert "Starting Ray" not in again.stderr
+
+
 def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same_trees(swept, tmp_path):
     screen, terminal = pty.openpty()
     process = subprocess.Popen(

@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import pytest
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.errors import InputError
+from orchestrator.search.run import run_search
+from orchestrator.search.rungs import most_epochs, rungs_of
+from orchestrator.spec.load import load_spec
+from orchestrator.workload import load_workload
+from tests.support import random_brackets
+
+
+def margins(*arguments):
+    spec = load_spec(["grid=search", "model.dim=1", "search.budget=null", *arguments])
+    return [own.model.margin for own in spec.configurations]
+
+
+def test_draws_are_seeded_within_their_bounds_and_more_of_them_extend_the_first():
+    first = margins("search.samples=6")
+    assert len(set(first)) == 6
+    assert all(0.1 <= margin <= 0.4 for margin in first)
+    assert margins("search.samples=9", "model.tau=LogUniform(1, 30)")[:6] == first
+    assert margins("search.samples=6", "search.seed=2") != first
+
+
+def test_whole_numbers_include_both_ends_and_lists_multiply_the_draws(tmp_path):
+    (grid := tmp_path / "space.yaml").write_text(
+        "model: vgnsl\nsearch: {samples: 40}\nconfigs:\n- {dim: 'randint(1, 3)', setting: [basic, hi]}\n"
+        "exclude: {dim: 2, setting: hi}\n"
+    )
+    found = {(own.model.dim, own.model.setting) for own in load_spec([f"grid={grid}"]).configurations}
+    assert found == {(1, "basic"), (2, "basic"), (3, "basic"), (1, "hi"), (3, "hi")}
+
+
+@pytest.mark.parametrize("budget", [40, 70, 300])
+def test_a_budget_buys_as_many_samples_as_fit(budget):
+    spec = load_spec(["grid=search", f"search.budget={budget}"])
+    assert most_epochs(spec.configurations, spec.settings) <= budget
+    with pytest.raises(InputError, match=f"search.budget={budget}"):
+        load_spec(["grid=search", f"search.budget={budget}", f"search.samples={len(spec.configurations) + 1}"])
+
+
+def test_a_search_of_table5_takes_a_fraction_of_its_epochs():
+    spec = load_spec(["grid=table5", "data=x", "search.reduction=3"])
+    assert spec.is_search
+    assert rungs_of(spec.configurations, spec.settings) == [(16, 1), (6, 3), (2, 9), (1, 30)]
+    assert most_epochs(spec.configurations, spec.settings) == 5 * (16 + 6 * 2 + 2 * 6 + 21)
+    assert not load_spec(["grid=table5"]).is_search
+    assert not load_spec(["grid=search", "search.stop=false", "search.budget=200"]).is_search
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("grid=table5 model.margin=uniform(0,1)", "needs search.budget"),
+        ("grid=table5 search.samples=3", "needs a distribution"),
+        ("grid=search model.margin=unifrom(0,1)", "Did you mean 'uniform'"),
+        ("grid=search model.margin=uniform(0.1", "put the value in quotes"),
+        ("grid=search model.margin=uniform(1,0)", "must be less"),
+        ("grid=search model.margin=uniform(0,inf)", "must be less"),
+        ("grid=search model.margin=loguniform(0,1)", "above zero"),
+        ("grid=search model.dim=randint(1,2.5)", "two whole numbers"),
+        ("grid=search model.score=choice()", "a value is empty"),
+        ("grid=search model.margin=uniform(-2,-1)", "model.margin=-1"),
+        ("grid=search seeds=1", "seeds=2 or more"),
+        ("grid=search search.budget=5", "takes 27 epochs"),
+        ("grid=baselines search.reduction=2", "two or more configurations"),
+        ("grid=search images=real,random", "a sweep of its own"),
+        ("grid=table5 search.samples=400 model.margin=uniform(0,1)", "limit of 5,000"),
+    ],
+)
+def test_a_faulty_search_is_refused(cli, arguments, message):
+    assert message in cli("sweep", *arguments.split(), expect=2).err
+
+
+def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp_path, data):
+    names = ["stuck", "broken", "early", "late", "poor", "worse"]
+    blocks = "".join(f"- {{name: {name}, dim: {dim}}}\n" for dim, name in enumerate(names, start=1))
+    (grid := tmp_path / "space.yaml").write_text(f"model: vgnsl\nconfigs:\n{blocks}- {{model: baseline}}\n")
+    arguments = [f"grid={grid}", f"data={data}", f"out={tmp_path}", "seeds=2", "epochs=9", "search.reduction=3"]
+    workload = load_workload(load_spec(arguments))
+    workload = replace(workload, source=replace(workload.source, gold={}))
+    lengths, asked = workload.source.corpus.split("dev").sentences.lengths, {}
+
+    def parse(name, seed, epoch):
+        """The two seeds have the same trees for some of the 40 sentences."""
+        if name == "stuck":
+            return Brackets.from_spans(lengths, ([(start, n) for start in range(n)] for n in lengths))
+        same = {"early": 30, "late": 20 if epoch == 1 else 36, "poor": 10, "worse": 0}[name]
+        trees = random_brackets(lengths, epoch).spans()[:same] + random_brackets(lengths, 99 * seed).spans()[same:]
+        return Brackets.from_spans(lengths, trees)
+
+    def train(rung):
+        for trial in (trial for trials in rung.plan.values() for trial in trials):
+            asked[name := trial.configuration.name] = trial.epochs
+            for epoch in range(1, trial.epochs + 1) if name != "broken" else ():
+                rung.store.trial(trial.id).write_epoch(epoch, {}, {"dev": parse(name, trial.seed, epoch)})
+
+    won = run_search(workload, train)
+    assert [own.name for own in won.search.candidates] == ["late", "early", "poor", "worse", "stuck", "broken"]
+    assert asked == {"stuck": 1, "broken": 1, "early": 3, "late": 9, "poor": 1, "worse": 1}
+    assert won.search.candidates[4].standings[0].self_f1 == 100
+    assert won.search.failed == ["broken seed 1", "broken seed 2"]
+    assert list(won.plan) == ["late", "right_branching"]
