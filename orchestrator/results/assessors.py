@@ -46,8 +46,10 @@ class _OfObjects:
 
     def write(self, outcomes: Sequence[Outcome]) -> tuple[list[Table], Location]:
         workload, review = self._workload, Review(self._workload, outcomes, self.panels)
-        tables = make_tables(workload, review.outcomes, self._judge, guests=review.guests, notes=review.notes)
-        return [*tables, *review.tables], write_object_results(workload, review.outcomes, tables, self._judge, review)
+        tables = make_tables(
+            workload, review.outcomes, self._judge, guests=review.guests, notes=review.notes, more=review.tables
+        )
+        return tables, write_object_results(workload, review.outcomes, tables, self._judge, review)
 
 
 def assessor_for(workload: Workload) -> _OfCaptions | _OfObjects:

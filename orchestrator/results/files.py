@@ -143,7 +143,6 @@ def write_sweep(
     settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
     notes, voters = max((table.notes for table in tables), key=len), review.voters("language") if review else []
-    tables = [*tables, *(review.tables if review else ())]
     files = {**files, **dict(review.files() if review else ())}
     plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
     files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
@@ -195,5 +194,5 @@ def write_results(
     view = browser_view(
         "sentences", captions["test"], workload.source.gold.get("test"), parses, root_counts=study.convention == "vgnsl"
     )
-    tables = [analysis, table] if analysis else [table]
+    tables = [*filter(None, [analysis]), table, *(review.tables if review else ())]
     return write_sweep(workload, outcomes, tables, files, plots=plots, views=[view], review=review)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import SPLITS
+from data_pipelines.layouts import read_source
 from data_pipelines.trees import brackets_of
 from orchestrator.evaluation.clusters import matched_parts
 from orchestrator.evaluation.retrieval import retrieval_accuracy
@@ -199,6 +200,22 @@ def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_pa
     assert [len(row["cluster_sizes"].split()) for row in (bed, bag)] == [1, 2]
     assert notes.count("one cluster has") == 1
     assert "v_pcfg: collapsed: one cluster has 100% of the parts (bed, seed 1)" in notes
+
+
+def test_objects_have_controls_a_consensus_row_and_imported_trees(tmp_path, bags):
+    (grid := tmp_path / "grid.yaml").write_text(
+        "model: pcfg\nconfigs:\n- {name: seen, grounded: true, train_on: each}\n- {model: baseline}\n"
+    )
+    captions = read_source(bags).corpus.captions["test"]
+    (tmp_path / "flat.txt").write_text("".join(f"( {caption} )\n" for caption in captions))
+    settings = ["images=real,shuffled,random", "consensus.of=right_branching", f"trees={tmp_path}/flat.txt"]
+    rows, _ = run(workload_of(tmp_path, bags, f"grid={grid}", "seeds=2", *settings))
+    for modality in ("language", "vision"):
+        assert rows["consensus", "bag", modality]["corpus_f1"] == rows["right_branching", "bag", modality]["corpus_f1"]
+    assert rows["flat", "all", "language"]["flags"] == "imported"
+    controls = csv.DictReader((tmp_path / "sweeps/grid/controls.csv").read_text().splitlines())
+    assert [(row["config"], row["control"]) for row in controls] == [("seen", "shuffled"), ("seen", "random")]
+    assert len({value for path, value in learned(tmp_path).items() if path.name.startswith("state")}) == 6
 
 
 def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):

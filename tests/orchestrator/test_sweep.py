@@ -170,7 +170,15 @@ def test_seeds_trained_together_keep_their_own_trials_and_runs(swept, copied):
 
 def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copied):
     space = ["model.dim=1", "model.embedding_size=16", "model.setting=hi", "search.samples=4", "search.reduction=2"]
-    arguments = ["sweep", "grid=search", f"data={swept.folder / 'data'}", f"out={copied}", "seeds=2", "epochs=4", *space]
+    arguments = [
+        "sweep",
+        "grid=search",
+        f"data={swept.folder / 'data'}",
+        f"out={copied}",
+        "seeds=2",
+        "epochs=4",
+        *space,
+    ]
     before, printed, folder = stamps(copied), treesweep(*arguments), copied / "sweeps/search"
     trained = [path for path in stamps(copied).keys() - before.keys() if "epoch-0000" not in path.name]
     assert len(trained) == 2 * (4 + 2 + 2)

@@ -9,7 +9,8 @@ import pytest
 from mlflow import MlflowClient
 
 from data_pipelines.layouts import read_source
-from data_pipelines.trees import format_tree, parse_tree, read_trees
+from data_pipelines.trees import brackets_of, format_tree, parse_tree, read_trees
+from orchestrator.evaluation.consensus import consensus
 from tests.support import TINY, decoded, treesweep
 
 
@@ -35,6 +36,20 @@ def test_results_have_a_row_for_each_category_and_modality(swept_objects):
         assert (row["seeds"], row["data"], row["convention"]) == ("2", "generated PartIt", "pcfg")
     assert rows["vlgrammar", "chair", "vision"]["paper_corpus_f1"] == "56.4"
     assert json.loads((swept_objects.results / "selection.json").read_text())["vlgrammar/bag"].keys() == {"1", "2"}
+
+
+def test_consensus_and_compare_pool_the_categories(swept_objects, cli):
+    results = swept_objects.results
+    rows = {row["config"]: row for row in rows_of(results) if (row["category"], row["modality"]) == ("all", "vision")}
+    seeds = [brackets_of(read_trees(results / f"trees/v_pcfg/seed{seed}.test.vision.txt")) for seed in (1, 2)]
+    assert brackets_of(read_trees(results / "consensus/v_pcfg.test.vision.txt")) == consensus(seeds)
+    assert rows["left_branching"]["consensus_f1"] == rows["left_branching"]["corpus_f1"]
+    assert rows[max(rows, key=lambda name: float(rows[name]["corpus_f1"]))]["may_be_best"] == "1"
+    assert 0 <= float(rows["v_pcfg"]["oracle_f1"]) <= 100
+    found = json.loads(cli("compare", results, "vlgrammar", "v_pcfg", "--json").out)
+    assert found["modality"] == "vision"
+    assert found["b"] == pytest.approx(float(rows["v_pcfg"]["corpus_f1"]), abs=1e-3)
+    assert "no kind of tree in common" in cli("compare", results, "l_pcfg", "v_pcfg", expect=2).err
 
 
 def test_what_was_left_out_is_in_the_result(swept_objects):

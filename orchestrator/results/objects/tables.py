@@ -86,8 +86,9 @@ def make_tables(
     *,
     guests: Sequence[Guest] = (),
     notes: Sequence[str] = (),
+    more: Sequence[Table] = (),
 ) -> list[Table]:
-    """One for each ability that is reported. The full notes are on the last."""
+    """One for each ability that is reported, and then `more`. The full notes are on the last."""
     able = {
         ability: own
         for ability in workload.spec.settings.report
@@ -104,10 +105,11 @@ def make_tables(
     brief = [
         f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item.",
         *([f"The paper's figures: {paper.source}."] if paper else []),
-        *(["With a smaller preset for generated data."] if workload.spec.preset else []),
-        f"See the notes to '{tables[-1].title}'.",
+        ("With a smaller preset for generated data. " if workload.spec.preset else "") + "See the last table's notes.",
     ]
-    return [*(replace(table, notes=[" ".join(brief)]) for table in tables[:-1]), replace(tables[-1], notes=notes)]
+    *others, last = *tables, *more
+    others = [replace(table, notes=table.notes or [" ".join(brief)]) for table in others]
+    return [*others, replace(last, notes=[*last.notes, *notes])]
 
 
 def statistics_table(source: Source) -> Table:
