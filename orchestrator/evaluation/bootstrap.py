@@ -69,6 +69,10 @@ class Difference:
     def is_real(self) -> bool:
         return not self.low <= 0 <= self.high
 
+    @property
+    def interval(self) -> str:
+        return f"{self.low:+z.1f} to {self.high:+z.1f}"
+
 
 def _freedom(variance: float, parts: Sequence[tuple[float, int]]) -> float:
     """Welch and Satterthwaite's, from the variance between each side's seeds and their number."""

@@ -12,11 +12,10 @@ from data_pipelines.files import files_in, write_atomically, write_json
 from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.analysis.study import Study
-from orchestrator.evaluation.scores import LABELS
-from orchestrator.results import alternatives
 from orchestrator.results.browser import browser_view
+from orchestrator.results.csv_rows import analysis_rows, guest_row, outcome_row
+from orchestrator.results.csv_rows import common_columns as common_columns
 from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
-from orchestrator.results.guests import Guest
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.plots.curves import agreement_curves, learning_curves
 from orchestrator.results.plots.disputes import dispute_plots
@@ -26,77 +25,11 @@ from orchestrator.results.plots.words import word_plots
 from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
 from orchestrator.results.report import render_report
 from orchestrator.results.review import Review
-from orchestrator.results.table import ABSENT, MAY_BE_BEST, PAPER_ROW, Table, comparable_paper
+from orchestrator.results.table import Table
 from orchestrator.snapshot import save_snapshot
 from orchestrator.workload import Workload
 
-_RECALLS = [label.lower() for label in LABELS]
 _TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
-_FIGURES = [
-    *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
-    *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
-]
-REVIEW_FIGURES = [*alternatives.FIGURES, "members_f1", MAY_BE_BEST]
-
-
-def _method_columns(workload: Workload) -> dict[str, object]:
-    scoring, corpus = workload.spec.settings.scoring, workload.source.corpus
-    return {
-        "convention": scoring.convention,
-        "punctuation": scoring.punctuation,
-        "data": corpus.name,
-        "data_fingerprint": corpus.fingerprint,
-    }
-
-
-def guest_columns(workload: Workload, guest: Guest) -> dict[str, object]:
-    flags = f"consensus of {' '.join(guest.voters)}" if guest.voters else "imported"
-    return {"config": guest.name, "seeds": guest.seeds, "flags": flags} | _method_columns(workload)
-
-
-def common_columns(workload: Workload, outcome: Outcome, *, category: str | None = None) -> dict[str, object]:
-    """How a row of `results.csv` was made."""
-    configuration, settings = outcome.configuration, workload.spec.settings
-    missing = sorted({trial.seed for trial in outcome.missing if not category or trial.category in (None, category)})
-    return {
-        "seeds": settings.seeds - len(missing),
-        "epochs": workload.plan[configuration.name][0].epochs if configuration.train else 0,
-        "selected_epochs": " ".join(str(s.epoch) for s in outcome.seeds if s.trial.category in (None, category)),
-        "missing_seeds": " ".join(map(str, missing)),
-        "flags": "; ".join(outcome.flags),
-        **_method_columns(workload),
-    }
-
-
-def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
-    configuration, shared = outcome.configuration, common_columns(workload, outcome)
-    vectors = workload.vectors if configuration.model.uses_word_vectors else None
-    row: dict[str, object] = {"config": configuration.name, "seeds": shared["seeds"]}
-    row |= {name: outcome.summary.get(name) for name in _FIGURES} | shared
-    row["fasttext"] = vectors.description if vectors else ""
-    if paper := comparable_paper(workload.spec):
-        row |= {f"paper_{name}": paper.figures(configuration.name).get(name) for name in paper.columns}
-    return row | {name: outcome.summary.get(name) for name in REVIEW_FIGURES}
-
-
-def _guest_row(workload: Workload, guest: Guest) -> dict[str, object]:
-    return guest_columns(workload, guest) | {name: guest.summary.get(name) for name in [*_FIGURES, *REVIEW_FIGURES]}
-
-
-def _analysis_rows(table: Table, data: str) -> list[dict[str, object]]:
-    """A row for each figure of ours."""
-    rows: list[dict[str, object]] = []
-    for cells in (cells for cells in table.rows if not cells[0].strip().startswith(PAPER_ROW.strip())):
-        named = dict(zip(table.header, cells, strict=True))
-        labels = {name: named.pop(name) for name in (table.header[0], "words", "noun") if name in named}
-        for column, text in named.items():
-            value, _, deviation = text.partition(" ± ")
-            figures = {
-                "value": None if value == ABSENT else float(value),
-                "std": float(deviation) if deviation else None,
-            }
-            rows.append({**labels, "column": column, **figures, "data": data})
-    return rows
 
 
 def _record(
@@ -179,10 +112,10 @@ def write_results(
 ) -> Location:
     study, title, captions = Study(workload, outcomes), workload.title, workload.source.corpus.captions
     guests = review.guests if review else []
-    rows = [_csv_row(workload, outcome) for outcome in outcomes] + [_guest_row(workload, guest) for guest in guests]
+    rows = [outcome_row(workload, outcome) for outcome in outcomes] + [guest_row(workload, guest) for guest in guests]
     files = {"results.csv": as_csv(rows)}
     if analysis:
-        files["analysis.csv"] = as_csv(_analysis_rows(analysis, workload.source.corpus.name))
+        files["analysis.csv"] = as_csv(analysis_rows(analysis, workload.source.corpus.name))
     for name, outcome in study.outcomes.items():
         for seed in outcome.seeds:
             for split in HELD_OUT:

@@ -63,7 +63,8 @@ def _joint(workload: Workload, selected: Selected, panel: Panel, imported: Seque
     weights, voters = equal_shares(families), [own.name for own in rows] + [own.name for own in named]
     parses = {split: [consensus(own, weights)] for split, own in members.items()}
     summary = panel.figures(parses["test"][0])
-    note = f"{CONSENSUS}: one parse{' of parts' if panel.modality == 'vision' else ''} from the votes of {len(weights)} seeds of {', '.join(voters)}."
+    kind = "parse of parts" if panel.modality == "vision" else "parse"
+    note = f"{CONSENSUS}: one {kind} from the votes of {len(weights)} seeds of {', '.join(voters)}."
     note += " Each family has the same say." if len(set(families)) > 1 else ""
     if panel.scorer:
         mean = float(np.average(list(map(panel.scorer.corpus_f1, members["test"])), weights=weights))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from orchestrator.evaluation.conventions import describe_method
 from orchestrator.preflight import too_long
 from orchestrator.results.outcome import Outcome
 from orchestrator.spec.settings import Paper, Spec
@@ -14,6 +15,13 @@ def comparable_paper(spec: Spec) -> Paper | None:
     if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
         return paper if any(configuration.name in paper.rows for configuration in spec.configurations) else None
     return None
+
+
+def scoring_note(workload: Workload) -> str:
+    """In LaTeX each table stands alone, so each says this."""
+    scoring = workload.spec.settings.scoring
+    method = describe_method(scoring.convention, scoring.punctuation)
+    return f"{workload.describe_data()} Corpus F1 on test, {method}."
 
 
 def _not_trained_on(workload: Workload) -> Iterator[str]:

@@ -7,24 +7,23 @@ from data_pipelines.corpus import HELD_OUT
 from data_pipelines.trees import format_trees
 from orchestrator.evaluation.bootstrap import LEVEL
 from orchestrator.evaluation.consensus import CONSENSUS
-from orchestrator.evaluation.conventions import describe_method
 from orchestrator.results.alternatives import selection_table
 from orchestrator.results.comparison import Comparer
+from orchestrator.results.controls import Contrast, contrasts, controls_table
 from orchestrator.results.formats import as_csv, as_lines
 from orchestrator.results.guests import Guest, guests_of
+from orchestrator.results.notes import scoring_note
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.panels import Panel
 from orchestrator.results.search_table import search_rows, search_table
-from orchestrator.results.table import MARK, MAY_BE_BEST, Table, cell
-from orchestrator.spec.controls import real_of
+from orchestrator.results.table import MARK, MAY_BE_BEST, Table
 from orchestrator.workload import Workload
 
-
-def scoring_note(workload: Workload) -> str:
-    """In LaTeX each table stands alone, so each says this."""
-    scoring = workload.spec.settings.scoring
-    method = describe_method(scoring.convention, scoring.punctuation)
-    return f"{workload.describe_data()} Corpus F1 on test, {method}."
+_OF_CONSENSUS = "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
+_OF_MARK = (
+    f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, by a bootstrap over seeds and sentences, "
+    "with Holm's correction for every pair of rows."
+)
 
 
 class Review:
@@ -33,75 +32,48 @@ class Review:
     def __init__(self, workload: Workload, outcomes: Sequence[Outcome], panels: Sequence[Panel]) -> None:
         self._workload, self._panels = workload, panels
         self.outcomes = [replace(outcome, summary=dict(outcome.summary)) for outcome in outcomes]
-        selected = {outcome.configuration: outcome.epochs for outcome in outcomes}
         self.guests: list[Guest] = []
-        self.notes: list[str] = []
         self.tables: list[Table] = []
-        self._controls: list[dict[str, object]] = []
+        self._contrasts: list[Contrast] = []
+        self._has_marks = False
         for panel in panels:
-            self.guests += (guests := guests_of(workload, selected, panel))
+            self._add(panel)
+        if workload.search:
+            self.tables.append(search_table(workload, workload.search))
+
+    def _add(self, panel: Panel) -> None:
+        workload, selected = self._workload, {own.configuration: own.epochs for own in self.outcomes}
+        self.guests += (guests := guests_of(workload, selected, panel))
+        if panel.scorer:
+            comparer = Comparer(panel, panel.scorer, selected, guests)
+            self._mark(panel, comparer, guests)
+            self._contrasts += (found := list(contrasts(self.outcomes, panel, comparer)))
             title = workload.title + (f", {panel.modality}" if workload.source.parts else "")
-            if panel.scorer:
-                comparer = Comparer(panel, panel.scorer, selected, guests)
-                self._mark(panel, comparer, guests)
-                self.tables += self._controls_table(panel, comparer, title)
-            self.tables += filter(None, [selection_table(self.outcomes, panel, title, scoring_note(workload))])
-        self.tables += [search_table(workload, workload.search)] if workload.search else []
-        if any(outcome.consensus for outcome in outcomes) and any(panel.scorer for panel in panels):
-            self.notes.insert(
-                0, "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
+            method = scoring_note(workload)
+            self.tables += filter(
+                None, [controls_table(found, title, method), selection_table(self.outcomes, panel, title, method)]
             )
-        self.notes = [*(guest.note for guest in self.guests), *dict.fromkeys(self.notes)]
-        if workload.spec.settings.consensus.of and not self.voters(None):
-            self.notes.append(f"{CONSENSUS}: no row is fit to vote.")
+
+    def _mark(self, panel: Panel, comparer: Comparer, guests: Sequence[Guest]) -> None:
+        # One seed of a model that learns says nothing of its spread.
+        ours = {own.configuration.name: own.summary for own in self.outcomes if f"{panel.f1}_std" in own.summary}
+        rivals = ours | {own.name: own.summary for own in guests if not own.voters}
+        if ours and len(rivals) > 1:
+            marked, self._has_marks = comparer.may_be_best(list(rivals)), True
+            for name, summary in rivals.items():
+                summary[panel.prefix + MAY_BE_BEST] = int(name in marked)
 
     def voters(self, modality: str | None) -> list[str]:
         return [name for guest in self.guests if modality in (None, guest.modality) for name in guest.voters]
 
-    def _mark(self, panel: Panel, comparer: Comparer, guests: Sequence[Guest]) -> None:
-        # One seed of a model that learns says nothing of its spread.
-        summaries = {
-            outcome.configuration.name: outcome.summary
-            for outcome in self.outcomes
-            if f"{panel.f1}_std" in outcome.summary
-        }
-        if (
-            not summaries
-            or len(summaries := summaries | {own.name: own.summary for own in guests if not own.voters}) < 2
-        ):
-            return
-        marked = comparer.may_be_best(list(summaries))
-        for name, summary in summaries.items():
-            summary[panel.prefix + MAY_BE_BEST] = int(name in marked)
-        self.notes.append(
-            f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, by a bootstrap over seeds and sentences, "
-            "with Holm's correction for every pair of rows."
-        )
-
-    def _controls_table(self, panel: Panel, comparer: Comparer, title: str) -> list[Table]:
-        scored = {outcome.configuration: outcome.summary for outcome in self.outcomes if panel.f1 in outcome.summary}
-        rows = []
-        for control, summary in scored.items():
-            if (real := real_of(control, list(scored))) is None:
-                continue
-            found, kind = comparer.difference(real.name, control.name), control.images
-            known = min(len(comparer.seeds(own.name)) for own in (real, control)) > 1
-            verdict = "cannot tell" if not (known and found.is_real) else "help" if found.value > 0 else "harm"
-            interval = f"{found.low:+z.1f} to {found.high:+z.1f}" if known else "-"
-            figures = [cell(own, panel.f1, deviation=True) for own in (scored[real], summary)]
-            rows.append([real.name, kind, *figures, f"{found.value:+z.1f}", interval, verdict])
-            self._controls.append(
-                {"config": real.name, "modality": panel.modality, "control": kind}
-                | {"real_f1": scored[real][panel.f1], "control_f1": summary[panel.f1], "difference": found.value}
-                | {"low": found.low if known else None, "high": found.high if known else None}
-                | {"data": self._workload.source.corpus.name}
-            )
-        header = ["config", "control", "real F1", "control F1", "difference", f"{LEVEL:.0%} interval", "real images"]
-        note = (
-            f"{scoring_note(self._workload)} Shuffled gives each training sentence another's image, and random "
-            "replaces each image with noise. Each interval stands alone, from a bootstrap over seeds and sentences."
-        )
-        return [Table(f"{title}: controls", header, rows, [note])] if rows else []
+    @property
+    def notes(self) -> list[str]:
+        """For the main table."""
+        has_column = any(panel.scorer for panel in self._panels) and any(own.consensus for own in self.outcomes)
+        notes = [guest.note for guest in self.guests]
+        if self._workload.spec.settings.consensus.of and not self.voters(None):
+            notes.append(f"{CONSENSUS}: no row is fit to vote.")
+        return [*notes, *([_OF_CONSENSUS] if has_column else []), *([_OF_MARK] if self._has_marks else [])]
 
     def files(self) -> Iterator[tuple[str, str]]:
         words = {split: self._workload.source.words(split) for split in HELD_OUT}
@@ -121,7 +93,8 @@ class Review:
             ]
             for stem, split, parse in named:
                 yield panel.file_name(stem, split), as_lines(format_trees(words[split][panel.modality], parse))
-        if self._controls:
-            yield "controls.csv", as_csv(self._controls)
+        if self._contrasts:
+            data = {"data": self._workload.source.corpus.name}
+            yield "controls.csv", as_csv([{**own.columns(), **data} for own in self._contrasts])
         if self._workload.search:
             yield "search.csv", as_csv(search_rows(self._workload, self._workload.search))

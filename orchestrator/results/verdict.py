@@ -9,9 +9,9 @@ from data_pipelines.remote import Location
 from orchestrator.evaluation.bootstrap import LEVEL, MOST_SEEDS, POWER, RESAMPLES, Difference
 from orchestrator.results.comparison import Breakdown, Comparer
 from orchestrator.results.guests import Selected, guests_of
+from orchestrator.results.notes import scoring_note
 from orchestrator.results.panels import Panel, panels_of
 from orchestrator.results.record import read_record
-from orchestrator.results.review import scoring_note
 from orchestrator.results.table import Table
 from orchestrator.snapshot import load_snapshot
 from orchestrator.workload import Workload
@@ -78,7 +78,7 @@ class Verdict:
             name = {"all": "F1", "label": f"{own.part} recall", "length": f"F1, {own.part} {units}"}[own.kind]
             figures = [f"{own.first:.1f}", f"{own.second:.1f}", f"{found.value:+z.1f}"]
             p = "<0.001" if found.p < 0.001 else f"{found.p:.3f}"
-            return [name, f"{own.sentences:,}", *figures, f"{found.low:+z.1f} to {found.high:+z.1f}", p]
+            return [name, f"{own.sentences:,}", *figures, found.interval, p]
 
         seeds = f"{self.seeds[0]} paired seeds" if self.paired else "{} and {} seeds".format(*self.seeds)
         how = (

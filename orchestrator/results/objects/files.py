@@ -7,7 +7,8 @@ from data_pipelines.corpus import HELD_OUT
 from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.results.browser import browser_view
-from orchestrator.results.files import REVIEW_FIGURES, common_columns, guest_columns, write_sweep
+from orchestrator.results.csv_rows import REVIEW_FIGURES, common_columns, guest_columns
+from orchestrator.results.files import write_sweep
 from orchestrator.results.formats import as_csv, as_lines, as_markdown
 from orchestrator.results.guests import Guest
 from orchestrator.results.objects.drawing import part_tree_plot
