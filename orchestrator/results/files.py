@@ -12,8 +12,9 @@ from data_pipelines.files import files_in, write_atomically, write_json
 from data_pipelines.remote import Location
 from data_pipelines.trees import format_trees
 from orchestrator.analysis.study import Study
-from orchestrator.evaluation.scores import LABELS
 from orchestrator.results.browser import browser_view
+from orchestrator.results.csv_rows import analysis_rows, guest_row, outcome_row
+from orchestrator.results.csv_rows import common_columns as common_columns
 from orchestrator.results.formats import as_csv, as_latex, as_lines, as_markdown
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.plots.curves import agreement_curves, learning_curves
@@ -23,63 +24,17 @@ from orchestrator.results.plots.plot import Plot
 from orchestrator.results.plots.words import word_plots
 from orchestrator.results.record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
 from orchestrator.results.report import render_report
-from orchestrator.results.table import ABSENT, PAPER_ROW, Table, comparable_paper
+from orchestrator.results.review import Review
+from orchestrator.results.table import Table
 from orchestrator.snapshot import save_snapshot
 from orchestrator.workload import Workload
 
-_RECALLS = [label.lower() for label in LABELS]
 _TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
-_FIGURES = [
-    *("f1", "f1_std", "self_f1", *_RECALLS, *(f"{label}_std" for label in _RECALLS)),
-    *("sentence_f1", "sentence_f1_std", "dev_f1", "dev_self_f1", "untrained_f1"),
-]
 
 
-def common_columns(workload: Workload, outcome: Outcome, *, category: str | None = None) -> dict[str, object]:
-    """How a row of `results.csv` was made."""
-    configuration, settings, corpus = outcome.configuration, workload.spec.settings, workload.source.corpus
-    missing = sorted({trial.seed for trial in outcome.missing if not category or trial.category in (None, category)})
-    return {
-        "seeds": settings.seeds - len(missing),
-        "epochs": workload.plan[configuration.name][0].epochs if configuration.train else 0,
-        "selected_epochs": " ".join(str(s.epoch) for s in outcome.seeds if s.trial.category in (None, category)),
-        "missing_seeds": " ".join(map(str, missing)),
-        "flags": "; ".join(outcome.flags),
-        "convention": settings.scoring.convention,
-        "punctuation": settings.scoring.punctuation,
-        "data": corpus.name,
-        "data_fingerprint": corpus.fingerprint,
-    }
-
-
-def _csv_row(workload: Workload, outcome: Outcome) -> dict[str, object]:
-    configuration, shared = outcome.configuration, common_columns(workload, outcome)
-    vectors = workload.vectors if configuration.model.uses_word_vectors else None
-    row: dict[str, object] = {"config": configuration.name, "seeds": shared["seeds"]}
-    row |= {name: outcome.summary.get(name) for name in _FIGURES} | shared
-    row["fasttext"] = vectors.description if vectors else ""
-    if paper := comparable_paper(workload.spec):
-        row |= {f"paper_{name}": paper.figures(configuration.name).get(name) for name in paper.columns}
-    return row
-
-
-def _analysis_rows(table: Table, data: str) -> list[dict[str, object]]:
-    """A row for each figure of ours."""
-    rows: list[dict[str, object]] = []
-    for cells in (cells for cells in table.rows if not cells[0].strip().startswith(PAPER_ROW.strip())):
-        named = dict(zip(table.header, cells, strict=True))
-        labels = {name: named.pop(name) for name in (table.header[0], "words", "noun") if name in named}
-        for column, text in named.items():
-            value, _, deviation = text.partition(" ± ")
-            figures = {
-                "value": None if value == ABSENT else float(value),
-                "std": float(deviation) if deviation else None,
-            }
-            rows.append({**labels, "column": column, **figures, "data": data})
-    return rows
-
-
-def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str]) -> SweepRecord:
+def _record(
+    workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str], voters: list[str]
+) -> SweepRecord:
     settings, corpus = workload.spec.settings, workload.source.corpus
     selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
     for seed in (seed for outcome in outcomes for seed in outcome.seeds):
@@ -92,6 +47,7 @@ def _record(workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str
         gold={name: gold.fingerprint for name, gold in workload.source.all_gold().items()},
         notes=list(notes),
         selected=selected,
+        consensus=voters,
         files=files,
         models={own.name: own.model.model_dump(mode="json") for own in workload.spec.configurations},
     )
@@ -114,10 +70,13 @@ def write_sweep(
     *,
     plots: Sequence[Plot],
     views: Sequence[Mapping[str, Any]],
+    review: Review | None = None,
 ) -> Location:
     """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
     settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
+    notes, voters = max((table.notes for table in tables), key=len), review.voters("language") if review else []
+    files = {**files, **dict(review.files() if review else ())}
     plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
     files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
     report = render_report(
@@ -136,7 +95,7 @@ def write_sweep(
         if isinstance(path, Path):
             with suppress(OSError):
                 path.parent.rmdir()
-    record = _record(workload, outcomes, max((table.notes for table in tables), key=len), list(files))
+    record = _record(workload, outcomes, notes, list(files), voters)
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
     save_snapshot(workload)
@@ -145,12 +104,18 @@ def write_sweep(
 
 
 def write_results(
-    workload: Workload, outcomes: Sequence[Outcome], table: Table, analysis: Table | None = None
+    workload: Workload,
+    outcomes: Sequence[Outcome],
+    table: Table,
+    analysis: Table | None = None,
+    review: Review | None = None,
 ) -> Location:
     study, title, captions = Study(workload, outcomes), workload.title, workload.source.corpus.captions
-    files = {"results.csv": as_csv([_csv_row(workload, outcome) for outcome in outcomes])}
+    guests = review.guests if review else []
+    rows = [outcome_row(workload, outcome) for outcome in outcomes] + [guest_row(workload, guest) for guest in guests]
+    files = {"results.csv": as_csv(rows)}
     if analysis:
-        files["analysis.csv"] = as_csv(_analysis_rows(analysis, workload.source.corpus.name))
+        files["analysis.csv"] = as_csv(analysis_rows(analysis, workload.source.corpus.name))
     for name, outcome in study.outcomes.items():
         for seed in outcome.seeds:
             for split in HELD_OUT:
@@ -158,7 +123,9 @@ def write_results(
                 files[f"trees/{name}/seed{seed.trial.seed}.{split}.txt"] = as_lines(lines)
     plots = [*overview(workload, outcomes, title), *word_plots(study, title), *dispute_plots(study, title)]
     parses = {name: study.trees(outcome.seeds[0], "test") for name, outcome in study.outcomes.items() if outcome.seeds}
+    parses = {guest.name: guest.parses["test"][0] for guest in guests} | parses
     view = browser_view(
         "sentences", captions["test"], workload.source.gold.get("test"), parses, root_counts=study.convention == "vgnsl"
     )
-    return write_sweep(workload, outcomes, [analysis, table] if analysis else [table], files, plots=plots, views=[view])
+    tables = [*filter(None, [analysis]), table, *(review.tables if review else ())]
+    return write_sweep(workload, outcomes, tables, files, plots=plots, views=[view], review=review)
