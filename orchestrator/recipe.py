@@ -44,21 +44,18 @@ class Recipe(BaseModel):
             cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
             raise InputError(f"{self.name}: its settings no longer fit the family {self.family} ({cause})") from None
 
-    def conflict(self) -> str | None:
-        return self.config().conflict(Inputs.of_sizes(**self.inputs))
-
     def load(self, weights: Location) -> "Parser":
         import torch
 
-        config = self.config()
+        config, inputs = self.config(), Inputs.of_sizes(**self.inputs)
         if "language" not in config.abilities:
             raise InputError(f"{self.name} does not parse sentences")
-        if conflict := self.conflict():
+        if conflict := config.conflict(inputs):
             raise InputError(f"{self.name}: {conflict}")
         tensors = read_tensors(weights, "torch")[0] if config.has_parser else {}
         try:
             with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
-                return config.load_parser(tensors, Inputs.of_sizes(**self.inputs))
+                return config.load_parser(tensors, inputs)
         except (KeyError, RuntimeError) as error:
             cause = shorten(" ".join(str(error).split()), 300)
             raise InputError(f"{weights}: these weights do not fit {self.name} ({cause})") from None

@@ -73,8 +73,14 @@ def _in_consensus(record: SweepRecord, category: str) -> list[str]:
     if category not in (categories or [""]):
         choices = [f"{CONSENSUS}/{own}" for own in categories] or [CONSENSUS]
         raise InputError(unknown("configuration", f"{CONSENSUS}/{category}".rstrip("/"), choices))
-    names = (name if name in record.selected else f"{name}/{category}" for name in record.consensus)
-    return [name for name in names if name in record.selected]
+    names = [name if name in record.selected else f"{name}/{category}" for name in record.consensus]
+    # Without such a voter, the trees would not be those that the table scored.
+    if imported := [name.partition("/")[0] for name in names if name not in record.selected]:
+        raise InputError(
+            f"{imported[0]} votes in the {CONSENSUS} row, but only its trees are stored, so it cannot parse new text. "
+            "Name the other configurations as an ensemble"
+        )
+    return names
 
 
 def _matching(record: SweepRecord, patterns: Sequence[str]) -> list[str]:

@@ -37,8 +37,8 @@ _SIGNATURE = ModelSignature(_TEXT, _TEXT, ParamSchema([ParamSpec("tokenized", "b
 
 def _recipes(workload: Workload, outcome: Outcome) -> Iterator[Recipe]:
     """Of the first seed that finished, for each category that has trials of its own."""
-    configuration, corpus = outcome.configuration, workload.source.corpus
-    if not configuration.model.has_parser:
+    config, corpus = outcome.configuration.model, workload.source.corpus
+    if not config.has_parser or config.conflict(workload.inputs.for_model(config)):
         return
     data = DataRecord(
         name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
@@ -47,8 +47,8 @@ def _recipes(workload: Workload, outcome: Outcome) -> Iterator[Recipe]:
         first = min((seed for seed in outcome.seeds if seed.trial.group == group), key=lambda seed: seed.trial.seed)
         yield Recipe(
             name=group,
-            family=configuration.family,
-            model=configuration.model.model_dump(mode="json"),
+            family=outcome.configuration.family,
+            model=config.model_dump(mode="json"),
             inputs=inputs_of(first.trial, workload.inputs).sizes(),
             data=data,
             trial=first.trial.id,
@@ -138,7 +138,7 @@ def put_models(
     found = client.search_logged_models([experiment_id], f"source_run_id = '{run_id}'")
     ours = {model.tags[KEY_TAG]: model for model in found if KEY_TAG in model.tags}
     uris = {}
-    for recipe in (recipe for recipe in _recipes(workload, outcome) if not recipe.conflict()):
+    for recipe in _recipes(workload, outcome):
         model = ours.pop(_key(recipe), None)
         if not model or not _is_whole(client, model):
             model = _complete(client, run_id, workload, recipe, model)

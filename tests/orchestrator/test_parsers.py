@@ -90,6 +90,8 @@ def test_the_consensus_row_is_an_ensemble_with_or_without_the_flag(parse, votes,
     assert "is not a grammar" in parse("consensus", "--labelled", expect=2).err
     assert "first: none of its trials finished" in parse("first,random", "--ensemble", expect=2).err
     assert "none of these has a finished seed" in parse("f*", "--ensemble", expect=2).err
+    change_record(folder, consensus=["random", "theirs"])
+    assert "theirs votes in the consensus row, but only its trees" in parse("consensus", expect=2).err
 
 
 def test_the_consensus_of_a_category_takes_its_trials_and_those_of_all_categories(parse, votes, folder):

@@ -86,6 +86,12 @@ def test_the_consensus_column_and_row_are_of_the_selected_trees(sweep, evaluate)
     assert json.loads((sweep.folder / "sweep.json").read_text())["consensus"] == ["tags", "wide", "grammar"]
 
 
+@pytest.mark.parametrize("name", ["tags", "consensus"])
+def test_parse_gives_the_consensus_that_was_scored(sweep, cli, name):
+    printed = cli("parse", sweep.folder, name, sweep.data / "test_caps.txt", "--tokenized", "--ensemble")
+    assert printed.out == (sweep.folder / f"consensus/{name}.test.txt").read_text()
+
+
 def test_the_other_ways_to_select(sweep):
     workload = sweep.workload
     scorers = caption_scorers(workload.source, workload.spec.settings.scoring)
