@@ -10,12 +10,11 @@ from importlib import import_module
 from pathlib import Path
 
 from orchestrator.bench.rows import ROWS
-from orchestrator.console import say
+from orchestrator.console import ERROR_PREFIX, say
 from orchestrator.evaluation.conventions import DESCRIPTIONS
 from orchestrator.hiding import hidden_package
 
 INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
-ERROR_PREFIX = "error: "
 _ON_STOPPING = {
     "sweep": "Stopped. Finished epochs are stored; the same command resumes.",
     "prepare": "Stopped. The same command resumes.",

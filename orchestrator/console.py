@@ -3,6 +3,9 @@
 import sys
 from datetime import timedelta
 
+# The Python API reads a sweep's outcome from the lines that begin with these.
+ERROR_PREFIX, RESULTS_PREFIX = "error: ", "Results: "
+
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)

@@ -117,7 +117,7 @@ def test_the_sweep_stops_when_its_caller_is_gone(tmp_path, data):
     [
         ({"settings": {"train.lerning_rate": 1}}, "Did you mean 'train.learning_rate'"),
         ({"seeds": 2, "settings": {"seeds": 3}}, "'seeds' is given twice"),
-        ({"seeds": 0}, "seeds=0"),
+        ({"settings": {"--dry-run": True}}, "unknown key '--dry-run'"),
         ({"data": "nowhere"}, "^data=nowhere: no such folder$"),
     ],
 )

@@ -2,6 +2,7 @@
 
 A sweep sets environment variables before it imports Ray and MLflow, and takes over signals, HOME and the working
 directory. None of that could be done soundly in a caller's process, which may already be using both libraries.
+Even the grid is read only in the child, since a search space imports Ray.
 """
 
 import os
@@ -12,10 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from data_pipelines.errors import InputError
-from orchestrator.cli import ERROR_PREFIX, INPUT_FAULT
-from orchestrator.console import say
-from orchestrator.store import Store
-from treesweep.results import Results
+from orchestrator.cli import INPUT_FAULT
+from orchestrator.console import ERROR_PREFIX, RESULTS_PREFIX, say
+from treesweep.results import Results, load
 
 _LINES_IN_AN_ERROR = 20
 
@@ -41,6 +41,8 @@ def _arguments(named: Mapping[str, object], settings: Mapping[str, object]) -> l
     for key, text in [*_flatten({key: own for key, own in named.items() if own is not None}), *_flatten(settings)]:
         if key in given:
             raise InputError(f"the key {key!r} is given twice")
+        if key.startswith("-"):  # it would be taken for an option
+            raise InputError(f"unknown key {key!r}")
         given[key] = text
     return [f"{key}={text}" for key, text in given.items()]
 
@@ -98,17 +100,12 @@ def sweep(
     Progress goes to standard error. An interrupt stops the sweep, and the same call resumes it. A trial that fails
     raises nothing: see `Results.failed`.
     """
-    from orchestrator.spec.load import load_spec
-
     named = {"grid": grid, "data": data, "out": out, "name": name, "seeds": seeds, "epochs": epochs, "only": only}
-    arguments = _arguments(named, settings or {})
-    chosen = load_spec(arguments).settings
-    folder = Store(chosen.out.resolve()).sweep(chosen.name)
-    status, lines = _run(arguments)
+    status, lines = _run(_arguments(named, settings or {}))
     errors = [number for number, line in enumerate(lines) if line.startswith(ERROR_PREFIX)]
     if status == INPUT_FAULT and errors:
         raise InputError("\n".join(lines[errors[-1] :]).removeprefix(ERROR_PREFIX))
     if status:
         ending = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
         raise RuntimeError("\n".join([f"the sweep's process {ending}", *lines[-_LINES_IN_AN_ERROR:]]))
-    return Results(folder)
+    return load(next(line for line in reversed(lines) if line.startswith(RESULTS_PREFIX)).removeprefix(RESULTS_PREFIX))

@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from data_pipelines.errors import StorageError
-from orchestrator.console import say, warn
+from orchestrator.console import RESULTS_PREFIX, say, warn
 from orchestrator.plan import Trial
 from orchestrator.results.formats import as_text
 from orchestrator.search.rungs import most_epochs, rungs_of
@@ -88,7 +88,7 @@ def _sweep(workload: Workload) -> int:
     print("\n".join(map(as_text, finished.tables)), end="", flush=True)
 
     settings, store, mirror = workload.spec.settings, workload.store, finished.mirror
-    say(f"\nResults: {finished.folder}")
+    say(f"\n{RESULTS_PREFIX}{finished.folder}")
     if mirror.experiment_id is not None:
         if settings.tracking_uri is None:
             say(f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}")
