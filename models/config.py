@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from data_pipelines.controls import ImageKind
+from data_pipelines.errors import InputError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -22,6 +23,10 @@ Ability = Literal["vision", "language", "clusters", "retrieval"]
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
 _LEAST_COSINE_SHARE = 1e-3
+
+
+class ContractError(InputError):
+    """A model does not do what the orchestrator relies on."""
 
 
 class Settings(BaseModel):
@@ -173,3 +178,14 @@ class ModelConfig(Settings, ABC):
         model = self.build(inputs)
         model.load_state_dict(weights)
         return model.eval()
+
+
+def check_settings(config: ModelConfig) -> None:
+    """What a grid needs in order to name its configurations and tell them apart."""
+    if not isinstance(config.name, str):
+        raise ContractError("name must be a property that returns text")
+    for key, value in config:
+        try:
+            hash(value)
+        except TypeError:
+            raise ContractError(f"the setting {key} must be of a type that cannot change, such as a tuple") from None

@@ -1,8 +1,21 @@
-"""The families of models that a grid can name."""
+"""The families of models that a grid can name.
 
+One from outside treesweep is `MODULE:CLASS@HASH`, with a hash of its code. The family is part of a trial's id and is
+stored with it, so an edited model is trained anew, and a stored sweep still finds its trials.
+"""
+
+import inspect
+import re
+import sys
 from importlib import import_module
+from importlib.metadata import entry_points
+from types import ModuleType
 
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.files import digest
 from models.config import ModelConfig
+from models.importing import blaming, import_class, is_outside_class
+from models.own_code import Code, read_code
 
 FAMILIES = {
     "vgnsl": "models.vgnsl.config:VGNSLConfig",
@@ -15,9 +28,98 @@ FAMILIES = {
     "vlgrammar": "models.vlgrammar.config:VLGrammarConfig",
     "retrieval": "models.vlgrammar.config:RetrievalConfig",
 }
+ENTRY_POINTS = "treesweep.models"
+_HASH_DIGITS = 12
+_CODE: dict[str, Code] = {}
+
+
+def is_outside(family: str) -> bool:
+    return family not in FAMILIES
+
+
+def path_of(family: str) -> str:
+    """Without its hash."""
+    return family.partition("@")[0]
 
 
 def config_class(family: str) -> type[ModelConfig]:
-    module, _, name = FAMILIES[family].partition(":")
-    found: type[ModelConfig] = getattr(import_module(module), name)
-    return found
+    """`family` is what `family_named` gave, now or when a sweep was stored."""
+    if family in FAMILIES:
+        module, _, name = FAMILIES[family].partition(":")
+        found: type[ModelConfig] = getattr(import_module(module), name)
+        return found
+    if ":" not in family:
+        raise InputError(f"{unknown('model', family, FAMILIES)}. A later treesweep may have it")
+    _, kind = import_class(path := path_of(family))
+    if not issubclass(kind, ModelConfig):
+        raise InputError(f"the model {path} is not a subclass of models.config.ModelConfig")
+    if inspect.isabstract(kind):
+        raise InputError(f"the model {path} must define {' and '.join(sorted(kind.__abstractmethods__))}")
+    return kind
+
+
+def model_names() -> list[str]:
+    return list(dict.fromkeys([*FAMILIES, *sorted(name.lower() for name in entry_points(group=ENTRY_POINTS).names)]))
+
+
+def _path_of_entry_point(name: str) -> str:
+    paths = sorted({own.value for own in entry_points(group=ENTRY_POINTS) if own.name.lower() == name.lower()})
+    if not paths:
+        raise InputError(f"{unknown('model', name, model_names())}, or give MODULE:CLASS")
+    if len(paths) > 1:
+        raise InputError(f"several installed models are named {name!r}. Choose from: {', '.join(paths)}")
+    return "".join(paths[0].split())
+
+
+def _config_that_builds(model: type, module: ModuleType, path: str) -> type:
+    """For one who names the `Model`: the config beside it whose `build` names it too."""
+    configs = {
+        own: None
+        for place in (module, sys.modules[model.__module__])
+        for own in vars(place).values()
+        if isinstance(own, type) and issubclass(own, ModelConfig) and is_outside_class(own)
+        if inspect.isfunction(build := inspect.unwrap(own.build)) and model.__name__ in build.__code__.co_names
+    }
+    if len(configs) != 1:
+        found = ", ".join(f"{own.__module__}:{own.__name__}" for own in configs)
+        remedy = f"Choose from: {found}" if configs else "Name the subclass of models.config.ModelConfig that builds it"
+        raise InputError(f"the model {path} is a Model, and a grid needs its config. {remedy}")
+    return next(iter(configs))
+
+
+def _defining_path(path: str) -> str:
+    """The same for every way to name a class."""
+    module, kind = import_class(path)
+    if not issubclass(kind, ModelConfig):
+        from models.api import Model
+
+        kind = _config_that_builds(kind, module, path) if issubclass(kind, Model) else kind
+    if not issubclass(kind, ModelConfig):
+        return path  # which `config_class` refuses
+    if getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is not kind:
+        raise InputError(f"the model {path} must be defined by a class statement at the top level of a module")
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def family_named(name: str) -> str:
+    """Of a built-in name, an entry point's, or `MODULE:CLASS`, with its code as it is now, unless `@HASH` follows."""
+    if name.lower() in FAMILIES:
+        return name.lower()
+    name, at, pinned = name.partition("@")
+    path = _defining_path(name if ":" in name else _path_of_entry_point(name))
+    if built_in := next((family for family, own in FAMILIES.items() if own == path), None):
+        return built_in
+    if at and not re.fullmatch(f"[0-9a-f]{{{_HASH_DIGITS}}}", pinned):
+        raise InputError(f"the model {path}: after @ come the {_HASH_DIGITS} digits of a hash, as in its trial.json")
+    kind = config_class(path)
+    with blaming(f"the model {path} cannot be read"):
+        code = read_code(kind)
+    # A revision may be inherited from a model of ours.
+    family = f"{path}@{pinned or digest(code.fingerprint(), kind.revision)[:_HASH_DIGITS]}"
+    _CODE[family] = code
+    return family
+
+
+def code_of(family: str) -> Code:
+    """As it was when the family was named, so that what is trained is what was hashed, though its files be edited."""
+    return _CODE[family] if family in _CODE else read_code(config_class(family))

@@ -8,6 +8,7 @@ from typing import Any
 from data_pipelines.files import digest
 from data_pipelines.partit.categories import count_part_types
 from models.config import Inputs, Settings
+from models.registry import is_outside
 from orchestrator.spec.settings import Configuration, Spec
 
 
@@ -53,6 +54,10 @@ class Trial:
             "data": self.data,
             "word_vectors": self.word_vectors,
         }
+        if is_outside(self.configuration.family):
+            # Its family holds the hash of its code and revision. A stored trial must keep its id when they are edited,
+            # so this has the settings that there were, and takes no account of today's defaults.
+            identity |= {"revision": None, "model": model.as_trained().model_dump(mode="json", exclude_unset=True)}
         return digest(identity | self.context)
 
     @property

@@ -12,6 +12,8 @@ from data_pipelines.files import names_in
 from data_pipelines.sentences import UNKNOWN
 from data_pipelines.source import Source
 from models.config import Inputs
+from models.importing import blaming
+from models.registry import is_outside
 from orchestrator.console import warn
 from orchestrator.evaluation.consensus import CONSENSUS
 from orchestrator.plan import Trial, inputs_of
@@ -56,6 +58,14 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
         warn(
             f"{trial.group}: its {min(frozen).partition('.')[0]} is never trained, and no stage gives it: it is random"
         )
+
+
+def _check_outside(trial: Trial, inputs: Inputs) -> None:
+    from models.checks import check_methods
+
+    config = trial.configuration.model
+    with blaming(f"building {trial.group}"):
+        check_methods(config, config.build(inputs_of(trial, inputs)))
 
 
 def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
@@ -103,6 +113,8 @@ def check_consensus(spec: Spec, imported: Collection[str]) -> None:
 
 def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
     for trial in {trial.group: trial for trial in trials}.values():
+        if is_outside(trial.configuration.family):
+            _check_outside(trial, inputs)
         if settings := trial.configuration.train:
             over, total = too_long(trial, train, 1)
             if over == total:

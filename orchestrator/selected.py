@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from data_pipelines.errors import InputError, unknown
+from data_pipelines.errors import InputError, shorten, unknown
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
 from models.api import Generative, Parser
 from models.config import Inputs
-from models.registry import config_class
 from orchestrator.console import say
 from orchestrator.places import open_sweep
 from orchestrator.results.record import DataRecord
+from orchestrator.stored_models import stored_config
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,16 @@ def load_selected(folder: Location, name: str, seed: int | None) -> Selected:
     description = trial.description()
     # Two configurations that share a trial differ in how they decode.
     settings = record.models.get(name.partition("/")[0], description["model"])
-    config = config_class(description["family"]).model_validate(settings)
+    config = stored_config(description["family"], settings)
     inputs = Inputs.of_sizes(**description["inputs"])
     if "language" not in config.abilities:
         raise InputError(f"{name} does not parse sentences")
     if conflict := config.conflict(inputs):
         raise InputError(f"{name}: {conflict}")
     say(f"{name}, seed {seed}, epoch {epoch}; trained on {record.data.name}")
-    parser = config.load_parser(trial.parser(epoch), inputs)
+    try:
+        parser = config.load_parser(trial.parser(epoch), inputs)
+    except (KeyError, RuntimeError) as error:  # as when a user's model has been edited
+        cause = shorten(" ".join(str(error).split()), 300)
+        raise InputError(f"{trial.parser_file(epoch)}: these weights do not fit {name} ({cause})") from None
     return Selected(name, parser, Shards(store.data(description["data"])).vocabulary(), record.data)

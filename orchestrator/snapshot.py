@@ -17,7 +17,6 @@ from data_pipelines.source import Source
 from data_pipelines.trees import Tree, format_trees
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs, TrainSettings
-from models.registry import config_class
 from orchestrator.imported import Imported, read_parse
 from orchestrator.places import open_sweep
 from orchestrator.plan import make_plan, with_stages
@@ -26,6 +25,7 @@ from orchestrator.search.halving import SearchRecord
 from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
 from orchestrator.spec.stages import link_stages
 from orchestrator.store import Store
+from orchestrator.stored_models import settings_to_store, stored_config
 from orchestrator.workload import Workload
 
 _FILE = "inputs.json"
@@ -116,7 +116,7 @@ def save_snapshot(workload: Workload) -> None:
             _Configuration(
                 name=own.name,
                 family=own.family,
-                model=own.model.model_dump(mode="json"),
+                model=settings_to_store(own),
                 train=own.train,
                 staging=own.staging,
             )
@@ -172,9 +172,7 @@ def load_snapshot(folder: Location) -> Workload:
     try:
         snapshot = _Snapshot.model_validate(read_json(path))
         unlinked = [
-            Configuration(
-                own.name, own.family, config_class(own.family).model_validate(own.model), own.train, own.staging
-            )
+            Configuration(own.name, own.family, stored_config(own.family, own.model), own.train, own.staging)
             for own in snapshot.configurations
         ]
         source = _source(snapshot, record, store)

@@ -15,6 +15,7 @@ from data_pipelines.corpus import HELD_OUT, SPLITS, Split
 from data_pipelines.files import digest
 from data_pipelines.pixels import Pixels
 from models.api import Model
+from models.checks import check_losses, check_prediction
 from models.config import Inputs, TrainSettings
 from orchestrator.optimiser import Optimiser
 from orchestrator.plan import Trial, inputs_of
@@ -61,6 +62,8 @@ def _train_epoch(
     model.train()
     history: dict[str, list[Tensor]] = defaultdict(list)
     for step, losses in enumerate(model.losses(split, settings, seed=seed, device=device), start=1):
+        if step == 1:
+            check_losses(losses)
         optimiser.step(losses["loss"])
         for name, value in losses.items():
             history[name].append(value.detach())
@@ -147,6 +150,8 @@ class Learner:
     def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
         model = self.model.eval()
         found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
+        for split, prediction in found.items():
+            check_prediction(self.trial.configuration.model, prediction, self.splits[split])
         trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
         arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
         dev = self.splits["dev"].of_categories(self.trial.train_on).sentences

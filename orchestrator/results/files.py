@@ -27,6 +27,7 @@ from orchestrator.results.report import render_report
 from orchestrator.results.review import Review
 from orchestrator.results.table import Table
 from orchestrator.snapshot import save_snapshot
+from orchestrator.stored_models import settings_to_store
 from orchestrator.workload import Workload
 
 _TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
@@ -49,7 +50,7 @@ def _record(
         selected=selected,
         consensus=voters,
         files=files,
-        models={own.name: own.model.model_dump(mode="json") for own in workload.spec.configurations},
+        models={own.name: settings_to_store(own) for own in workload.spec.configurations},
     )
 
 

@@ -5,19 +5,24 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import islice, product
 from typing import Any
 
 from data_pipelines.errors import InputError, unknown
-from models.config import TrainSettings
-from models.registry import FAMILIES, config_class
+from models.config import ModelConfig, TrainSettings, check_settings
+from models.importing import blaming
+from models.registry import config_class, family_named, is_outside, model_names, path_of
 from orchestrator.spec.settings import Configuration, Staging, check_name
 from orchestrator.spec.stages import link_stages
 from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed, under
+from orchestrator.stored_models import warn_if_edited
 
 MAX_CONFIGURATIONS = 5000
 _STAGING = tuple(Staging.model_fields)
 _PRESET = "generated."
+_Candidate = tuple[str, Values]
+"""A block's place, and one choice of its values."""
 
 
 def is_of_configuration(key: str) -> bool:
@@ -53,18 +58,47 @@ def block_presets(grid: Values, names: Collection[str], overrides: Values) -> It
                 yield f"{key}={given.value} for {name or f'block {number}'}"
 
 
-def _family(values: Values, origin: str) -> str:
-    if "model" not in values:
-        raise InputError(f"{origin}: no model is named. Add 'model:' with one of: {', '.join(FAMILIES)}")
-    family, where = values["model"]
-    if str(family).lower() not in FAMILIES:
-        raise InputError(f"{where}: {unknown('model', family, FAMILIES)}")
-    return str(family).lower()
+def _resolver() -> Callable[[Given], Given]:
+    """From a model as it is written to its family. Its code is read once for a grid, and again for the next."""
+
+    @cache
+    def family(name: str) -> str:
+        found = family_named(name)
+        if "@" in name:
+            warn_if_edited(found, "Its stored trials are used, and what they lack is trained with the code of today")
+        return found
+
+    def resolve(given: Given) -> Given:
+        try:
+            return Given(family(str(given.value)), given.origin)
+        except InputError as error:
+            raise InputError(f"{given.origin}: {error}") from None
+
+    return resolve
+
+
+def _with_models(
+    candidates: Sequence[_Candidate], given: Given | None, resolve: Callable[[Given], Given]
+) -> list[_Candidate]:
+    """A built-in model on the command line replaces the grid's. Any other only fills the blocks that have none."""
+    found = []
+    for where, values in candidates:
+        if given and not (is_outside(given.value) and "model" in values):
+            found.append((where, values | {"model": given}))
+        elif "model" in values:
+            found.append((where, values | {"model": resolve(values["model"])}))
+        else:
+            raise InputError(f"{where}: no model is named. Add 'model:' with one of: {', '.join(model_names())}")
+    return found
+
+
+def _family(values: Values) -> str:
+    return str(values["model"].value)
 
 
 def _for_own_family(values: Values, known: Sequence[str], block: str) -> Values:
     """A setting given to a whole grid of several families applies to those that have it."""
-    foreign = set(known) - set(keys_of(config_class(_family(values, block)), "model."))
+    foreign = set(known) - set(keys_of(config_class(_family(values)), "model."))
     return {key: given for key, given in values.items() if key not in foreign or given.origin == block}
 
 
@@ -74,10 +108,21 @@ def _training(values: Values, defaults: TrainSettings | None, origin: str) -> Tr
     return settings if defaults else None
 
 
+def _outside_model(family: str, values: Values, origin: str) -> ModelConfig:
+    with blaming(f"{origin}: the model {path_of(family)}"):
+        model = typed(config_class(family), values, origin=origin, prefix="model.")
+        # As a store will give it back: with every setting given, which is how a trial's id takes it.
+        model = model.model_validate(model.model_dump(mode="json"))
+        check_settings(model)
+    return model
+
+
 def _build(values: Values, origin: str) -> Configuration:
-    family = _family(values, origin)
+    family, own = _family(values), under("model.", values)
     kind = config_class(family)
-    model = typed(kind, under("model.", values), origin=origin, prefix="model.")
+    model = (
+        _outside_model(family, own, origin) if is_outside(family) else typed(kind, own, origin=origin, prefix="model.")
+    )
     name = str(values["name"].value) if "name" in values else model.name
     staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
     if not kind.training:  # nothing is learned, so one trial serves every category
@@ -88,7 +133,7 @@ def _build(values: Values, origin: str) -> Configuration:
 def dotted(configuration: Configuration) -> dict[str, Any]:
     model, train = (configuration.model.model_dump(), configuration.train.model_dump() if configuration.train else {})
     return {
-        "model": configuration.family,
+        "model": configuration.family.replace(":", ".").partition("@")[0],  # as it may stand in a name
         **{f"model.{key}": value for key, value in model.items()},
         **{f"train.{key}": value for key, value in train.items()},
         **{key: "+".join(value) if isinstance(value, tuple) else value for key, value in configuration.staging},
@@ -101,7 +146,7 @@ def _is_excluded(values: Values, exclusion: Values, origin: str) -> bool:
 
     def matches(key: str, given: Given) -> bool:
         if key == "model":
-            return _family({key: given}, origin) == str(own[key])
+            return path_of(given.value) == path_of(_family(values))
         return bool(dotted(_build(values | {key: given}, origin))[key] == own[key])
 
     # Lists, so that every value is checked for its spelling.
@@ -136,6 +181,16 @@ def _told_apart(configurations: Sequence[Configuration], origin: str) -> list[Co
     return named
 
 
+def _beside(rows: Sequence[Configuration], added: Sequence[Configuration], origin: str) -> list[Configuration]:
+    """The grid's rows keep their names, which its stages and published figures use. A subclass may inherit one."""
+    taken = {row.name.lower() for row in rows}
+    renamed = [
+        replace(own, name=f"{type(own.model).__name__}_{own.name}") if own.name.lower() in taken else own
+        for own in _told_apart(list(dict.fromkeys(added)), origin)
+    ]
+    return _told_apart([*rows, *renamed], origin)[len(rows) :]
+
+
 def expand(
     grid: Values,
     overrides: Values,
@@ -145,7 +200,10 @@ def expand(
     generated: bool = False,
     draws: Callable[[Values], list[Values]] = lambda values: [values],
 ) -> tuple[Configuration, ...]:
-    """A block's values beat the grid's, and the command line's beat both."""
+    """A block's values beat the grid's, and the command line's beat both, but an outside model is added to them."""
+    resolve = _resolver()
+    model = resolve(overrides["model"]) if "model" in overrides else None
+    overrides = {key: given for key, given in overrides.items() if key != "model"}
     defaults = {key: given for key, given in grid.items() if is_of_configuration(key)}
     blocks = list(_blocks(grid.get("configs", Given([{}], origin)), "configs", generated=generated))
     if sum(math.prod(len(axis.value) for axis in axes.values()) for _, axes in blocks) > MAX_CONFIGURATIONS:
@@ -155,14 +213,20 @@ def expand(
         for where, axes in blocks
         for choice in product(*(axis.value for axis in axes.values()))
     ]
-    families = sorted({_family(values, where) for where, values in candidates})
-    known = [key for family in families for key in keys_of(config_class(family), "model.")]
+    candidates = _with_models(candidates, model, resolve)
+    families = {_family(values) for _, values in candidates}
+    extra = model if model and is_outside(model.value) and model.value not in families else None
+    families |= {extra.value} if extra else set()
+    known = [key for family in sorted(families) for key in keys_of(config_class(family), "model.")]
     drawn = ((where, own) for where, values in candidates for own in draws(_for_own_family(values, known, where)))
     if len(candidates := list(islice(drawn, MAX_CONFIGURATIONS + 1))) > MAX_CONFIGURATIONS:
         raise InputError(f"{origin}: its samples are more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
     for exclusion in exclusions:
         check_keys(exclusion, ["model", *_STAGING, *known, *keys_of(TrainSettings, "train.")])
+        if "model" in exclusion:
+            choices, where = exclusion["model"]
+            exclusion["model"] = Given([resolve(Given(own, where)).value for own in choices], where)
     # A dict keeps the order, and drops a configuration that two blocks both give.
     built = {
         _build(values, where): where
@@ -172,14 +236,21 @@ def expand(
     if not built:
         raise InputError(f"{origin}: no configuration is left")
     named = link_stages(_told_apart(list(built), origin), origin)
-    names = [configuration.name for configuration in named]
+    places = list(built.values())
     kept: set[str] = set()
+    if extra:
+        where = f"model={path_of(extra.value)}"
+        samples = draws(_for_own_family(defaults | overrides | {"model": extra}, known, where))
+        added = _beside(named, [_build(values, where) for values in samples], where)
+        named, places = named + added, places + [where] * len(added)
+        kept = set() if "only" in overrides else {own.name for own in added}
+    names = [configuration.name for configuration in named]
     for pattern in only:
         if not (matches := {name for name in names if fnmatchcase(name.lower(), pattern.lower())}):
             raise InputError(f"only=: {unknown('configuration', pattern, names)}")
         kept |= matches
     chosen = []
-    for configuration, where in zip(named, built.values(), strict=True):
+    for configuration, where in zip(named, places, strict=True):
         if not only or configuration.name in kept:
             if conflict := configuration.model.conflict():
                 raise InputError(f"{where}: {configuration.name}: {conflict}")

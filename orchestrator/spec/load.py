@@ -7,7 +7,7 @@ from pathlib import Path
 
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
-from models.registry import FAMILIES, config_class
+from models.registry import FAMILIES, config_class, path_of
 from orchestrator.places import VARIABLES, from_environment
 from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.controls import with_controls
@@ -69,20 +69,28 @@ def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Value
     return [(values, preset)]
 
 
+def _as_name(text: str) -> str:
+    return re.sub(r"[^\w.+-]|^\W", "_", text)
+
+
 def load_spec(arguments: Sequence[str]) -> Spec:
     overrides = _parse_arguments(arguments)
     _check_keys(overrides, ["grid"])
-    if "grid" not in overrides:
-        raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml")
-    path = _find_grid(overrides.pop("grid").value, Path())
-    layers = _layers(path)
+    if "grid" in overrides:
+        path = _find_grid(overrides.pop("grid").value, Path())
+        layers = _layers(path)
+    elif "model" in overrides:  # an empty grid, named after the model
+        path, name = Path(_COMMAND_LINE), _as_name(path_of(overrides["model"].value))
+        layers = [({"name": Given(name or "model", _COMMAND_LINE)}, {})]
+    else:
+        raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml, or a model, as in model=vgnsl")
     generated = "data" not in overrides and not any("data" in values for values, _ in layers)
     grid: Values = {}
     presets: Values = {}
     for values, preset in layers:
         grid |= values | (preset if generated else {})
         presets |= preset
-    grid.setdefault("name", Given(re.sub(r"[^\w.+-]|^\W", "_", path.stem), str(path)))
+    grid.setdefault("name", Given(_as_name(path.stem), str(path)))
 
     defaults = {key: Given(value, f"${VARIABLES[key]}") for key in VARIABLES if (value := from_environment(key))}
     merged = defaults | grid | overrides
@@ -93,8 +101,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     if (section := grid.get("paper")) and section.value:
         figures = flatten(section.value, section.origin, whole=["rows"])
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
-    # The command line's epochs beat a block's too.
-    beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
+    # The command line's epochs beat a block's too. Its only=, unlike the grid's, applies to a model that it adds.
+    beats_blocks = changes | {key: given for key, given in overrides.items() if key in ("epochs", "only")}
 
     def configurations(only: Sequence[str]) -> tuple[tuple[Configuration, ...], bool]:
         found, is_search = sample_space(
