@@ -1,7 +1,7 @@
 """What a cluster's nodes are, or may become, and whether a sweep can work on them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,8 @@ import yaml
 
 from data_pipelines.errors import InputError, StorageError, shorten
 from data_pipelines.remote import Location
+from orchestrator.backends.parcel import Parcel
+from orchestrator.plan import Trial
 from orchestrator.provenance import code_fingerprint
 
 Resources = Mapping[str, float]
@@ -73,10 +75,15 @@ def why_unseen(beacon: Location) -> str | None:
         return f"cannot read {store} ({error}). {remedy}"
 
 
-def _inspect(beacon: Location, code: str) -> str | None:
+def why_unfit(beacon: Location, parcel: Parcel) -> str | None:
+    """Run on a node, before it takes a trial."""
+    return why_unseen(beacon) or parcel.why_unusable()
+
+
+def _inspect(beacon: Location, code: str, parcel: Parcel) -> str | None:
     if code_fingerprint() != code:
         return "has another version of treesweep. Install this one on every node, as `ray up` does"
-    return why_unseen(beacon)
+    return why_unfit(beacon, parcel)
 
 
 def _on_own_disk(path: Path) -> bool:
@@ -84,7 +91,7 @@ def _on_own_disk(path: Path) -> bool:
     return bool(mounts) and max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype in _OWN_DISKS
 
 
-def check_nodes(beacon: Location, growth: Growth) -> None:
+def check_nodes(beacon: Location, growth: Growth, trials: Iterable[Trial] = ()) -> None:
     """Refuse a sweep that another node could not take part in."""
     import ray
     from ray.exceptions import RayError, RayTaskError
@@ -93,8 +100,9 @@ def check_nodes(beacon: Location, growth: Growth) -> None:
     if growth.rented and isinstance(store := beacon.parent.parent, Path) and _on_own_disk(store):
         raise InputError(f"out={store} is on this machine's own disk, which the workers will not have. {_SHARE_OUT}")
     here, inspect = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0, max_retries=0)(_inspect)
+    questions = (beacon, code_fingerprint(), Parcel(trials))
     answers = [
-        (node["NodeManagerAddress"], inspect.options(scheduling_strategy=there).remote(beacon, code_fingerprint()))
+        (node["NodeManagerAddress"], inspect.options(scheduling_strategy=there).remote(*questions))
         for node in live_nodes()
         if node["NodeID"] != here and node["Resources"].get("CPU")
         for there in [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)]

@@ -60,7 +60,7 @@ class Session(ExitStack):
 
         resources = trial_resources(settings, part_side=max(sides, default=0))
         growth = growth_ahead(settings)
-        check_nodes(self._presence.file, growth)
+        check_nodes(self._presence.file, growth, pending)
         if address_of(settings) != "local" or resources["GPU"]:
             say(f"Each trial takes {describe(resources)}.")
         data = share(self._read(sides))

@@ -17,6 +17,7 @@ from ray.tune.search import Searcher
 
 from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
+from orchestrator.backends.parcel import Parcel
 from orchestrator.backends.worker import Shared, Worker
 from orchestrator.plan import Trial
 from orchestrator.presence import Presence
@@ -174,9 +175,8 @@ def run_trials(
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     with nullcontext(presence) if presence else Presence(store) as own:
-        shared = Shared(
-            store, by_id, share(data) if isinstance(data, TrainingData) else data, resources, own.file, together
-        )
+        stored = share(data) if isinstance(data, TrainingData) else data
+        shared = Shared(store, Parcel(trials), stored, resources, own.file, together)
         schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
         while not schedule.is_over:

@@ -11,7 +11,8 @@ from ray import tune
 
 from data_pipelines.errors import StorageError
 from data_pipelines.remote import Location
-from orchestrator.backends.nodes import why_unseen
+from orchestrator.backends.nodes import why_unfit
+from orchestrator.backends.parcel import Parcel
 from orchestrator.plan import Trial
 from orchestrator.schedule import Job
 from orchestrator.store import Store
@@ -22,7 +23,7 @@ from orchestrator.training import TrainingData, prepare_process, train
 @dataclass(frozen=True)
 class Shared:
     store: Store
-    trials: Mapping[str, Trial]
+    parcel: Parcel
     data: "ray.ObjectRef[TrainingData]"
     resources: Mapping[str, float]
     beacon: Location
@@ -41,20 +42,21 @@ class Worker(tune.Trainable):
         # Its arrays are views of the node's object store, so all the node's trials share one copy.
         self._data = ray.get(self._shared.data)
         self._device = torch.device("cuda" if self._shared.resources["GPU"] else "cpu")
-        self._sees_store = False
+        self._trials: dict[str, Trial] = {}
         prepare_process(threads=int(self._shared.resources["CPU"]), device=self._device)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._results = self._run(tuple(self._shared.trials[own] for own in new_config["job"].split()))
+        self._results = self._run(new_config["job"].split())
         return True
 
     def step(self) -> dict[str, Any]:
         try:
             # A node that joined late has not been checked.
-            if not self._sees_store and (cause := why_unseen(self._shared.beacon)):
-                raise StorageError(f"the node {ray.util.get_node_ip_address()} {cause}")
-            self._sees_store = True
+            if not self._trials:
+                if cause := why_unfit(self._shared.beacon, self._shared.parcel):
+                    raise StorageError(f"the node {ray.util.get_node_ip_address()} {cause}")
+                self._trials = self._shared.parcel.trials()
             return next(self._results)
         except StorageError as error:
             return {"done": True, "halt": str(error)}
@@ -65,8 +67,9 @@ class Worker(tune.Trainable):
             return train_together(job, self._data, folders, device=self._device, graphs=shared.together == "graphs")
         return ((job[0], *own) for own in train(job[0], self._data, folders[0], device=self._device))
 
-    def _run(self, job: Job) -> Iterator[dict[str, Any]]:
+    def _run(self, ids: list[str]) -> Iterator[dict[str, Any]]:
         """An error is a result, not an exception, which would cost the actor and be tried again."""
+        job = tuple(self._trials[own] for own in ids)
         unfinished = dict.fromkeys(job)
 
         def result(trial: Trial, epoch: int, found: dict[str, float] | Exception) -> dict[str, Any]:
