@@ -1,0 +1,33 @@
+"""Small training sets of noise, in the forms that a sweep gives a model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from data_pipelines.controls import with_images
+from data_pipelines.corpus import Images, Split
+from data_pipelines.objects import Objects
+from data_pipelines.pixels import Pixels
+from data_pipelines.sentences import SPECIAL_WORDS, Sentences
+from models.config import Inputs, ModelConfig
+
+_ITEMS, _WORDS, _FEATURES, _VECTOR_SIZE, _TEXT_SIZE, _PART_TYPES = 32, 60, 64, 300, 12, 6
+
+
+def sample_for(config: ModelConfig, *, objects: bool) -> tuple[Split, Inputs]:
+    """Captions with image features, or descriptions of objects with part images."""
+    chance = np.random.default_rng(0)
+    lengths, counts = chance.integers(2, 13, _ITEMS), chance.integers(2, 7, _ITEMS)
+    sentences = Sentences(chance.integers(len(SPECIAL_WORDS), _WORDS, lengths.sum(), dtype=np.int32), lengths)
+    vectors = chance.standard_normal((_WORDS, _VECTOR_SIZE), dtype=np.float32)
+    texts = chance.standard_normal((_ITEMS, _TEXT_SIZE), dtype=np.float32) if config.uses_text_features else None
+    split, inputs = Split(sentences, texts=texts), Inputs(_WORDS, 0, vectors, text_size=_TEXT_SIZE).for_model(config)
+    if not objects:
+        images = Images(chance.standard_normal((_ITEMS, _FEATURES), dtype=np.float32), np.arange(_ITEMS))
+        return replace(split, images=images), replace(inputs, image_size=_FEATURES)
+    chairs = Objects(np.arange(_ITEMS).astype(str), np.full(_ITEMS, "chair"), counts, counts.cumsum() - counts)
+    # Random images are drawn as they are read, so there is no file.
+    pixels = Pixels(Path(), config.part_side) if config.part_side else None
+    split = with_images(replace(split, objects=chairs, pixels=pixels), "random", seed=0)
+    return split, replace(inputs, part_types=_PART_TYPES)
