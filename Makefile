@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/python -m orchestrator.sweep grid=table5
 
 # The tests that start Ray spend much of their time waiting for it, so the others run beside them.
-WITH_RAY := $(addprefix tests/orchestrator/test_,pages.py prepare_on_ray.py sweep.py sweep_objects.py)
+WITH_RAY := $(addprefix tests/orchestrator/test_,example.py pages.py prepare_on_ray.py sweep.py sweep_objects.py)
 ON_A_CLUSTER := tests/cluster/test_on_a_cluster.py
 
 # Ray lowers its workers' priority, and the other tests would starve them.

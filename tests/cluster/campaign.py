@@ -48,8 +48,9 @@ def draw_kills(chance, victims):
 
 
 class Cluster(ExitStack):
-    def __init__(self, folder, data):
+    def __init__(self, folder, data, configurations=CONFIGURATIONS):
         super().__init__()
+        self._configurations = configurations
         self.folder, self._data, self.earlier_logs = folder, data, ""
         self.home = folder / "driver"
         self.home.mkdir()
@@ -81,7 +82,7 @@ class Cluster(ExitStack):
     def _share_stored(self, name):
         names = files_in(self.store(name) / "trials", recursive=True)
         stored = sum("/epoch-" in own and "epoch-0000" not in own for own in names)
-        return stored / (len(CONFIGURATIONS) * SEEDS * EPOCHS)
+        return stored / (len(self._configurations) * SEEDS * EPOCHS)
 
     def _kill(self, victim, driver):
         """False if there was nothing left to disturb."""
@@ -127,15 +128,15 @@ class Cluster(ExitStack):
         from mlflow.entities import ViewType
 
         assert "Traceback" not in self.earlier_logs + self.log(), self.earlier_logs + self.log()
-        assert len(expected) == 2 * len(CONFIGURATIONS) * SEEDS + 2
+        assert len(expected) == 2 * len(self._configurations) * SEEDS + 2
         assert results_in(self.store(name) / "sweeps" / name) == expected
         self.mlflow.wait()
         if "treesweep sync" in self.log():
             treesweep("sync", self.store(name), "--tracking-uri", self.mlflow.url, env=self.environment())
         client = MlflowClient(self.mlflow.url)
         runs = client.search_runs([client.get_experiment_by_name(name).experiment_id], run_view_type=ViewType.ALL)
-        seeds = [f"{own} seed {seed + 1}" for own in CONFIGURATIONS for seed in range(SEEDS)]
-        assert sorted(run.info.run_name for run in runs) == sorted([*CONFIGURATIONS, *seeds])
+        seeds = [f"{own} seed {seed + 1}" for own in self._configurations for seed in range(SEEDS)]
+        assert sorted(run.info.run_name for run in runs) == sorted([*self._configurations, *seeds])
         for run in runs:
             assert (run.info.status, "f1" in run.data.metrics) == ("FINISHED", True)
             steps = sorted(point.step for point in client.get_metric_history(run.info.run_id, "loss"))

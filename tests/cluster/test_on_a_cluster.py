@@ -16,6 +16,7 @@ from orchestrator.backends.mlflow_location import database_uri
 from orchestrator.store import Store
 from tests.cluster.campaign import CONFIGURATIONS, EPOCHS, SEEDS, SWEEP, VICTIMS, Cluster, results_in, write_captions
 from tests.cluster.testbed import ENVIRONMENT, WEED, Service, family_of, has_namespaces, wait_until
+from tests.outside_support import SOURCE, importing_from, train_here
 from tests.support import TREESWEEP, running, treesweep
 
 needs_namespaces = pytest.mark.skipif(not has_namespaces(), reason="needs unshare and ip")
@@ -57,20 +58,29 @@ def test_two_nodes_a_bucket_and_a_tracking_server_give_the_local_trees_though_ea
 ):
     for name, value in {**ENVIRONMENT, "XDG_CACHE_HOME": str(tmp_path / "cache")}.items():
         monkeypatch.setenv(name, value)
-    with Cluster(tmp_path, local.folder / "data") as cluster:
+    rows = (*CONFIGURATIONS, "concrete")
+    with Cluster(tmp_path, local.folder / "data", rows) as cluster, importing_from(cluster.home):
+        # A model of the user's lies in the driver's folder, which the node cannot see. The node also joins late.
+        (cluster.home / "mine.py").write_text(SOURCE)
+        monkeypatch.chdir(cluster.home)
+        mine = ["model=mine:ConcreteConfig", f"only={','.join(rows)}"]
+        undisturbed = shutil.copytree(local.folder / "runs", tmp_path / "undisturbed")
+        train_here(*local.arguments[1:], *mine, f"out={undisturbed}")
+        cli(*local.arguments, *mine, f"out={undisturbed}")
+
         cluster.start()
         store = cluster.store("table5")
-        with cluster.driver("table5") as driver:
+        with cluster.driver("table5", *mine) as driver:
             wait_until(lambda: "Waiting for a node with 1 CPU" in cluster.log() or driver.process.poll(), "the wait")
             assert "table5: running" in cli("status", store).out, cluster.log()
             cluster.node.start()
             victims = random.Random(1).sample(VICTIMS, len(VICTIMS))
             kills = [(victim, share / 10, 0.1) for share, victim in enumerate(victims, start=1)]
             assert cluster.suffer("table5", driver, kills) == victims
-        cluster.check("table5", local.results)
+        cluster.check("table5", results_in(undisturbed / "sweeps/table5"))
         assert all(f"lost its {part}, and will go on" in cluster.earlier_logs for part in ("node", "worker"))
 
-        assert "6 trials: 6 done" in cli("status", store).out
+        assert "9 trials: 9 done" in cli("status", store).out
         assert "Removed" in cli("prune", store, "--yes").out
         captions = local.folder / "data/test_caps.txt"
         parsed = cli("parse", store / "sweeps/table5", CONFIGURATIONS[0], captions, "--tokenized").out

@@ -1,0 +1,42 @@
+"""For the tests of models from outside the checkout."""
+
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from data_pipelines.corpus import SPLITS
+from orchestrator.spec.load import load_spec
+from orchestrator.training import TrainingData, train
+from orchestrator.workload import load_workload
+from tests.support import ROOT
+
+EXAMPLE = ROOT / "docs/example"
+SOURCE = (EXAMPLE / "concrete_parser.py").read_text()
+
+
+def forget_modules(folder):
+    """As a new process would not have them."""
+    for name, module in list(sys.modules.items()):
+        known = getattr(module, "__dict__", {})
+        places = [known.get("__file__")] if known.get("__file__") else known.get("__path__") or ()
+        if any(Path(place).is_relative_to(folder) for place in getattr(places, "_path", places)):
+            del sys.modules[name]
+
+
+@contextmanager
+def importing_from(folder):
+    """Undoes what a model of that folder does to this process. Python's cache would miss an edit within a second."""
+    with patch.multiple(sys, path=[*sys.path], meta_path=[*sys.meta_path], dont_write_bytecode=True):
+        try:
+            yield
+        finally:
+            forget_modules(folder)
+
+
+def train_here(*arguments):
+    """Train what a sweep lacks in this process, so that its command then needs no Ray."""
+    workload = load_workload(load_spec(list(map(str, arguments))))
+    data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
+    for trial in workload.pending():
+        list(train(trial, data, workload.store.trial(trial.id)))
