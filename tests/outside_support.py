@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from data_pipelines.corpus import SPLITS
+from orchestrator.backends.parcel import _Finder
 from orchestrator.spec.load import load_spec
 from orchestrator.training import TrainingData, train
 from orchestrator.workload import load_workload
@@ -24,14 +25,21 @@ def forget_modules(folder):
             del sys.modules[name]
 
 
+def leave(folder):
+    forget_modules(folder)
+    sys.path[:] = [place for place in sys.path if not Path(place).is_relative_to(folder)]
+
+
 @contextmanager
 def importing_from(folder):
     """Undoes what a model of that folder does to this process. Python's cache would miss an edit within a second."""
-    with patch.multiple(sys, path=[*sys.path], meta_path=[*sys.meta_path], dont_write_bytecode=True):
+    with patch.object(sys, "dont_write_bytecode", True):
         try:
             yield
         finally:
-            forget_modules(folder)
+            leave(folder)
+            # Only ours, since libraries add finders when they are first imported.
+            sys.meta_path[:] = [own for own in sys.meta_path if not isinstance(own, _Finder)]
 
 
 def train_here(*arguments):

@@ -131,7 +131,9 @@ BREACHES = {
     "load_parser must parse as the model does": broken(
         __init__=with_members(scores=lambda: torch.rand(60)), parse=trees_by(lambda self, _, word: self.scores[word])
     ),
-    "stored weights do not fit Broken.*background": broken(parser_weights=lambda self: {"looks": self.looks}),
+    "that stored weights parse as the model does: .*Missing.*background": broken(
+        parser_weights=lambda self: {"looks": self.looks}
+    ),
     "predict must return a models.api.Prediction": broken(predict=lambda self, split: {}),
     "predict must give 'other'": broken({"language_output": property(lambda self: "other")}),
     "predict must give 'vision'": broken(

@@ -4,7 +4,6 @@ import json
 import pickle
 import shutil
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,7 +16,7 @@ from orchestrator.backends.parcel import Parcel
 from orchestrator.plan import make_plan
 from orchestrator.provenance import code_fingerprint
 from orchestrator.spec.load import load_spec
-from tests.outside_support import SOURCE, forget_modules, importing_from, train_here
+from tests.outside_support import SOURCE, forget_modules, importing_from, leave, train_here
 
 MINE = "model=mine:ConcreteConfig"
 PACKAGE = {
@@ -103,6 +102,12 @@ def test_on_the_command_line_it_joins_a_grids_rows_and_leaves_them_as_they_are()
 def test_a_grids_own_only_and_exclusions_do_not_drop_it(write):
     write({"g.yaml": "extends: baselines\nonly: '*_branching'\nexclude: [{sparsity: 0.01}]"})
     assert list(rows("grid=g.yaml", MINE)) == ["left_branching", "right_branching", "concrete"]
+
+
+def test_it_takes_controls_and_samples_as_a_grids_own_row_does():
+    assert list(rows("grid=baselines", MINE, "only=conc*", "images=real,shuffled")) == ["concrete", "concrete_shuffled"]
+    sampled = rows("grid=baselines", MINE, "model.sparsity=uniform(0,1)", "search.samples=3", "only=conc*")
+    assert len({own.model.sparsity for own in sampled.values()}) == 3
 
 
 def test_it_fills_the_blocks_that_name_no_model(write):
@@ -211,7 +216,7 @@ def test_a_stored_sweep_outlives_edits_where_it_can_and_else_says_why(write, cli
     assert "1 configurations are in" in cli("sync").out
 
     write({"mine.py": edited("self.background", "self.ground")})
-    assert "weights do not fit ConcreteParser as it is now: Missing key" in cli(*parse, expect=2).err
+    assert "these weights do not fit concrete" in cli(*parse, expect=2).err
     write({"mine.py": edited("sparsity", "cost")})
     assert "no longer takes the settings that it was trained with (sparsity" in cli(*parse, expect=2).err
     (tmp_path / "mine.py").unlink()
@@ -308,8 +313,7 @@ def test_what_it_prints_on_import_is_not_a_result(write, capsys):
 def on_a_node(parcel, folder):
     """As it arrives in a process that has imported nothing of the driver's folder, and has not got it on its path."""
     sent = pickle.dumps(parcel)
-    forget_modules(folder)
-    sys.path[:] = [place for place in sys.path if not Path(place).is_relative_to(folder)]
+    leave(folder)
     return pickle.loads(sent)
 
 
