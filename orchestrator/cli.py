@@ -29,6 +29,7 @@ settings:
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
   only=GLOB,GLOB        keep the configurations whose names match
+  model=MODULE:CLASS    a model of your own, added to the grid; with no grid=, run alone
   consensus.of=GLOB,GLOB  one more row, from the votes of these
   images=real,shuffled,random  each grounded configuration with its controls
   trees=NAME=FILES      another program's test trees, as a row
