@@ -12,8 +12,8 @@ from data_pipelines.files import open_input, read_json, write_json
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from models.config import Inputs, ModelConfig
-from models.registry import config_class
 from orchestrator.results.record import DataRecord
+from orchestrator.stored_models import stored_config
 from orchestrator.tensor_files import read_tensors
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Recipe(BaseModel):
 
     def config(self) -> ModelConfig:
         try:
-            return config_class(self.family).model_validate(self.model)
+            return stored_config(self.family, self.model)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
