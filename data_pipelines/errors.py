@@ -24,3 +24,8 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
 
 def shorten(text: str, width: int = 80) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def one_line(error: object, width: int = 300) -> str:
+    """Another library's message, to stand within one of ours."""
+    return shorten(" ".join(str(error).split()), width)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, NamedTuple, Self, TypeVar
 from urllib.parse import unquote
 
-from data_pipelines.errors import InputError, StorageError, shorten
+from data_pipelines.errors import InputError, StorageError, one_line
 
 PATIENCE_SECONDS = 300.0
 _LONGEST_PAUSE_SECONDS = 5.0
@@ -88,7 +88,7 @@ class RemotePath:
             filesystem, root = replace(self, key=PurePosixPath("/")).open_filesystem()
             missing = filesystem.get_file_info(root).type == FileType.NotFound
         except (OSError, ArrowException) as error:
-            cause = shorten(" ".join(str(error).split()), 300)
+            cause = one_line(error)
             raise InputError(f"{self}: cannot be reached ({cause}). Check the address and your credentials") from None
         if missing:
             raise InputError(f"{self}: there is no bucket named {self.host!r}. Create it first")
@@ -105,7 +105,7 @@ class RemotePath:
                 if error.errno:
                     raise
                 if _REFUSAL.search(str(error)) or time.monotonic() > deadline:
-                    raise StorageError(f"{self}: {shorten(' '.join(str(error).split()), 300)}") from None
+                    raise StorageError(f"{self}: {one_line(error)}") from None
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 

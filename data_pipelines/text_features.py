@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.corpus import SPLITS, Corpus
-from data_pipelines.errors import InputError, shorten
+from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import digest
 from data_pipelines.pretrained import identity_of, quiet_transformers
 from data_pipelines.remote import Location
@@ -39,7 +39,7 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
                 found.append(((network(**pieces).last_hidden_state * real).sum(1) / real.sum(1)).cpu().numpy())
     except Exception as error:  # the hub, the files and the model each have errors of their own
         raise InputError(
-            f"text_model={model}: cannot be used ({shorten(' '.join(str(error).split()), 300)}). "
+            f"text_model={model}: cannot be used ({one_line(error)}). "
             "Name a text encoder with safetensors weights, on Hugging Face or in a folder, "
             "or use only= to leave out the rows that need one"
         ) from None

@@ -123,11 +123,6 @@ class ModelConfig(Settings, ABC):
         return ("language",)
 
     @property
-    def has_parser(self) -> bool:
-        """Whether it can parse new sentences. One that has trees but no parser says why in `load_parser`."""
-        return "language" in self.abilities
-
-    @property
     def is_grounded(self) -> bool:
         """Whether it learns from which image goes with which sentence, so that the controls apply to it."""
         return self.training is not None

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from data_pipelines.errors import InputError, shorten, unknown
+from data_pipelines.errors import InputError, one_line, shorten, unknown
 from models.config import ContractError
 
 OUR_PACKAGES = ("data_pipelines", "models", "orchestrator")
@@ -30,7 +30,7 @@ def describe(error: BaseException) -> str:
     # An installed model lies among the libraries, where it is the first that we call.
     callers = own[-1:] or [frame for frame in frames if frame.filename.startswith(_INSTALLED)][:1]
     place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in callers)
-    return f"{type(error).__name__}: {shorten(' '.join(str(error).split()), 400)}{place}"
+    return f"{type(error).__name__}: {one_line(error)}{place}"
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def bytes_needed(workload: Workload) -> int:
     if workload.spec.settings.tracking_uri is None:  # the store's own MLflow keeps a copy of each row's parser
         ids = {trial.id for trial in pending}
         rows = {trial.group: trial for own in workload.plan.values() for trial in own if trial.id in ids}
-        for trial in (trial for trial in rows.values() if trial.configuration.model.has_parser):
+        for trial in (trial for trial in rows.values() if "language" in trial.configuration.model.abilities):
             total += sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)[0]
     if not workload.store.data(corpus.fingerprint).exists():
         total += sum(images.features.nbytes for images in corpus.images.values())

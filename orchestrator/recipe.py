@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from data_pipelines.errors import InputError, shorten
+from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import open_input, read_json, write_json
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
@@ -52,12 +52,12 @@ class Recipe(BaseModel):
             raise InputError(f"{self.name} does not parse sentences")
         if conflict := config.conflict(inputs):
             raise InputError(f"{self.name}: {conflict}")
-        tensors = read_tensors(weights, "torch")[0] if config.has_parser else {}
+        tensors = read_tensors(weights, "torch")[0]
         try:
             with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
                 return config.load_parser(tensors, inputs)
         except (KeyError, RuntimeError) as error:
-            cause = shorten(" ".join(str(error).split()), 300)
+            cause = one_line(error)
             raise InputError(f"{weights}: these weights do not fit {self.name} ({cause})") from None
 
 

@@ -39,6 +39,8 @@ class Selected:
 
 def _recipe(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> Recipe:
     if name not in record.selected:
+        if name in record.guests:
+            raise InputError(f"{name} is another program's trees, so it cannot parse new text")
         raise InputError(unknown("configuration", name, record.selected))
     if not (seeds := record.selected[name]):
         raise InputError(f"{name}: none of its trials finished")

@@ -15,6 +15,8 @@ from treesweep.parser import Parser
 if TYPE_CHECKING:
     import pandas as pd
 
+    from orchestrator.results.verdict import Verdict
+
 # Left to guess, pandas would read a configuration named 007 as 7, and one named null as nothing.
 _TEXT_COLUMNS = (
     *("config", "category", "modality", "train_on", "selected_epochs", "missing_seeds", "cluster_sizes", "flags"),
@@ -78,6 +80,12 @@ class Results:
         from orchestrator.selected import select
 
         return Parser(select(self._store, self._record, config, seed, ensemble=ensemble))
+
+    def compare(self, first: str, second: str, *, modality: str | None = None) -> "Verdict":
+        """As `treesweep compare`, of the sweep as it is stored now."""
+        from orchestrator.results.verdict import compare
+
+        return compare(self.folder, first, second, modality)
 
     def __repr__(self) -> str:
         failed = f", {len(self.failed)} failed" if self.failed else ""

@@ -85,8 +85,9 @@ def _run(arguments: Sequence[str]) -> tuple[int, list[str]]:
 
 
 def sweep(
-    grid: str | os.PathLike[str],
+    grid: str | os.PathLike[str] | None = None,
     *,
+    model: str | None = None,
     data: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     name: str | None = None,
@@ -101,7 +102,7 @@ def sweep(
     raises nothing: see `Results.failed`.
     """
     named = {"grid": grid, "data": data, "out": out, "name": name, "seeds": seeds, "epochs": epochs, "only": only}
-    status, lines = _run(_arguments(named, settings or {}))
+    status, lines = _run(_arguments(named | {"model": model}, settings or {}))
     errors = [number for number, line in enumerate(lines) if line.startswith(ERROR_PREFIX)]
     if status == INPUT_FAULT and errors:
         raise InputError("\n".join(lines[errors[-1] :]).removeprefix(ERROR_PREFIX))

@@ -6,36 +6,33 @@ Only the driver writes, and never through the fluent API, whose global run goes 
 import shlex
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest, names_in
+from data_pipelines.errors import InputError, one_line
+from data_pipelines.files import names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
+from orchestrator.backends.mlflow_contents import OutcomeRuns, guest_run
 from orchestrator.backends.mlflow_location import database_uri, redacted
 from orchestrator.backends.mlflow_models import put_models
 from orchestrator.backends.mlflow_runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow_views import experiment_tags
 from orchestrator.console import warn
-from orchestrator.plan import Trial
 from orchestrator.presence import Presence
 from orchestrator.results.objects.tables import headlines
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.record import read_record
-from orchestrator.results.table import comparable_paper
 from orchestrator.store import Store
 from orchestrator.workload import Workload
 
-_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window", "scored_items")
 _SECONDS_BETWEEN_TRIES = 30
 _PAUSES_BEFORE_A_REPEAT = (0.2, 1.0)
 _Result = TypeVar("_Result")
@@ -51,7 +48,7 @@ def _create_database(store: Store) -> None:
 
 
 def _cause(error: Exception) -> str:
-    return shorten(redacted(" ".join(str(error).split())), 300)
+    return one_line(redacted(str(error)))
 
 
 def _persistently(action: Callable[[], _Result]) -> _Result:
@@ -77,6 +74,7 @@ class Mirror:
         self._parents: dict[str, str] = {}
         self._unsent: dict[str, Outcome] = {}
         self._without_models: dict[str, Outcome] = {}
+        self._guests: list[RunContent] = []
         self._next_try, self._warned = 0.0, False
         if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
             raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
@@ -91,6 +89,8 @@ class Mirror:
                 for name, outcome in list(self._unsent.items()):
                     self._log(outcome)
                     self._without_models[name] = self._unsent.pop(name)
+                for guest in self._guests:
+                    self._put(guest)
                 for path, parent in product(map(local_copy, figures), self._parents.values()):
                     _persistently(partial(self._client.log_artifact, parent, str(path), "figures"))
                 # Last, so that a server that refuses models still gets all the rest.
@@ -153,7 +153,9 @@ class Mirror:
 
     def finish(self, folder: Location) -> None:
         present = {f"figures/{name}" for name in names_in(folder / "figures")}
-        self.log_figures([folder / name for name in read_record(folder).files if name in present])
+        record = read_record(folder)
+        self._guests = [guest_run(self._workload, record, name) for name in record.guests]
+        self.log_figures([folder / name for name in record.files if name in present])
 
     def describe_models(self) -> str | None:
         uris = [pair for name in self._workload.plan for pair in self.models.get(name, {}).items()]
@@ -162,75 +164,16 @@ class Mirror:
         others = f", and {len(uris) - 1} more under Models in MLflow" if len(uris) > 1 else ""
         return f"{uris[0][0]} is {uris[0][1]}{others}"
 
-    def _of_objects(self, trial: Trial) -> dict[str, Any]:
-        return {
-            "train_on": "+".join(trial.configuration.staging.train_on),
-            "text_model": trial.text_model,
-            "scored_items": self._workload.spec.settings.scoring.items,
-        }
-
-    def _parameters(self, trial: Trial) -> dict[str, Any]:
-        configuration, settings = trial.configuration, self._workload.spec.settings
-        source = self._workload.source
-        return {
-            "config": configuration.name,
-            "model": configuration.family,
-            **configuration.model.model_dump(),
-            **(configuration.train.model_dump() if configuration.train else {}),
-            **(self._of_objects(trial) if source.parts else {}),
-            **({"start": ", ".join(configuration.staging.start)} if trial.stages else {}),
-            "data": source.corpus.name,
-            "data_fingerprint": trial.data,
-            "fasttext_fingerprint": trial.word_vectors,
-            "gold_fingerprint": digest({split: gold.fingerprint for split, gold in source.all_gold().items()}),
-            "convention": settings.scoring.convention,
-            "punctuation": settings.scoring.punctuation,
-            "selection_window": settings.selection.window,
-        }
+    def _put(self, content: RunContent) -> str:
+        return _persistently(partial(put_run, self._client, str(self.experiment_id), content))
 
     def _log(self, outcome: Outcome) -> None:
-        workload, name = self._workload, outcome.configuration.name
-        first = workload.plan[name][0]
-        parameters = self._parameters(first)
-        # What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
-        key = digest(first.id, [parameters[name] for name in _IDENTIFYING if name in parameters])
-        shared = {"generated_data": str(workload.source.corpus.generated).lower()}
-        if workload.vectors and first.word_vectors:
-            shared["fasttext"] = workload.vectors.description
-        origins = [workload.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
-        every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
-        every_origin.pop("host", None)
-
-        seeds = workload.spec.settings.seeds
-        figures = outcome.summary | {
-            "seeds": seeds - len({own.seed for own in outcome.missing}),
-            "epochs": first.epochs,
-        }
-        for seed in outcome.seeds:
-            category = f"_{seed.trial.category}" if seed.trial.category else ""
-            figures[f"selected_epoch{category}_seed{seed.trial.seed}"] = seed.epoch
-        if paper := comparable_paper(workload.spec):
-            figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
-        tags = shared | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
         client, experiment = self._client, str(self.experiment_id)
-
-        def put(content: RunContent) -> str:
-            return _persistently(partial(put_run, client, experiment, content))
-
-        parent = put(RunContent(key, name, parameters, tags, figures, failed=bool(outcome.missing)))
-        self._parents[name] = parent
-
-        def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
-            tags = {**shared, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
-            own = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
-            return RunContent(digest(key, parent, *own.values()), trial.label, parameters | own, tags)
-
-        for seed, origin in zip(outcome.seeds, origins, strict=True):
-            figures = seed.scores | {"selected_epoch": seed.epoch}
-            put(replace(child(seed.trial, origin), figures=figures, curves=seed.curves))
-        for trial in outcome.missing:
-            put(replace(child(trial, {}), failed=True))
-        wanted = first.configuration.staging.seeds(seeds)
+        runs = OutcomeRuns(self._workload, outcome)
+        self._parents[outcome.configuration.name] = parent = self._put(runs.parent())
+        for child in runs.children(parent):
+            self._put(child)
+        wanted = outcome.configuration.staging.seeds(self._workload.spec.settings.seeds)
         # The parent's figures no longer include these. A run with more seeds restores them.
         for run in _persistently(lambda: client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'")):
             if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) not in wanted:

@@ -38,11 +38,8 @@ _SIGNATURE = ModelSignature(_TEXT, _TEXT, ParamSchema([ParamSpec("tokenized", "b
 def _recipes(workload: Workload, outcome: Outcome) -> Iterator[Recipe]:
     """Of the first seed that finished, for each category that has trials of its own."""
     config, corpus = outcome.configuration.model, workload.source.corpus
-    if not config.has_parser or config.conflict(workload.inputs.for_model(config)):
+    if "language" not in config.abilities or config.conflict(workload.inputs.for_model(config)):
         return
-    data = DataRecord(
-        name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
-    )
     for group in dict.fromkeys(seed.trial.group for seed in outcome.seeds):
         first = min((seed for seed in outcome.seeds if seed.trial.group == group), key=lambda seed: seed.trial.seed)
         yield Recipe(
@@ -50,7 +47,7 @@ def _recipes(workload: Workload, outcome: Outcome) -> Iterator[Recipe]:
             family=outcome.configuration.family,
             model=config.model_dump(mode="json"),
             inputs=inputs_of(first.trial, workload.inputs).sizes(),
-            data=data,
+            data=DataRecord.of(corpus),
             trial=first.trial.id,
             seed=first.trial.seed,
             epoch=first.epoch,

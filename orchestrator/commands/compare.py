@@ -4,7 +4,6 @@ import json
 from argparse import Namespace
 
 from orchestrator.places import location_of
-from orchestrator.results.formats import as_text
 from orchestrator.results.verdict import compare
 
 
@@ -13,5 +12,5 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(verdict.as_dict(), indent=2))
     else:
-        print(as_text(verdict.table()), end="")
+        print(verdict, end="")
     return 0

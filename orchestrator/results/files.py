@@ -34,7 +34,7 @@ _TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
 
 
 def _record(
-    workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str], voters: list[str]
+    workload: Workload, outcomes: Sequence[Outcome], notes: Sequence[str], files: list[str], review: Review | None
 ) -> SweepRecord:
     settings, corpus = workload.spec.settings, workload.source.corpus
     selected: dict[str, dict[int, Checkpoint]] = {trial.group: {} for own in workload.plan.values() for trial in own}
@@ -42,13 +42,12 @@ def _record(
         selected[seed.trial.group][seed.trial.seed] = Checkpoint(trial=seed.trial.id, epoch=seed.epoch)
     return SweepRecord(
         settings=settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}),
-        data=DataRecord(
-            name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
-        ),
+        data=DataRecord.of(corpus),
         gold={name: gold.fingerprint for name, gold in workload.source.all_gold().items()},
         notes=list(notes),
         selected=selected,
-        consensus=voters,
+        consensus=review.voters("language") if review else [],
+        guests=review.guest_figures() if review else {},
         files=files,
         models={own.name: settings_to_store(own) for own in workload.spec.configurations},
     )
@@ -76,7 +75,6 @@ def write_sweep(
     """`files`, `plots`, and what every sweep has. `views` are for the report's tree browser."""
     settings, title = workload.spec.settings, workload.title
     folder = workload.store.sweep(settings.name)
-    notes, voters = max((table.notes for table in tables), key=len), review.voters("language") if review else []
     files = {**files, **dict(review.files() if review else ())}
     plots = [*plots, *learning_curves(outcomes, title), *agreement_curves(outcomes, title)]
     files = {**files, **{name: content for plot in plots for name, content in plot.files().items()}}
@@ -96,7 +94,7 @@ def write_sweep(
         if isinstance(path, Path):
             with suppress(OSError):
                 path.parent.rmdir()
-    record = _record(workload, outcomes, notes, list(files), voters)
+    record = _record(workload, outcomes, max((table.notes for table in tables), key=len), list(files), review)
     epochs = {group: {seed: own.epoch for seed, own in seeds.items()} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
     save_snapshot(workload)

@@ -1,9 +1,10 @@
 """`sweep.json`: what a finished sweep was, and which checkpoints it selected."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
+from data_pipelines.corpus import Corpus
 from data_pipelines.errors import InputError
 from data_pipelines.files import read_json, write_json
 from data_pipelines.remote import Location
@@ -16,6 +17,12 @@ class DataRecord(BaseModel):
     generated: bool
     fingerprint: str
     objects: bool = False
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        return cls(
+            name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
+        )
 
 
 class Checkpoint(BaseModel):
@@ -34,6 +41,8 @@ class SweepRecord(BaseModel):
     """The settings of each configuration's model."""
     consensus: list[str] = []
     """The configurations that vote in the table's row named `consensus`, if it has one."""
+    guests: dict[str, dict[str, float]] = {}
+    """The figures of that row, and of imported trees."""
     files: list[str] = []
     """Those that it wrote, beyond the tables and the report."""
 

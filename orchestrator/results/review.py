@@ -66,6 +66,13 @@ class Review:
     def voters(self, modality: str | None) -> list[str]:
         return [name for guest in self.guests if modality in (None, guest.modality) for name in guest.voters]
 
+    def guest_figures(self) -> dict[str, dict[str, float]]:
+        """By name, over all the modalities."""
+        figures: dict[str, dict[str, float]] = {}
+        for guest in self.guests:
+            figures.setdefault(guest.name, {}).update(guest.summary, seeds=guest.seeds)
+        return figures
+
     @property
     def notes(self) -> list[str]:
         """For the main table."""

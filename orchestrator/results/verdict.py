@@ -8,6 +8,7 @@ from data_pipelines.errors import InputError, unknown
 from data_pipelines.remote import Location
 from orchestrator.evaluation.bootstrap import LEVEL, MOST_SEEDS, POWER, RESAMPLES, Difference
 from orchestrator.results.comparison import Breakdown, Comparer
+from orchestrator.results.formats import as_markdown, as_text
 from orchestrator.results.guests import Selected, guests_of
 from orchestrator.results.notes import scoring_note
 from orchestrator.results.panels import Panel, panels_of
@@ -49,6 +50,12 @@ class Verdict:
         }
         about = {"configs": [self.first, self.second], "seeds": list(self.seeds), "paired": self.paired}
         return about | figures(self.breakdowns[0]) | parts | {"modality": self.modality, "method": self.method}
+
+    def __str__(self) -> str:
+        return as_text(self.table())
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown(self.table())
 
     def _conclusion(self) -> str:
         found = self.difference

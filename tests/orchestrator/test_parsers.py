@@ -8,9 +8,7 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import InputError
 from data_pipelines.trees import brackets_of, format_trees, read_trees
-from models.baselines.config import BaselineConfig
 from orchestrator.backends.mlflow_location import database_uri
 from orchestrator.evaluation.consensus import consensus
 from orchestrator.results.record import read_record, write_record
@@ -61,15 +59,6 @@ def weights_of(store, name):
     return store.trial(checkpoint.trial).parser_file(checkpoint.epoch)
 
 
-@pytest.fixture
-def baselines_have_no_parser(monkeypatch):
-    def refuse(*_):
-        raise InputError("these trees came from files")
-
-    monkeypatch.setattr(BaselineConfig, "has_parser", False)
-    monkeypatch.setattr(BaselineConfig, "load_parser", refuse)
-
-
 def test_in_an_ensemble_each_family_has_the_same_say(parse, votes):
     assert parse("random", "--ensemble").out.splitlines() == votes({"random": 1})
     by_family = {"1_ws_mean_hi": 1 / 2, "first": 1 / 4, "second": 1 / 4, "random": 1 / 2}
@@ -116,10 +105,10 @@ def test_faults_of_an_ensemble(parse, arguments, message):
     assert message in parse(*arguments.split(), expect=2).err
 
 
-def test_a_parser_that_cannot_be_loaded_says_why(store, parse, baselines_have_no_parser):
+def test_a_parser_that_cannot_be_loaded_says_why(store, parse):
     weights_of(store, "random").unlink()
     for arguments in (["random"], ["*", "--ensemble"]):
-        assert "these trees came from files" in parse(*arguments, expect=2).err
+        assert "parser-0001.safetensors" in parse(*arguments, expect=2).err
     shutil.copy(weights_of(store, "1_ws_mean_hi"), weights_of(store, "first"))
     assert "these weights do not fit first" in parse("first", expect=2).err
 
@@ -196,12 +185,12 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     assert (lost / "artifacts/weights.safetensors").read_bytes() == weights_of(store, "first").read_bytes()
 
 
-def test_a_parser_that_is_pruned_damaged_or_absent_gets_no_model(store, client, cli, baselines_have_no_parser):
+def test_a_parser_that_is_pruned_or_damaged_gets_no_model(store, client, cli):
     weights_of(store, "first").unlink()
     damaged = weights_of(store, "second")
     damaged.write_bytes(damaged.read_bytes()[:-1])
     assert "second has no model in MLflow" in cli("sync").err
-    assert list(models_of(client)) == ["1_ws_mean_hi"]
+    assert sorted(models_of(client)) == ["1_ws_mean_hi", "random"]
 
 
 def test_a_server_that_fails_on_models_gets_every_run_and_the_models_later(client, cli, monkeypatch):

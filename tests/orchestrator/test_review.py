@@ -3,18 +3,22 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from mlflow import MlflowClient
 
+import treesweep
 from data_pipelines.batching import batch_of
 from data_pipelines.corpus import SPLITS, Split
 from data_pipelines.trees import brackets_of, read_trees
 from models.config import Inputs
 from models.onlstm.config import ONLSTMConfig
 from models.pcfg.config import PCFGConfig
+from orchestrator.backends.mlflow_mirror import Mirror
 from orchestrator.evaluation.consensus import consensus
 from orchestrator.results.assessors import assessor_for
 from orchestrator.results.formats import as_text
@@ -161,9 +165,19 @@ def test_compare_agrees_with_the_table_and_with_the_controls(sweep, cli):
     assert not json.loads(cli("compare", sweep.folder, "tags", "wide", "--json").out)["paired"]
 
 
+def test_rows_without_trials_are_in_mlflow_once_and_do_not_parse(sweep, cli):
+    assert "another program's trees" in cli("parse", sweep.folder, "theirs", expect=2).err
+    workload = replace(sweep.workload, plan={})
+    for _ in range(2):
+        (mirror := Mirror(workload)).finish(sweep.folder)
+    runs = MlflowClient(mirror.uri).search_runs([mirror.experiment_id])
+    assert sorted(run.info.run_name for run in runs) == ["consensus", "test_trees", "theirs"]
+    assert all(run.data.metrics["f1"] == float(sweep.rows[run.info.run_name]["f1"]) for run in runs)
+
+
 def test_compare_says_it_in_words(sweep, cli):
     assert "wide is better" in cli("compare", sweep.folder, "grammar", "wide").out
-    assert "cannot be told apart" in cli("compare", sweep.folder, "tags", "wide").out
+    assert "cannot be told apart" in str(treesweep.load(sweep.folder).compare("tags", "wide"))
     assert "leaves out what other seeds of consensus" in cli("compare", sweep.folder, "consensus", "tags").out
     assert "Did you mean 'tags'" in cli("compare", sweep.folder, "tag", "wide", expect=2).err
     assert "named twice" in cli("compare", sweep.folder, "tags", "Tags", expect=2).err
