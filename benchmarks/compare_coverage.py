@@ -3,6 +3,7 @@
 python -m benchmarks.compare_coverage
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,12 +56,13 @@ def simulate(world: World, planted: float, *, cases: int, sentences: int, seeds:
 
 
 def main() -> None:
-    print(f"{_CASES:,} simulated cases each, of 5 seeds a side and {_SENTENCES:,} sentences")
-    print(f"{'':34}  no difference: holds zero  {_PLANTED:g} points planted: found")
+    print(f"{_CASES:,} simulated cases each, of {_SENTENCES:,} sentences")
+    print(f"{'':34}  holds zero with 2, 3 and 5 seeds; finds {_PLANTED:g} points with 5")
     for name, world in WORLDS.items():
-        holds = np.mean([not own.is_real for own in simulate(world, 0, cases=_CASES, sentences=_SENTENCES)])
-        found = np.mean([own.low > 0 for own in simulate(world, _PLANTED, cases=_CASES, sentences=_SENTENCES)])
-        print(f"{name:34}  {holds:25.1%}  {found:23.1%}", flush=True)
+        run = partial(simulate, world, cases=_CASES, sentences=_SENTENCES)
+        holds = [np.mean([not own.is_real for own in run(0, seeds=seeds)]) for seeds in (2, 3, 5)]
+        found = np.mean([own.low > 0 for own in run(_PLANTED)])
+        print(f"{name:34}", *(f"{share:8.1%}" for share in (*holds, found)), flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from orchestrator.console import warn
 from orchestrator.evaluation.consensus import CONSENSUS
 from orchestrator.plan import Trial, inputs_of
 from orchestrator.results.record import read_record
+from orchestrator.search.rungs import competes
 from orchestrator.spec.settings import Spec
 from orchestrator.store import Store
 
@@ -148,7 +149,9 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
     with suppress(InputError):  # no earlier results
         earlier = read_record(store.sweep(settings.name))
         names = {group.partition("/")[0] for group in earlier.selected}
-        if earlier.data.fingerprint != corpus.fingerprint or names - {own.name for own in spec.configurations}:
+        lost = names - {own.name for own in spec.configurations}
+        rivals = names.intersection(own.name for own in spec.configurations if spec.is_search and competes(own))
+        if earlier.data.fingerprint != corpus.fingerprint or lost or len(rivals) > 1:
             yield (
                 f"this replaces the results in {store.sweep(settings.name)} ({len(names)} configurations "
                 f"on {earlier.data.name}); name= would keep both. Their trials stay, and their command rebuilds them"

@@ -52,7 +52,7 @@ class Results:
     notes: list[str]
     """Those under the printed table."""
     failed: dict[str, str]
-    """The cause for each trial that the table lacks, by a label such as `original_hi seed 2`."""
+    """The cause for each trial that failed, by a label such as `original_hi seed 2`."""
 
     def __init__(self, folder: Location) -> None:
         self._store, self._record = open_sweep(folder)
@@ -62,6 +62,8 @@ class Results:
         self.selection = {name: {seed: own.epoch for seed, own in selected[name].items()} for name in selected}
         self.notes = list(self._record.notes)
         self.failed = self._find_failed() if any(self.table.get("missing_seeds", ())) else {}
+        for label, trial in self._record.failed_in_search.items():
+            self.failed[label] = self._store.trial(trial).failure() or "it did not finish"
         self._printed = read_lines(folder / "results.md")
 
     def _find_failed(self) -> dict[str, str]:

@@ -27,6 +27,7 @@ from orchestrator.plan import inputs_of
 from orchestrator.recipe import FILES, Recipe, export
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.record import DataRecord
+from orchestrator.stored_models import settings_to_store
 from orchestrator.workload import Workload
 
 _LOADER = "treesweep.pyfunc"
@@ -45,7 +46,7 @@ def _recipes(workload: Workload, outcome: Outcome) -> Iterator[Recipe]:
         yield Recipe(
             name=group,
             family=outcome.configuration.family,
-            model=config.model_dump(mode="json"),
+            model=settings_to_store(outcome.configuration),
             inputs=inputs_of(first.trial, workload.inputs).sizes(),
             data=DataRecord.of(corpus),
             trial=first.trial.id,

@@ -6,7 +6,7 @@ from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from data_pipelines.arrays import let_go
 from orchestrator.backends.cluster import address_of, connect, growth_ahead, trial_resources
@@ -26,6 +26,8 @@ class Session(ExitStack):
     def __init__(self, workload: Workload, presence: Presence) -> None:
         super().__init__()
         self._workload, self._presence, self._settings = workload, presence, workload.spec.settings
+        self._shared: tuple[set[int], Any] | None = None
+        """The sides of the part images in Ray's copy of the data, and that copy. A search trains many times."""
 
     @cached_property
     def _scratch(self) -> Path:
@@ -63,13 +65,14 @@ class Session(ExitStack):
         check_nodes(self._presence.file, growth, pending)
         if address_of(settings) != "local" or resources["GPU"]:
             say(f"Each trial takes {describe(resources)}.")
-        data = share(self._read(sides))
+        if not self._shared or not self._shared[0].issuperset(sides):
+            self._shared = set(sides), share(self._read(sides))
         self._presence.activity = progress.activity
         with progress:
             run_trials(
                 list(pending),
                 store=self._workload.store,
-                data=data,
+                data=self._shared[1],
                 resources=resources,
                 scratch=scratch,
                 listener=progress,

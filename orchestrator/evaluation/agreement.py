@@ -10,6 +10,7 @@ from orchestrator.evaluation.conventions import Convention
 
 _SPANS_AT_ONCE = 1 << 15
 _COLLAPSED_SHARE = 0.9
+_LEAST_SPANS_TO_TELL = 100
 
 
 def counted(brackets: Brackets, convention: Convention) -> Brackets:
@@ -65,4 +66,9 @@ def ignores_words(parses: Sequence[Brackets]) -> bool:
         others = sentences[kind[parse.sentence]] - 1
         shared += ((counts[places] - 1) / np.maximum(others, 1)).sum()
         spans += int(np.count_nonzero(others))
-    return bool(spans and shared >= _COLLAPSED_SHARE * spans)
+    return bool(spans >= _LEAST_SPANS_TO_TELL and shared >= _COLLAPSED_SHARE * spans)
+
+
+def collapse(parses: Sequence[Brackets]) -> str | None:
+    """What nearly all the trees are, if their parsers agree without having learned."""
+    return trivial_shape(parses) or ("of one shape for each length" if ignores_words(parses) else None)

@@ -1,7 +1,7 @@
 """Whether a difference in F1 is real: a bootstrap over both seeds and sentences.
 
 Percentiles of so few seeds give too short an interval. So the bootstrap gives the standard error, from n - 1 seeds
-drawn of n, which makes its variance unbiased (Rao and Wu's correction), and Student's t gives the width.
+drawn of n, which makes its variance unbiased, and Student's t gives the width.
 """
 
 import math
@@ -78,11 +78,14 @@ def _freedom(variance: float, parts: Sequence[tuple[float, int]]) -> float:
     """Welch and Satterthwaite's, from the variance between each side's seeds and their number."""
     doubt = sum((between / seeds) ** 2 / (seeds - 1) for between, seeds in parts)
     least = min((seeds - 1 for _, seeds in parts), default=1)
-    return max(variance**2 / doubt, least) if doubt else math.inf
+    if not doubt:
+        return math.inf
+    # The lone gap between two seeds is often small by chance, and the formula would then trust it.
+    return 1 if sum(seeds - 1 for between, seeds in parts if between) == 1 else max(variance**2 / doubt, least)
 
 
 def _seeds_needed(value: float, sides: Sequence[Resampled], of_sentences: float) -> int | None:
-    if not (sides := [side for side in sides if len(side.observed) > 1]):
+    if not sides:
         return None
     # The noise in how each seed meets each sentence falls with more seeds. The bootstrap counts it once with the
     # sentences, once within the seeds' own spread, and once where the two resamplings meet.
@@ -104,19 +107,16 @@ def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> 
     sides = [first, Resampled(-second.observed, -second.replicates)]
     if paired:
         sides = [Resampled(first.observed - second.observed, first.replicates - second.replicates)]
-    chance, replicates = np.random.RandomState(1), np.zeros(RESAMPLES)
-    for side in sides:
-        seeds = len(side.observed)
-        drawn = chance.randint(seeds, size=(RESAMPLES, max(1, seeds - 1)))
-        replicates += np.take_along_axis(side.replicates, drawn, 1).mean(1)
-    value, variance = float(sum(side.observed.mean() for side in sides)), float(replicates.var(ddof=1))
-    spreads = [(float(side.observed.var(ddof=1)), len(side.observed)) for side in sides if len(side.observed) > 1]
-    freedom, error = _freedom(variance, spreads), math.sqrt(variance)
+    of_sentences = float(np.sum([side.replicates.mean(1) for side in sides], axis=0).var(ddof=1))
+    several = [side for side in sides if len(side.observed) > 1]
+    # Within each resample of the sentences, over every way to draw the seeds.
+    variance = of_sentences + sum(side.replicates.var(1, ddof=1).mean() / len(side.observed) for side in several)
+    freedom = _freedom(variance, [(float(side.observed.var(ddof=1)), len(side.observed)) for side in several])
+    value, error = float(sum(side.observed.mean() for side in sides)), math.sqrt(variance)
     value = round(value, 9)  # equal sides must not differ by rounding
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
-    of_sentences = float(np.sum([side.replicates.mean(1) for side in sides], axis=0).var(ddof=1))
-    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, sides, of_sentences))
+    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, several, of_sentences))
 
 
 def told_from_best(p_values: Mapping[str, float]) -> set[str]:

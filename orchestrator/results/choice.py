@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Corpus
-from orchestrator.evaluation.agreement import trivial_shape
+from orchestrator.evaluation.agreement import collapse
 from orchestrator.evaluation.selection import select_jointly
 from orchestrator.plan import Trial
 from orchestrator.spec.settings import SweepSettings
@@ -70,6 +70,6 @@ def choose(
         if not selection.proven:
             flags.append("selection not proven best")
         for output, parses in zip(outputs, chosen, strict=True):
-            if shape := trivial_shape(parses):
+            if shape := collapse(parses):
                 flags.append(f"collapsed: {'part ' if output == 'vision' else ''}trees are almost all {shape}")
     return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch, chosen)

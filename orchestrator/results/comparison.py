@@ -10,7 +10,7 @@ import numpy as np
 from data_pipelines.brackets import Brackets
 from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, told_from_best
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.results.guests import Guest, Selected
+from orchestrator.results.guests import Choices, Guest
 from orchestrator.results.panels import Panel
 from orchestrator.spec.settings import Configuration
 
@@ -31,7 +31,7 @@ class Breakdown:
 class Comparer:
     """Over the rows that have test trees of one panel."""
 
-    def __init__(self, panel: Panel, scorer: Scorer, selected: Selected, guests: Sequence[Guest]) -> None:
+    def __init__(self, panel: Panel, scorer: Scorer, selected: Choices, guests: Sequence[Guest]) -> None:
         self._panel, self._scorer = panel, scorer
         self._rows: dict[str, Configuration] = {row.name: row for row in selected}
         self._selected, self._guests = selected, {guest.name: guest for guest in guests}
@@ -62,7 +62,8 @@ class Comparer:
         """With the same model settings, a seed starts from the same weights on both sides."""
         if first not in self._rows or second not in self._rows:
             return False
-        return self._rows[first].model == self._rows[second].model and self.seeds(first) == self.seeds(second)
+        one, other = (self._rows[name].model.as_trained() for name in (first, second))
+        return one == other and self.seeds(first) == self.seeds(second)
 
     def difference(self, first: str, second: str) -> Difference:
         return difference(self._of_all(first)[1], self._of_all(second)[1], paired=self.are_paired(first, second))

@@ -48,6 +48,7 @@ def _record(
         selected=selected,
         consensus=review.voters("language") if review else [],
         guests=review.guest_figures() if review else {},
+        failed_in_search=workload.search.failed if workload.search else {},
         files=files,
         models={own.name: settings_to_store(own) for own in workload.spec.configurations},
     )

@@ -16,7 +16,7 @@ from orchestrator.results.voters import choose_voters
 from orchestrator.spec.settings import Configuration
 from orchestrator.workload import Workload
 
-Selected = Mapping[Configuration, Mapping[Trial, int]]
+Choices = Mapping[Configuration, Mapping[Trial, int]]
 """The epoch of each finished trial, by its row."""
 
 
@@ -45,7 +45,7 @@ def _imported(workload: Workload, panel: Panel) -> list[Guest]:
     return guests
 
 
-def _joint(workload: Workload, selected: Selected, panel: Panel, imported: Sequence[Guest]) -> list[Guest]:
+def _joint(workload: Workload, selected: Choices, panel: Panel, imported: Sequence[Guest]) -> list[Guest]:
     settings = workload.spec.settings
     if not settings.consensus.of:
         return []
@@ -73,6 +73,6 @@ def _joint(workload: Workload, selected: Selected, panel: Panel, imported: Seque
     return [Guest(CONSENSUS, panel.modality, len(weights), parses, summary, note, voters)]
 
 
-def guests_of(workload: Workload, selected: Selected, panel: Panel) -> list[Guest]:
+def guests_of(workload: Workload, selected: Choices, panel: Panel) -> list[Guest]:
     imported = _imported(workload, panel)
     return [*imported, *_joint(workload, selected, panel, imported)]

@@ -43,6 +43,8 @@ class SweepRecord(BaseModel):
     """The configurations that vote in the table's row named `consensus`, if it has one."""
     guests: dict[str, dict[str, float]] = {}
     """The figures of that row, and of imported trees."""
+    failed_in_search: dict[str, str] = {}
+    """The ids of such trials, by their labels."""
     files: list[str] = []
     """Those that it wrote, beyond the tables and the report."""
 

@@ -9,7 +9,7 @@ from data_pipelines.remote import Location
 from orchestrator.evaluation.bootstrap import LEVEL, MOST_SEEDS, POWER, RESAMPLES, Difference
 from orchestrator.results.comparison import Breakdown, Comparer
 from orchestrator.results.formats import as_markdown, as_text
-from orchestrator.results.guests import Selected, guests_of
+from orchestrator.results.guests import Choices, guests_of
 from orchestrator.results.notes import scoring_note
 from orchestrator.results.panels import Panel, panels_of
 from orchestrator.results.record import read_record
@@ -99,7 +99,7 @@ class Verdict:
         )
 
 
-def _selected(workload: Workload, folder: Location) -> Selected:
+def _selected(workload: Workload, folder: Location) -> Choices:
     """As the sweep recorded them."""
     groups = read_record(folder).selected
     return {

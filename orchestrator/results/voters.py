@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.agreement import self_f1, trivial_shape
+from orchestrator.evaluation.agreement import collapse, self_f1
 from orchestrator.spec.settings import Configuration, SweepSettings
 
 
@@ -17,7 +17,7 @@ def choose_voters(
         row: self_f1(parses, settings.scoring.convention) or 0.0
         for row, parses in dev_trees.items()
         if parses and any(fnmatchcase(row.name.lower(), pattern) for pattern in patterns)
-        if row.train and not row.is_control and not trivial_shape(parses)
+        if row.train and not row.is_control and not collapse(parses)
     }
 
     def is_near_its_best(row: Configuration) -> bool:

@@ -26,12 +26,16 @@ class Candidate(BaseModel):
 class SearchRecord(BaseModel):
     candidates: list[Candidate]
     """From the winner down."""
-    failed: list[str] = []
-    """The labels of the trials that did."""
+    failed: dict[str, str] = {}
+    """The ids of the trials that did, by their labels."""
 
     @property
     def winner(self) -> Candidate:
         return self.candidates[0]
+
+
+def _merit(candidate: Candidate) -> tuple[bool, bool, float]:
+    return candidate.standings[-1].merit
 
 
 def halve(
@@ -43,15 +47,22 @@ def halve(
     judge: Callable[[Sequence[Trial]], Standing],
 ) -> list[Candidate]:
     """With their standings, from the winner down. A tie goes to the earlier one."""
-    ranked = [candidate.model_copy(update={"standings": []}) for candidate in candidates]
-    for rung in rungs:
-        going_on = ranked[: rung.configurations]
+
+    def climb(going_on: Sequence[Candidate], epochs: int) -> list[Candidate]:
         shortened = {
-            own.name: [replace(trial, epochs=min(trial.epochs, rung.epochs)) for trial in plan[own.name]]
-            for own in going_on
+            own.name: [replace(trial, epochs=min(trial.epochs, epochs)) for trial in plan[own.name]] for own in going_on
         }
         train(shortened)
         for own in going_on:
             own.standings.append(judge(shortened[own.name]))
-        ranked[: rung.configurations] = sorted(going_on, key=lambda own: own.standings[-1].merit, reverse=True)
+        return sorted(going_on, key=_merit, reverse=True)
+
+    ranked = [candidate.model_copy(update={"standings": []}) for candidate in candidates]
+    for count, epochs in rungs:
+        ranked[:count] = climb(ranked[:count], epochs)
+    # A finalist may fail or collapse late. Those of the rung before then get their turn.
+    for place in range(rungs[-1].configurations, rungs[-2:][0].configurations):
+        if not ranked[0].standings[-1].is_sound and ranked[place].standings[-1].is_sound:
+            climb([ranked[place]], rungs[-1].epochs)
+            ranked[: place + 1] = sorted(ranked[: place + 1], key=_merit, reverse=True)
     return ranked

@@ -7,7 +7,7 @@ from itertools import groupby
 from pydantic import BaseModel
 
 from data_pipelines.corpus import Corpus
-from orchestrator.evaluation.agreement import ignores_words, self_f1, trivial_shape
+from orchestrator.evaluation.agreement import collapse, self_f1
 from orchestrator.plan import Trial
 from orchestrator.results.choice import choose, seen_in_dev
 from orchestrator.spec.settings import SweepSettings
@@ -21,6 +21,10 @@ class Standing(BaseModel):
     collapsed: bool = False
 
     @property
+    def is_sound(self) -> bool:
+        return self.self_f1 is not None and not self.collapsed
+
+    @property
     def merit(self) -> tuple[bool, bool, float]:
         """Collapsed parsers agree best of all, so they come after all the others that finished."""
         return self.self_f1 is not None, not self.collapsed, self.self_f1 or 0.0
@@ -28,7 +32,8 @@ class Standing(BaseModel):
 
 def standing(trials: Sequence[Trial], store: Store, settings: SweepSettings, corpus: Corpus) -> Standing:
     """Categories and modalities count equally."""
-    outputs, keep = list(trials[0].configuration.model.tree_outputs.values()), seen_in_dev(corpus, trials[0])
+    model, keep = trials[0].configuration.model, seen_in_dev(corpus, trials[0])
+    outputs = list(model.tree_outputs.values()) if corpus.objects else [model.language_output]
     choices = [choose(list(own), store, settings, outputs, keep) for _, own in groupby(trials, lambda t: t.category)]
     if any(choice.missing for choice in choices):
         return Standing(epochs=trials[0].epochs)
@@ -36,5 +41,5 @@ def standing(trials: Sequence[Trial], store: Store, settings: SweepSettings, cor
     return Standing(
         epochs=trials[0].epochs,
         self_f1=statistics.fmean(self_f1(parses, settings.scoring.convention) or 0.0 for parses in groups),
-        collapsed=any(trivial_shape(parses) or ignores_words(parses) for parses in groups),
+        collapsed=any(map(collapse, groups)),
     )

@@ -8,7 +8,7 @@ from orchestrator.plan import Plan
 from orchestrator.search.halving import Candidate, SearchRecord, halve
 from orchestrator.search.ranking import standing
 from orchestrator.search.rungs import competes, rungs_of
-from orchestrator.spec.expand import dotted
+from orchestrator.spec.naming import dotted
 from orchestrator.spec.settings import Configuration
 from orchestrator.workload import Workload
 
@@ -31,14 +31,14 @@ def run_search(workload: Workload, train: Callable[[Workload], None]) -> Workloa
     """`train` trains what the store lacks of a workload. Rows that do not compete stay beside the winner."""
     spec, settings = workload.spec, workload.spec.settings
     rivals = list(filter(competes, spec.configurations))
-    failed: dict[str, None] = {}
+    failed: dict[str, str] = {}
 
     def train_rung(plan: Plan) -> None:
         trials = [trial for own in plan.values() for trial in own]
         plural = "s" if len(plan) > 1 else ""
         say(f"Search: {len(plan)} configuration{plural} to epoch {max(trial.epochs for trial in trials)}.")
         train(replace(workload, plan=plan))
-        failed.update(dict.fromkeys(trial.label for trial in trials if not workload.is_done(trial)))
+        failed.update({trial.label: trial.id for trial in trials if not workload.is_done(trial)})
 
     ranked = halve(
         _candidates(workload, rivals),
@@ -52,5 +52,5 @@ def run_search(workload: Workload, train: Callable[[Workload], None]) -> Workloa
         workload,
         spec=replace(spec, configurations=rows, is_search=False),
         plan={own.name: workload.plan[own.name] for own in rows},
-        search=SearchRecord(candidates=ranked, failed=list(failed)),
+        search=SearchRecord(candidates=ranked, failed=failed),
     )

@@ -17,6 +17,10 @@ class Distribution(NamedTuple):
     arguments: tuple[str, ...]
 
 
+class Drawn(str):
+    """A value that came from a distribution."""
+
+
 def _fault_in_bounds(kind: str, arguments: tuple[str, ...]) -> str | None:
     try:
         low, high = map(int if kind == "randint" else float, arguments)

@@ -105,16 +105,15 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     beats_blocks = changes | {key: given for key, given in overrides.items() if key in ("epochs", "only")}
 
     def configurations(only: Sequence[str]) -> tuple[tuple[Configuration, ...], bool]:
-        found, is_search = sample_space(
+        return sample_space(
             lambda draws: expand(grid, beats_blocks, only, str(path), generated=generated, draws=draws),
             settings,
             str(path),
             asked=any(key.startswith("search.") for key in own),
         )
-        return with_controls(found, settings.images, str(path)), is_search
 
     chosen, is_search = configurations(settings.only)
-    spec = Spec(settings, chosen, paper, is_search=is_search)
+    spec = Spec(settings, with_controls(chosen, settings.images, str(path)), paper, is_search=is_search)
     if rows := settings.analysis.rows:
         names = [own.name for own in configurations(())[0]]
         if strangers := [name for row in rows for name in row.configurations() if name not in names]:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
 from orchestrator.search.rungs import competes, most_epochs
-from orchestrator.spec.distributions import distribution_of
+from orchestrator.spec.distributions import Drawn, distribution_of
+from orchestrator.spec.naming import NothingLeft
 from orchestrator.spec.settings import MAX_SAMPLES, Configuration, SweepSettings
 from orchestrator.spec.values import Given, Values
 
@@ -31,15 +32,24 @@ class _Sampler:
                 drawn = draw(distribution, self._count, seed, self._settings)
                 # Three digits, so that a name stays short and can be typed.
                 texts = [f"{own:.3g}" if isinstance(own, float) else str(own) for own in drawn]
-                columns[key] = [Given(text, given.origin) for text in texts]
+                columns[key] = [Given(Drawn(text), given.origin) for text in texts]
         self.has_drawn |= bool(columns)
         rows = zip(*columns.values(), strict=True)
         return [values | dict(zip(columns, row, strict=True)) for row in rows] or [values]
 
 
+def _probe(expand: Callable[[Draws], Configurations], sampler: _Sampler) -> Configurations:
+    try:
+        return expand(sampler)
+    except NothingLeft:
+        if not sampler.has_drawn:
+            raise
+        return ()
+
+
 def _samples_within_budget(expand: Callable[[Draws], Configurations], settings: SweepSettings, budget: int) -> int:
     def cost(count: int) -> int:
-        return most_epochs(expand(_Sampler(settings, count)), settings)
+        return most_epochs(_probe(expand, _Sampler(settings, count)), settings)
 
     # By doubling first, since a count far too high could pass the limit on configurations.
     too_many = 2
@@ -54,7 +64,8 @@ def sample_space(
 ) -> tuple[Configurations, bool]:
     """And whether they are searched: `asked` is whether any `search` setting was given."""
     search = settings.search
-    configurations = expand(sampler := _Sampler(settings, search.samples or 1))
+    sampler = _Sampler(settings, search.samples or 1)
+    configurations = expand(sampler) if search.samples else _probe(expand, sampler)
     if not asked and not sampler.has_drawn:
         return configurations, False
     if sampler.has_drawn and not search.samples:
@@ -64,7 +75,9 @@ def sample_space(
     if search.samples and not sampler.has_drawn:
         raise InputError(f"{origin}: search.samples needs a distribution, as in train.learning_rate=uniform(0.1,0.2)")
     if search.budget and (cost := most_epochs(configurations, settings)) > search.budget:
-        raise InputError(f"{origin}: the search takes {cost:,} epochs, and search.budget={search.budget}")
+        raise InputError(
+            f"{origin}: the search takes {cost:,} epochs, and search.budget={search.budget}. Raise it, or use null"
+        )
     if search.stop:
         if settings.seeds < 2:
             raise InputError(f"{origin}: a search ranks by agreement between seeds, so it needs seeds=2 or more")

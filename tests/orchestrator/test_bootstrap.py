@@ -16,6 +16,16 @@ def test_with_five_seeds_and_no_true_difference_the_interval_holds_zero(world):
     assert np.mean([not own.is_real for own in simulate(world, 0, cases=200, sentences=200)]) >= 0.9
 
 
+def test_two_paired_seeds_are_not_trusted():
+    found = simulate(World(2, 2, sentences=3, paired=True), 0, cases=200, sentences=1000, seeds=2)
+    assert np.mean([own.is_real for own in found]) <= 0.05
+
+
+def test_the_order_of_the_sides_changes_only_the_sign():
+    one, other = difference(fixed(51, 55, 52), fixed(50, 53)), difference(fixed(50, 53), fixed(51, 55, 52))
+    assert (one.low, one.p) == pytest.approx((-other.high, other.p))
+
+
 def test_a_planted_difference_is_found_and_measured():
     found = simulate(World(), 6, cases=100, sentences=400)
     assert np.mean([own.low > 0 for own in found]) >= 0.95
@@ -34,8 +44,8 @@ def test_where_only_seeds_vary_it_is_a_t_test(paired, test):
     first, second = [51, 55, 52, 58, 54], [50, 52.5, 51, 54, 50]
     found = difference(fixed(*first), fixed(*second), paired=paired)
     expected = test(first, second, **({} if paired else {"equal_var": False}))
-    assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()), abs=0.2)
-    assert found.p == pytest.approx(expected.pvalue, rel=0.25)
+    assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
+    assert found.p == pytest.approx(expected.pvalue)
 
 
 def test_equal_sides_do_not_differ_and_no_number_of_seeds_would_say_so():

@@ -70,7 +70,7 @@ def test_a_shape_that_follows_from_the_length_is_a_collapse():
 def test_who_votes(tmp_path, settings, voters):
     (grid := tmp_path / "grid.yaml").write_text(
         "model: vgnsl\nconfigs:\n"
-        "- {name: steady, dim: 1}\n- {name: loose, dim: 2}\n- {name: stuck, dim: 3}\n"
+        "- {name: steady, dim: 1}\n- {name: loose, dim: 2}\n- {name: stuck, dim: 3}\n- {name: blind, dim: 4}\n"
         "- {name: shuffled, train.images: shuffled}\n- {name: grammar, model: pcfg}\n"
         "- {model: baseline, shape: random}\n"
     )
@@ -78,5 +78,6 @@ def test_who_votes(tmp_path, settings, voters):
     one, other = random_brackets(lengths, 1), random_brackets(lengths, 2)
     left = Brackets.from_spans(lengths, [[(0, end) for end in range(2, 10)]] * 30)
     trees = {"loose": [one, other], "grammar": [one, other], "stuck": [left, left]}
+    trees["blind"] = [Brackets.from_spans(lengths, one.spans()[:1] * 30)] * 2
     dev = {own: trees.get(own.name, [one, one]) for own in spec.configurations}
     assert [own.name for own in choose_voters(dev, spec.settings)] == voters

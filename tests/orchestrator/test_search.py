@@ -1,14 +1,17 @@
+import json
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
+from data_pipelines.layouts import read_source
 from orchestrator.search.run import run_search
 from orchestrator.search.rungs import most_epochs, rungs_of
 from orchestrator.spec.load import load_spec
 from orchestrator.workload import load_workload
-from tests.support import random_brackets
+from tests.support import ROOT, random_brackets
 
 
 def margins(*arguments):
@@ -41,6 +44,24 @@ def test_a_budget_buys_as_many_samples_as_fit(budget):
         load_spec(["grid=search", f"search.budget={budget}", f"search.samples={len(spec.configurations) + 1}"])
 
 
+def test_only_and_exclude_apply_to_every_sample_and_a_name_says_what_was_drawn(tmp_path):
+    (grid := tmp_path / "space.yaml").write_text("extends: search\nexclude: {score: m}\n")
+    assert {own.model.score for own in load_spec([f"grid={grid}"]).configurations} == {"ws", "mhi"}
+    assert {own.model.score for own in load_spec(["grid=search", "only=1_ws_*"]).configurations} == {"ws"}
+    rows = load_spec(["grid=table5", "only=original_hi", "model.margin=choice(0.1,0.2)", "search.samples=9"])
+    assert sorted(own.name for own in rows.configurations) == ["original_hi_margin-0.1", "original_hi_margin-0.2"]
+
+
+def test_a_search_warns_before_it_replaces_a_grids_rows(cli, data, tmp_path):
+    shutil.copytree(ROOT / "tests/stores/format-1", tmp_path / "runs")
+    record = json.loads((path := tmp_path / "runs/sweeps/tiny/sweep.json").read_text())
+    record["data"]["fingerprint"] = read_source(data).corpus.fingerprint
+    path.write_text(json.dumps(record | {"selected": {"original_hi": {}, "1_ws_mean_hi": {}}}))
+    arguments = ["sweep", "grid=table5", "name=tiny", f"data={data}", "only=original_hi,1_ws_mean_hi", "--dry-run"]
+    assert "replaces" not in cli(*arguments).err
+    assert "replaces" in cli(*arguments, "search.reduction=2").err
+
+
 def test_a_search_of_table5_takes_a_fraction_of_its_epochs():
     spec = load_spec(["grid=table5", "data=x", "search.reduction=3"])
     assert spec.is_search
@@ -63,6 +84,8 @@ def test_a_search_of_table5_takes_a_fraction_of_its_epochs():
         ("grid=search model.dim=randint(1,2.5)", "two whole numbers"),
         ("grid=search model.score=choice()", "a value is empty"),
         ("grid=search model.margin=uniform(-2,-1)", "model.margin=-1"),
+        ("grid=vlg_table2 train.beta1=uniform(0,1) search.samples=2", "is a stage, so it cannot be sampled"),
+        ("grid=search only=nothing", "unknown configuration"),
         ("grid=search seeds=1", "seeds=2 or more"),
         ("grid=search search.budget=5", "takes 27 epochs"),
         ("grid=baselines search.reduction=2", "two or more configurations"),
@@ -74,7 +97,8 @@ def test_a_faulty_search_is_refused(cli, arguments, message):
     assert message in cli("sweep", *arguments.split(), expect=2).err
 
 
-def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp_path, data):
+@pytest.mark.parametrize("breaks_late", [False, True])
+def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp_path, data, breaks_late):
     names = ["stuck", "broken", "early", "late", "poor", "worse"]
     blocks = "".join(f"- {{name: {name}, dim: {dim}}}\n" for dim, name in enumerate(names, start=1))
     (grid := tmp_path / "space.yaml").write_text(f"model: vgnsl\nconfigs:\n{blocks}- {{model: baseline}}\n")
@@ -94,12 +118,16 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
     def train(rung):
         for trial in (trial for trials in rung.plan.values() for trial in trials):
             asked[name := trial.configuration.name] = trial.epochs
-            for epoch in range(1, trial.epochs + 1) if name != "broken" else ():
+            last = {"broken": 0, "late": 4 if breaks_late else 9}.get(name, 9)
+            for epoch in range(1, min(last, trial.epochs) + 1):
                 rung.store.trial(trial.id).write_epoch(epoch, {}, {"dev": parse(name, trial.seed, epoch)})
 
     won = run_search(workload, train)
-    assert [own.name for own in won.search.candidates] == ["late", "early", "poor", "worse", "stuck", "broken"]
-    assert asked == {"stuck": 1, "broken": 1, "early": 3, "late": 9, "poor": 1, "worse": 1}
+    first, second = ("early", "late") if breaks_late else ("late", "early")
+    assert [own.name for own in won.search.candidates] == [first, second, "poor", "worse", "stuck", "broken"]
+    assert asked == {"stuck": 1, "broken": 1, "early": 9 if breaks_late else 3, "late": 9, "poor": 1, "worse": 1}
     assert won.search.candidates[4].standings[0].self_f1 == 100
-    assert won.search.failed == ["broken seed 1", "broken seed 2"]
-    assert list(won.plan) == ["late", "right_branching"]
+    assert list(won.search.failed) == [
+        f"{name} seed {n}" for name in ["broken", "late"][: 1 + breaks_late] for n in (1, 2)
+    ]
+    assert list(won.plan) == [first, "right_branching"]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from data_pipelines.brackets import Span
 
-INK, BLUE, RED, GREY = "#30343f", "#2563b8", "#d1495b", "#9aa3b2"
+INK, BLUE, RED = "#30343f", "#2563b8", "#d1495b"
 _COLUMNS = 4
 
 

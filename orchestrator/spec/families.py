@@ -1,0 +1,67 @@
+"""Which family each of a grid's blocks is of, a model from outside treesweep included."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from data_pipelines.errors import InputError
+from models.config import ModelConfig, check_settings
+from models.importing import blaming
+from models.registry import config_class, family_named, is_outside, model_names, path_of
+from orchestrator.spec.values import Given, Values, keys_of, typed
+from orchestrator.stored_models import warn_if_edited
+
+Candidate = tuple[str, Values]
+"""A block's place, and one choice of its values."""
+
+
+def resolver() -> Callable[[Given], Given]:
+    """From a model as it is written to its family. Its code is read once for a grid, and again for the next."""
+
+    @cache
+    def family(name: str) -> str:
+        found = family_named(name)
+        if "@" in name:
+            warn_if_edited(found, "Its stored trials are used, and what they lack is trained with the code of today")
+        return found
+
+    def resolve(given: Given) -> Given:
+        try:
+            return Given(family(str(given.value)), given.origin)
+        except InputError as error:
+            raise InputError(f"{given.origin}: {error}") from None
+
+    return resolve
+
+
+def with_models(
+    candidates: Sequence[Candidate], given: Given | None, resolve: Callable[[Given], Given]
+) -> list[Candidate]:
+    """A built-in model on the command line replaces the grid's. Any other only fills the blocks that have none."""
+    found = []
+    for where, values in candidates:
+        if given and not (is_outside(given.value) and "model" in values):
+            found.append((where, values | {"model": given}))
+        elif "model" in values:
+            found.append((where, values | {"model": resolve(values["model"])}))
+        else:
+            raise InputError(f"{where}: no model is named. Add 'model:' with one of: {', '.join(model_names())}")
+    return found
+
+
+def family_of(values: Values) -> str:
+    return str(values["model"].value)
+
+
+def for_own_family(values: Values, known: Sequence[str], block: str) -> Values:
+    """A setting given to a whole grid of several families applies to those that have it."""
+    foreign = set(known) - set(keys_of(config_class(family_of(values)), "model."))
+    return {key: given for key, given in values.items() if key not in foreign or given.origin == block}
+
+
+def outside_model(family: str, values: Values, origin: str) -> ModelConfig:
+    with blaming(f"{origin}: the model {path_of(family)}"):
+        model = typed(config_class(family), values, origin=origin, prefix="model.")
+        # As a store will give it back: with every setting given, which is how a trial's id takes it.
+        model = model.model_validate(model.model_dump(mode="json"))
+        check_settings(model)
+    return model
