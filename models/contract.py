@@ -67,7 +67,7 @@ def _check_binary(spans: Sequence[Span], length: int) -> None:
     _require(
         len(spans) == length - 1 and not crossing,
         f"a tree must be binary: {length} items have {length - 1} spans, the whole included, and none crosses another. "
-        f"This one has {list(spans)}",
+        f"This one has {list(spans)}. A span ends one past its last item",
     )
 
 
@@ -189,12 +189,14 @@ def _naming(config: ModelConfig, check: Callable[[_Case], None]) -> Iterator[Non
         raise ContractError(f"{name}: in checking that{check.__name__.replace('_', ' ')}: {describe(error)}") from error
 
 
-def check_model(model: ModelConfig | type[ModelConfig] | str, data: tuple[Split, Inputs] | None = None) -> None:
+def check_model(model: ModelConfig | type[ModelConfig | Model] | str, data: tuple[Split, Inputs] | None = None) -> None:
     """Raise `ContractError` at the first thing that the model does wrong.
 
-    `model` is a config, or else its class or what `model=` takes, for the default settings. `data` is a training set
+    `model` is a config, or else a class or what `model=` takes, for the default settings. `data` is a training set
     with at least 51 word ids, in place of a small one of noise.
     """
+    if isinstance(model, type) and issubclass(model, Model):
+        model = f"{model.__module__}:{model.__qualname__}"
     kind = config_class(family_named(model)) if isinstance(model, str) else model
     config = kind() if isinstance(kind, type) and issubclass(kind, ModelConfig) else kind
     if not isinstance(config, ModelConfig):

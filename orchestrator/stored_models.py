@@ -40,5 +40,5 @@ def stored_config(family: str, settings: Mapping[str, Any]) -> ModelConfig:
             f"the model {path_of(family)} no longer takes the settings that it was trained with "
             f"({'.'.join(map(str, fault['loc']))}: {fault['msg']}). Put its code back, or run the sweep again"
         ) from None
-    warn_if_edited(family, "The stored trees and weights are those of the earlier code")
+    warn_if_edited(family, "The stored trees and weights are the earlier code's, but today's parses any new text")
     return config

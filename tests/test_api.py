@@ -191,6 +191,12 @@ def test_a_parser_gives_the_commands_trees(folder, cli, tmp_path, name, options,
     assert (0, 3) in trees[3].spans
 
 
+def test_an_ensemble_takes_a_list_and_results_print_as_their_tables(folder):
+    results = treesweep.load(folder)
+    assert "4 checkpoints" in repr(results.parser(["first", "second"], ensemble=True))
+    assert "| config |" in str(results)
+
+
 def test_faults_of_loading_and_parsing(folder):
     parser = treesweep.load_parser(folder, "random", ensemble=True)
     assert parser.parse([]) == []

@@ -1,7 +1,7 @@
 """Parsers, and their trees."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -48,13 +48,18 @@ class Parser:
         return [Tree(tuple(words), tuple(spans)) for words, spans in zip(split, found, strict=True)]
 
 
+def joined(names: str | Sequence[str]) -> str:
+    """As the command line takes them."""
+    return names if isinstance(names, str) else ",".join(names)
+
+
 def load_parser(
-    folder: str | os.PathLike[str], config: str, *, seed: int | None = None, ensemble: bool = False
+    folder: str | os.PathLike[str], config: str | Sequence[str], *, seed: int | None = None, ensemble: bool = False
 ) -> Parser:
     """The checkpoint that a finished sweep selected for a seed of `config`; by default, for the first.
 
-    In an `ensemble` every seed votes, and `config` may be several names or globs, separated by commas.
+    In an `ensemble` every seed votes, and `config` may be several names or globs.
     """
     from orchestrator.selected import select
 
-    return Parser(select(*open_sweep(location_of(os.fspath(folder))), config, seed, ensemble=ensemble))
+    return Parser(select(*open_sweep(location_of(os.fspath(folder))), joined(config), seed, ensemble=ensemble))

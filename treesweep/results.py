@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.files import read_lines
 from data_pipelines.remote import Location
 from orchestrator.places import location_of, open_sweep
-from treesweep.parser import Parser
+from treesweep.parser import Parser, joined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,11 +78,11 @@ class Results:
                 failed[entry.label] = cause or "it did not finish"
         return failed
 
-    def parser(self, config: str, *, seed: int | None = None, ensemble: bool = False) -> Parser:
+    def parser(self, config: str | Sequence[str], *, seed: int | None = None, ensemble: bool = False) -> Parser:
         """As `load_parser`."""
         from orchestrator.selected import select
 
-        return Parser(select(self._store, self._record, config, seed, ensemble=ensemble))
+        return Parser(select(self._store, self._record, joined(config), seed, ensemble=ensemble))
 
     def compare(self, first: str, second: str, *, modality: str | None = None) -> "Verdict":
         """As `treesweep compare`, of the sweep as it is stored now."""
@@ -94,7 +95,10 @@ class Results:
         return f"<Results: {self.folder}, {sum(map(len, self.selection.values()))} trials finished{failed}>"
 
     def _repr_markdown_(self) -> str:
-        """A notebook shows the printed tables, with the paper's rows and the notes."""
+        return str(self)
+
+    def __str__(self) -> str:
+        """The printed tables in Markdown, with the paper's rows and the notes."""
         failures = [f"    {label}: {cause}" for label, cause in self.failed.items()]
         return "\n".join([*self._printed, *(["", "Failed:", "", *failures] if failures else [])])
 

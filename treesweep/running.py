@@ -23,6 +23,8 @@ _LINES_IN_AN_ERROR = 20
 def _as_text(value: object) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(_as_text, value))
+    if isinstance(value, type):
+        return f"{value.__module__}:{value.__qualname__}"
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
@@ -52,7 +54,8 @@ def _relay(messages: IO[str]) -> list[str]:
     lines = []
     for line in messages:
         lines.append(line.rstrip("\n"))
-        say(lines[-1])
+        if not line.startswith(ERROR_PREFIX):  # which is raised instead
+            say(lines[-1])
     return lines
 
 
@@ -87,7 +90,7 @@ def _run(arguments: Sequence[str]) -> tuple[int, list[str]]:
 def sweep(
     grid: str | os.PathLike[str] | None = None,
     *,
-    model: str | None = None,
+    model: str | type | None = None,
     data: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     name: str | None = None,
@@ -101,6 +104,8 @@ def sweep(
     Progress goes to standard error. An interrupt stops the sweep, and the same call resumes it. A trial that fails
     raises nothing: see `Results.failed`.
     """
+    if not isinstance(model, str | type | None):
+        raise InputError("model= takes a name or a class. Give its settings as in settings={'model.width': 4}")
     named = {"grid": grid, "data": data, "out": out, "name": name, "seeds": seeds, "epochs": epochs, "only": only}
     status, lines = _run(_arguments(named | {"model": model}, settings or {}))
     errors = [number for number, line in enumerate(lines) if line.startswith(ERROR_PREFIX)]

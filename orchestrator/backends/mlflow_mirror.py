@@ -161,7 +161,7 @@ class Mirror:
         uris = [pair for name in self._workload.plan for pair in self.models.get(name, {}).items()]
         if not uris:
             return None
-        others = f", and {len(uris) - 1} more under Models in MLflow" if len(uris) > 1 else ""
+        others = f" (one of {len(uris)} models)" if len(uris) > 1 else ""
         return f"{uris[0][0]} is {uris[0][1]}{others}"
 
     def _put(self, content: RunContent) -> str:

@@ -22,6 +22,10 @@ def run(arguments: Namespace) -> int:
         selected.grammar()  # refused before any input is waited for
     if arguments.file in (None, Path("-")):
         source, lines = "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")
+    elif " " in str(arguments.file) and not arguments.file.exists():
+        raise InputError(
+            f"{arguments.file}: no such file. To parse a sentence, pipe it in: echo ... | treesweep parse ..."
+        )
     else:
         source, lines = str(arguments.file), read_lines(arguments.file)
     sentences = split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")

@@ -60,6 +60,8 @@ def _dry_run(workload: Workload) -> int:
         # The id of a trial holds the hash of its word vectors.
         known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
         print(f"{trial.group:{width}}  seed {trial.seed}  {known_id}  {finished}/{trial.epochs} epochs  {state}")
+    for name, own in workload.imported.items():
+        print(f"{name:{width}}  trees from {own.origin}")
     print(f"\n{_describe_work(workload, progress)}")
     free = f", of {decimal(bytes_free(root))} free" if isinstance(root, Path) else ""
     bound = "less than" if workload.spec.is_search else "about"
@@ -96,7 +98,7 @@ def _sweep(workload: Workload) -> int:
             served = mirror.uri.startswith("http")
             say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
         if models := mirror.describe_models():
-            say(f"Parsers: {models}")
+            say(f"Parsers: {models}, with MLFLOW_TRACKING_URI={shlex.quote(redacted(mirror.uri))}")
     missing = [trial for trial, epochs in finished.workload.progress().items() if epochs < trial.epochs]
     if search := finished.workload.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]

@@ -70,8 +70,8 @@ def selection_table(outcomes: Sequence[Outcome], panel: Panel, title: str, metho
         if f"{panel.prefix}last_epoch_f1" in outcome.summary and outcome.seeds[0].trial.epochs > 1
     ]
     note = (
-        "Each column selects the checkpoints in another way. The oracle takes the epoch with the best F1 "
-        "against dev gold, so it is not unsupervised; the gap is its lead over agreement."
+        "Each column selects the checkpoints in another way; only some models have a likelihood. The oracle takes the "
+        "epoch with the best F1 against dev gold, so it is not unsupervised. The gap is its lead over agreement."
     )
     return (
         Table(f"{title}: selection", ["config", "agreement", *_RULES.values(), "gap"], rows, [method, note])

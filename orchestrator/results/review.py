@@ -20,10 +20,14 @@ from orchestrator.results.table import MARK, MAY_BE_BEST, Table
 from orchestrator.workload import Workload
 
 _OF_CONSENSUS = "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
-_OF_MARK = (
-    f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, by a bootstrap over seeds and sentences, "
-    "with Holm's correction for every pair of rows."
-)
+_FEW_SEEDS = 4
+
+
+def _mark_note(seeds: int) -> str:
+    return (
+        f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, by a bootstrap over seeds and sentences, "
+        "with Holm's correction for every pair of rows."
+    ) + (f" With {seeds} seeds, even a wide gap may keep its mark." if seeds <= _FEW_SEEDS else "")
 
 
 class Review:
@@ -56,7 +60,11 @@ class Review:
 
     def _mark(self, panel: Panel, comparer: Comparer, guests: Sequence[Guest]) -> None:
         # One seed of a model that learns says nothing of its spread.
-        ours = {own.configuration.name: own.summary for own in self.outcomes if f"{panel.f1}_std" in own.summary}
+        ours = {
+            own.configuration.name: own.summary
+            for own in self.outcomes
+            if f"{panel.f1}_std" in own.summary and not own.configuration.is_control
+        }
         rivals = ours | {own.name: own.summary for own in guests if not own.voters}
         if ours and len(rivals) > 1:
             marked, self._has_marks = comparer.may_be_best(list(rivals)), True
@@ -80,7 +88,11 @@ class Review:
         notes = [guest.note for guest in self.guests]
         if self._workload.spec.settings.consensus.of and not self.voters(None):
             notes.append(f"{CONSENSUS}: no row is fit to vote.")
-        return [*notes, *([_OF_CONSENSUS] if has_column else []), *([_OF_MARK] if self._has_marks else [])]
+        return [
+            *notes,
+            *([_OF_CONSENSUS] if has_column else []),
+            *([_mark_note(self._workload.spec.settings.seeds)] if self._has_marks else []),
+        ]
 
     def files(self) -> Iterator[tuple[str, str]]:
         words = {split: self._workload.source.words(split) for split in HELD_OUT}

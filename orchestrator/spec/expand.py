@@ -155,7 +155,7 @@ def expand(
         entries = dict(_entry(values, where) for values in samples)
         added = beside(named, list(entries), where)
         named, sources = named + added, sources + list(entries.values())
-        kept = set() if "only" in overrides else {own.name for own in added}
+        kept = {own.name for own in added}
     rows = dict(zip(named, sources, strict=True))
     kept |= named_by(only, {own.name: source.stem or own.name for own, source in rows.items()})
     chosen = tuple(own for own in rows if not only or own.name in kept)

@@ -40,6 +40,8 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
         key, equals, value = argument.partition("=")
         if not equals:
             raise InputError(f"expected key=value, as in grid=table5, but got {argument!r}")
+        if key == "trees" and key in values:
+            value = f"{values[key].value},{value}"
         values[key] = Given(value, _COMMAND_LINE)
     return values
 
@@ -101,8 +103,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     if (section := grid.get("paper")) and section.value:
         figures = flatten(section.value, section.origin, whole=["rows"])
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
-    # The command line's epochs beat a block's too. Its only=, unlike the grid's, applies to a model that it adds.
-    beats_blocks = changes | {key: given for key, given in overrides.items() if key in ("epochs", "only")}
+    # The command line's epochs beat a block's too.
+    beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
 
     def configurations(only: Sequence[str]) -> tuple[tuple[Configuration, ...], bool]:
         return sample_space(

@@ -110,7 +110,7 @@ class Untrained(ConcreteConfig):
 
 
 BREACHES = {
-    "expected a ModelConfig": ConcreteParser,
+    "expected a ModelConfig": dict,
     "name must be a property that returns text": broken({"name": property(lambda self: None)}),
     "the setting sizes must be of a type that cannot change": Listed,
     "must come back from JSON": Rounded,

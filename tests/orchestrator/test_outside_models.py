@@ -93,7 +93,7 @@ def test_on_the_command_line_it_joins_a_grids_rows_and_leaves_them_as_they_are()
     assert list(joined) == [*table, "concrete"]
     assert all(joined[name] == own for name, own in table.items())
     assert list(rows("grid=table5", MINE, "only=conc*")) == ["concrete"]
-    assert list(rows("grid=table5", MINE, "only=original_hi")) == ["original_hi"]
+    assert list(rows("grid=table5", MINE, "only=original_hi")) == ["original_hi", "concrete"]
     changed = rows("grid=table5", MINE, "model.sparsity=0.5", "model.margin=0.3", "train.batch_size=7")
     assert (changed["concrete"].model.sparsity, changed["original_hi"].model.margin) == (0.5, 0.3)
     assert {own.train.batch_size for own in changed.values()} == {7}

@@ -53,8 +53,8 @@ def sweep(tmp_path_factory):
         "".join(f"( {line} )\n" for line in (data / "test_caps.txt").read_text().splitlines())
     )
     arguments = [f"grid={root}/small.yaml", f"data={data}", f"out={root}/runs", "images=real,shuffled"]
-    trees = f"trees=theirs={root}/run*.txt,{data}/test_trees.txt"
-    workload = load_workload(load_spec([*arguments, trees, "consensus.of=*"]))
+    trees = [f"trees={data}/test_trees.txt", f"trees=theirs={root}/run1.txt,{root}/run*.txt"]
+    workload = load_workload(load_spec([*arguments, *trees, "consensus.of=*"]))
     splits = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
     for trial in workload.pending():
         list(train(trial, splits, workload.store.trial(trial.id)))
@@ -139,6 +139,7 @@ def test_imported_trees_are_rows_and_only_the_best_are_marked(sweep, evaluate):
     assert float(sweep.rows["test_trees"]["f1"]) == float(sweep.rows["test_trees"]["np"]) == 100
     marks = {name: row["may_be_best"] for name, row in sweep.rows.items()}
     assert [marks[name] for name in ("test_trees", "theirs", "left_branching", "consensus")] == ["1", "1", "0", ""]
+    assert marks["tags_shuffled"] == ""
     assert [row[0] for row in sweep.tables[0].rows if row[-1] == "*"] == [name for name in marks if marks[name] == "1"]
     assert "theirs: trees from another program (run1.txt and 2 more)" in as_text(sweep.tables[0])
 

@@ -38,5 +38,8 @@ def dispute_plots(study: Study, title: str) -> list[Plot]:
         pair[0].set_ylabel(f"F1 within {dispute.within:.0f}\nbetween {dispute.between:.0f}", fontsize=8)
     for axes, name in zip(panels[0], names, strict=True):
         axes.set_title(name, fontsize=10)
-    caption = "Dev captions on which seeds agree, and the two models do not. Dotted red: a span that the other lacks."
+    caption = (
+        "Dev captions on which seeds agree, and the two models do not. Dotted red: a span that the other lacks. "
+        "F1 here drops the whole-sentence span."
+    )
     return [Plot("disputes", "Where two models part ways", caption, figure)]

@@ -38,7 +38,7 @@ def _draw_tags(axes: Axes, tags: NDArray[np.float32], parts_of_speech: dict[int,
     if tags.shape[1] == 1:
         axes.set_yticks(range(len(present)), present)
         axes.invert_yaxis()
-        axes.set_xlabel("tag (more concrete to the right)")
+        axes.set_xlabel("tag (to the right, what the parser treats as concrete)")
     else:
         axes.legend(fontsize=8, markerscale=2, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         axes.set(xlabel="first dimension", ylabel="second dimension")
@@ -72,7 +72,8 @@ def _order_plot(study: Study, nouns: Sequence[int], tags: Sequence[NDArray[np.fl
     axes.invert_xaxis()
     axes.spines[["top", "right"]].set_visible(False)
     caption = (
-        f"{len(nouns):,} nouns by mean rank over the seeds, the most concrete on the right. The band spans the seeds."
+        f"{len(nouns):,} nouns by mean rank over the seeds, the most concrete on the right; {len(places)} are named. "
+        "The band spans the seeds."
     )
     return Plot("nouns", "Nouns in order of concreteness", caption, figure)
 
