@@ -14,8 +14,8 @@ def best_trees(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list
     return [spans for spans, _ in best_trees_and_leads(scores, lengths)]
 
 
-def best_trees_and_leads(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list[tuple[list[Span], float]]:
-    """With how far each tree's score is above the next best tree's."""
+def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """For each span, where its right child starts, and by how much that beats the next best place."""
     batch, items, _ = scores.shape
     best = np.rint(np.triu(scores, 1).astype(np.float64) * _RESOLUTION).astype(np.int64)
     splits = np.zeros((batch, items, items), dtype=np.int64)
@@ -26,8 +26,25 @@ def best_trees_and_leads(scores: NDArray[np.floating], lengths: NDArray[np.int64
         children = best[:, first[:, None], middle - 1] + best[:, middle, last[:, None]]
         splits[:, first, last] = first + 1 + children.argmax(2)
         best[:, first, last] += children.max(2)
-        if width > 2:
+        if with_leads and width > 2:
             leads[:, first, last] = np.diff(np.sort(children)[..., -2:])[..., 0] / _RESOLUTION
+    return splits, leads
+
+
+def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
+    """As `best_trees`, for many sequences of full length at once: three rows, of sequence, start and end."""
+    (batch, items, _), splits = scores.shape, _best_splits(scores, with_leads=False)[0]
+    levels = [np.stack([np.arange(batch), np.zeros(batch, np.int64), np.full(batch, items)])]
+    while (level := levels[-1][:, levels[-1][2] - levels[-1][1] > 1]).size:
+        row, start, end = levels[-1] = level
+        middle = splits[row, start, end - 1]
+        levels.append(np.concatenate([[row, start, middle], [row, middle, end]], axis=1))
+    return np.concatenate([level, *levels[:-1]], axis=1)
+
+
+def best_trees_and_leads(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list[tuple[list[Span], float]]:
+    """With how far each tree's score is above the next best tree's."""
+    splits, leads = _best_splits(scores, with_leads=True)
     trees = []
     for own, lead, length in zip(splits, leads, lengths.tolist(), strict=True):
         spans = [(0, length)] if length > 1 else []

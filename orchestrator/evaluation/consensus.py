@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from data_pipelines.brackets import Brackets, Span
-from models.structs.mbr import best_trees
+from data_pipelines.brackets import Brackets
+from models.structs.mbr import best_spans
 
 CONSENSUS = "consensus"
 """The name of the row in which several configurations vote."""
@@ -24,7 +24,8 @@ def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None
 
     If the members are binary too, no binary tree has a higher mean F1 with them.
     """
-    lengths = parses[0].lengths
+    if not len(lengths := parses[0].lengths):
+        return parses[0]
     if not all(np.array_equal(parse.lengths, lengths) for parse in parses):
         raise ValueError("the parses are not of the same sentences")
     shares = np.ones(len(parses)) if weights is None else np.asarray(weights, dtype=np.float64)
@@ -32,11 +33,13 @@ def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None
     votes = np.bincount(places, np.repeat(shares / shares.sum(), [len(parse.keys) for parse in parses]), len(keys))
     voted = Brackets(lengths, keys)
     sentence, first, last = voted.sentence, voted.start, voted.end - 1
-    trees: dict[int, list[Span]] = {}
+    span_lengths, found = lengths[sentence], []
     for length in np.unique(lengths).tolist():
         same, most = np.flatnonzero(lengths == length), max(1, _CELLS_AT_ONCE // length**2)
         for rows in np.split(same, range(most, len(same), most)):
-            own, chart = np.isin(sentence, rows), np.zeros((len(rows), length, length))
+            own = (span_lengths == length) & (rows[0] <= sentence) & (sentence <= rows[-1])
+            chart = np.zeros((len(rows), length, length))
             chart[np.searchsorted(rows, sentence[own]), first[own], last[own]] = votes[own]
-            trees.update(zip(rows.tolist(), best_trees(chart, lengths[rows]), strict=True))
-    return Brackets.from_spans(lengths, (trees[row] for row in range(len(lengths))))
+            row, start, end = best_spans(chart)
+            found.append([rows[row], start, end])
+    return Brackets.from_arrays(lengths, *np.concatenate(found, axis=1))
