@@ -29,7 +29,7 @@ WORLDS = {
     "seeds vary by 1 point": World(),
     "seeds do not vary": World(0, 0),
     "one side by 3, the other by 0.3": World(3, 0.3),
-    "a long tail of bad seeds": World(2, 2, skewed=True),
+    "by 2, with a long tail of bad seeds": World(2, 2, skewed=True),
     "paired seeds": World(paired=True),
 }
 
@@ -57,12 +57,12 @@ def simulate(world: World, planted: float, *, cases: int, sentences: int, seeds:
 
 def main() -> None:
     print(f"{_CASES:,} simulated cases each, of {_SENTENCES:,} sentences")
-    print(f"{'':34}  holds zero with 2, 3 and 5 seeds; finds {_PLANTED:g} points with 5")
+    print(f"{'':36}  holds zero with 2, 3 and 5 seeds; finds {_PLANTED:g} points with 5")
     for name, world in WORLDS.items():
         run = partial(simulate, world, cases=_CASES, sentences=_SENTENCES)
         holds = [np.mean([not own.is_real for own in run(0, seeds=seeds)]) for seeds in (2, 3, 5)]
         found = np.mean([own.low > 0 for own in run(_PLANTED)])
-        print(f"{name:34}", *(f"{share:8.1%}" for share in (*holds, found)), flush=True)
+        print(f"{name:36}", *(f"{share:8.1%}" for share in (*holds, found)), flush=True)
 
 
 if __name__ == "__main__":
