@@ -1,5 +1,6 @@
 """Start a local Ray, or join a cluster, and decide what a trial asks of it."""
 
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,19 @@ def _check_reachable(address: str) -> None:
         raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
 
 
+def _shut_down() -> None:
+    """If another thread collected one of Ray's references while it is half shut down, Ray would end the process."""
+    import ray
+
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        ray.shutdown()
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 @contextmanager
 def connect(settings: SweepSettings) -> Iterator[Path]:
     """Yields a scratch folder. Ray must not have been imported before."""
@@ -48,7 +62,7 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
 
     with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
         stack.enter_context(janitor(scratch))
-        stack.callback(ray.shutdown)
+        stack.callback(_shut_down)
         on_terminate = signal.getsignal(signal.SIGTERM)
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):

@@ -76,7 +76,9 @@ def open_offline(page, path):
 
 def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_path):
     seen = open_offline(page, Path(shutil.copy(swept.results / "report.html", tmp_path)))
-    expect(page.get_by_role("row")).to_have_count(5)
+    table, selection = page.get_by_role("table").all()
+    expect(table.get_by_role("row")).to_have_count(5)
+    expect(selection.get_by_role("button", name="oracle")).to_be_visible()
     expect(page.get_by_role("row", name=re.compile(r"paper.*73\.1.*51\.8 ± 0\.3"))).to_be_visible()
     widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
     assert len(widths) == len(list(swept.results.glob("figures/*.png"))) >= 3
@@ -87,7 +89,7 @@ def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_pa
     )
     for expected in (rows[::-1], rows):
         page.get_by_role("button", name=re.compile(r"^F1")).click()
-        cells = [row.split("\t") for row in page.locator("tbody tr").all_inner_texts()]
+        cells = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
         assert [own[0].split()[0] for own in cells[::2]] == [row["config"] for row in expected]
         assert [own[6].split()[0] for own in cells[1::2]] == [row["paper_f1"] for row in expected]
     assert not seen
@@ -115,7 +117,7 @@ def test_the_tree_browser_finds_a_sentence_and_marks_wrong_brackets(page, tmp_pa
 def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
     """evelinehong/VLGrammar, issue 2."""
     page.goto((swept_objects.results / "report.html").as_uri())
-    expect(page.get_by_role("table")).to_have_count(2)
+    expect(page.get_by_role("table")).to_have_count(4)  # F1 and selection, of parts and of sentences
     expect(page.get_by_role("row", name=re.compile(r"paper.*51\.4 63\.4"))).to_be_visible()
     expect(page.get_by_text("GENERATED, not the real set").first).to_be_visible()
     for name in ("v_pcfg", "v_pcfg_lg", "vlgrammar", "vlgrammar_no_scan"):

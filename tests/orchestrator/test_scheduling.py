@@ -1,5 +1,6 @@
 """Claims between commands, the schedule under deaths, and what a trial asks of a cluster."""
 
+import gc
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 from data_pipelines.errors import InputError
 from orchestrator.backends import packing
+from orchestrator.backends.cluster import _shut_down
 from orchestrator.backends.nodes import Growth, growth_of
 from orchestrator.backends.packing import Vigil, places_on, request
 from orchestrator.plan import make_plan
@@ -195,3 +197,11 @@ def test_a_death_that_ends_tune_counts_against_the_trials_that_had_started(store
         assert [schedule.next_job(), relay.suggest("d")] == [(queued,), "FINISHED"]
         with pytest.raises(KeyError):
             relay.recover(KeyError("a fault of ours"))
+
+
+def test_nothing_is_collected_while_ray_shuts_down(monkeypatch):
+    """The report is written meanwhile, and its thread would free one of Ray's references, which ends the process."""
+    collecting = []
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(shutdown=lambda: collecting.append(gc.isenabled())))
+    _shut_down()
+    assert (collecting, gc.isenabled()) == ([False], True)
