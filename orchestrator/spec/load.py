@@ -41,7 +41,8 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
         if not equals:
             raise InputError(f"expected key=value, as in grid=table5, but got {argument!r}")
         if key == "trees" and key in values:
-            value = f"{values[key].value},{value}"
+            # A file with no name would otherwise join the row before it.
+            value = f"{values[key].value},{value}" if "=" in value else f"{value},{values[key].value}"
         values[key] = Given(value, _COMMAND_LINE)
     return values
 

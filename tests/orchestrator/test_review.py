@@ -53,7 +53,7 @@ def sweep(tmp_path_factory):
         "".join(f"( {line} )\n" for line in (data / "test_caps.txt").read_text().splitlines())
     )
     arguments = [f"grid={root}/small.yaml", f"data={data}", f"out={root}/runs", "images=real,shuffled"]
-    trees = [f"trees={data}/test_trees.txt", f"trees=theirs={root}/run1.txt,{root}/run*.txt"]
+    trees = [f"trees=theirs={root}/run1.txt,{root}/run*.txt", f"trees={data}/test_trees.txt"]
     workload = load_workload(load_spec([*arguments, *trees, "consensus.of=*"]))
     splits = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
     for trial in workload.pending():
