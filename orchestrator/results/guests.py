@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.corpus import HELD_OUT
 from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.consensus import CONSENSUS, consensus, equal_shares
 from orchestrator.plan import Trial
@@ -55,11 +54,10 @@ def _joint(workload: Workload, selected: Choices, panel: Panel, imported: Sequen
     if not rows and not named:
         return []
     families = [row.family for row in rows for _ in dev[row]] + [own.name for own in named for _ in own.parses["test"]]
-    members = {
-        split: [parse for row in rows for parse in panel.parses(selected[row], split).values()]
-        + [parse for own in named for parse in own.parses[split]]
-        for split in (["test"] if named else HELD_OUT)
-    }
+    test = [parse for row in rows for parse in panel.parses(selected[row], "test").values()]
+    members = {"test": test + [parse for own in named for parse in own.parses["test"]]}
+    if not named:  # imported trees are of test alone
+        members = {"dev": [parse for row in rows for parse in dev[row]], **members}
     weights, voters = equal_shares(families), [own.name for own in rows] + [own.name for own in named]
     parses = {split: [consensus(own, weights)] for split, own in members.items()}
     summary = panel.figures(parses["test"][0])

@@ -84,8 +84,9 @@ def conclude(trials: Sequence[Trial], store: Store, settings: SweepSettings, sco
     # Gold is used from here on only.
     seeds = [_score_seed(trial, epoch, store.trial(trial.id), scorers) for trial, epoch in choice.epochs.items()]
     summary = summarise(seed.scores for seed in seeds)
-    for name, split in (("self_f1", "test"), ("dev_self_f1", "dev")):
-        trees = [store.trial(trial.id).trees(epoch, split, output) for trial, epoch in choice.epochs.items()]
+    test = [store.trial(trial.id).trees(epoch, "test", output) for trial, epoch in choice.epochs.items()]
+    dev = choice.dev_trees[0] if choice.epochs else ()
+    for name, trees in (("self_f1", test), ("dev_self_f1", dev)):
         if (agreement := self_f1(trees, settings.scoring.convention)) is not None:
             summary[name] = agreement
     return Outcome(configuration, seeds, choice.missing, summary, choice.flags, agreement={None: choice.agreement})
