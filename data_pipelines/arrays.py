@@ -12,19 +12,19 @@ from data_pipelines.files import open_input, write_atomically
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
 
-_ROWS_CHECKED_AT_ONCE = 8192
-_BYTES_WORTH_SPILLING = 32 << 20
+_CHECK_CHUNK_ROWS = 8192
+_MIN_SPILL_BYTES = 32 << 20
 
 
 def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
-    # Straight to a file, NumPy would hide the cause of a failed write.
+    # Saved through a buffer: writing straight to a file, NumPy would hide the cause of a failed write.
     buffer = io.BytesIO()
     np.save(buffer, matrix)
     write_atomically(path, buffer.getvalue())
 
 
 def read_matrix(path: Location) -> NDArray[np.float32]:
-    """A finite float32 matrix. One that is float32 already is mapped, not copied."""
+    """Read a finite float32 matrix. A file that is float32 already is memory-mapped, not copied."""
     path = local_copy(path)
     with open_input(path) as file:
         if file.read(6) != b"\x93NUMPY":
@@ -37,8 +37,8 @@ def read_matrix(path: Location) -> NDArray[np.float32]:
         raise InputError(f"{path}: expected a matrix of numbers, found shape {stored.shape} of {stored.dtype}")
     with np.errstate(over="ignore"):
         matrix = np.ascontiguousarray(stored, dtype=np.float32)
-    for first in range(0, len(matrix), _ROWS_CHECKED_AT_ONCE):
-        finite = np.isfinite(matrix[first : first + _ROWS_CHECKED_AT_ONCE])
+    for first in range(0, len(matrix), _CHECK_CHUNK_ROWS):
+        finite = np.isfinite(matrix[first : first + _CHECK_CHUNK_ROWS])
         if not finite.all():
             row, column = np.argwhere(~finite)[0]
             raise InputError(f"{path}: NaN or infinity at index [{first + row}, {column}]")
@@ -46,8 +46,8 @@ def read_matrix(path: Location) -> NDArray[np.float32]:
 
 
 def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The same values, mapped from a scratch file if they are many and it has room, so that `let_go` applies."""
-    if matrix.nbytes < _BYTES_WORTH_SPILLING:
+    """Move a large matrix to a memory-mapped scratch file, if the disk has room, so that `let_go` can free it."""
+    if matrix.nbytes < _MIN_SPILL_BYTES:
         return matrix
     try:
         with tempfile.TemporaryFile() as file:
@@ -58,7 +58,7 @@ def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def let_go(matrix: NDArray[np.float32]) -> None:
-    """Give back the memory of a matrix that is mapped from a file. It is read again if it is used again."""
+    """Free the memory of a memory-mapped matrix. Its pages are read from the file again on the next use."""
     owner: object = matrix
     while isinstance(owner, np.ndarray):
         owner = owner.base

@@ -20,11 +20,11 @@ class Batch:
     tokens: Int[Tensor, "batch word"]
     """Word ids without markers, padded with 0."""
     lengths: Int[Tensor, " batch"]
-    """On the CPU, since lengths decide shapes."""
+    """The number of words in each sentence. It stays on the CPU, since lengths decide shapes."""
     images: Float[Tensor, "batch feature"]
-    """Empty if the data has no image features. The same goes for the rest."""
+    """The image features. This field and those below are empty if the data lacks them."""
     parts: Float[Tensor, "part 1 side side"] = _EMPTY
-    """The part images of the objects, end to end, from 0 to 1."""
+    """The part images of all the objects, concatenated, with values from 0 to 1."""
     part_counts: Int[Tensor, " batch"] = _EMPTY
     texts: Float[Tensor, "batch text_feature"] = _EMPTY
 
@@ -63,16 +63,19 @@ def shuffled_rows(
     max_parts: int | None = None,
     similar: Literal["words", "parts"] | None = None,
 ) -> list[NDArray[np.int64]]:
-    """One epoch. Batches of similar length need less padding, but change the negatives of a contrastive loss."""
-    chance = np.random.RandomState(seed)
-    order = chance.permutation(len(split.sentences))
+    """Return the rows of each batch of one epoch.
+
+    Batches of `similar` length need less padding, but change the negatives of a contrastive loss.
+    """
+    rng = np.random.RandomState(seed)
+    order = rng.permutation(len(split.sentences))
     order = order[split.within(max_length=max_length, max_parts=max_parts)[order]]
-    firsts = np.arange(0, len(order), size)
+    starts = np.arange(0, len(order), size)
     if similar:
         lengths = split.objects.counts if split.objects and similar == "parts" else split.sentences.lengths
         order = order[lengths[order].argsort(kind="stable")]
-        chance.shuffle(firsts)
-    return [order[first : first + size] for first in firsts]
+        rng.shuffle(starts)
+    return [order[start : start + size] for start in starts]
 
 
 def shuffled_batches(

@@ -8,19 +8,19 @@ from data_pipelines.errors import InputError
 from data_pipelines.files import open_input
 
 _MAGIC = struct.pack("<i", 793712314)
-_DICTIONARY_AT = 64
+_DICTIONARY_OFFSET = 64
 _DICTIONARY = struct.Struct("<iiiqq")  # entries, words, labels, tokens, pruned pairs
-_AFTER_EACH_WORD = 10  # its NUL, count and type
+_WORD_TRAILER_BYTES = 10  # each word is followed by a NUL, its count and its type
 _MATRIX = struct.Struct("<?qq")  # quantised, rows, columns
 
 
 def _is_whole(content: mmap.mmap) -> bool:
-    entries, *_, pruned = _DICTIONARY.unpack_from(content, _DICTIONARY_AT)
-    position = _DICTIONARY_AT + _DICTIONARY.size
+    entries, *_, pruned = _DICTIONARY.unpack_from(content, _DICTIONARY_OFFSET)
+    position = _DICTIONARY_OFFSET + _DICTIONARY.size
     for _ in range(entries):
         if (end := content.find(b"\0", position)) < 0:
             return False
-        position = end + _AFTER_EACH_WORD
+        position = end + _WORD_TRAILER_BYTES
     position += 8 * max(pruned, 0)
     for _ in ("input", "output"):
         quantised, rows, columns = _MATRIX.unpack_from(content, position)

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Span = tuple[int, int]
-"""The first word, and one past the last."""
+"""The index of a span's first word, and the index one past its last."""
 
 _BITS = 16
 _MASK = (1 << _BITS) - 1
 
 
 def distinct_keys(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """In order, and each once."""
+    """Return the keys in order, each once."""
     ordered = np.sort(keys)
     return ordered[np.flatnonzero(np.diff(ordered, prepend=-1))]
 
 
 @dataclass(frozen=True, eq=False)
 class Brackets:
-    """Each distinct span of two words or more, packed into one integer so that trees compare as sets."""
+    """The distinct spans of two words or more, each packed into one integer so that trees compare as sets."""
 
     lengths: NDArray[np.int64]
     keys: NDArray[np.int64]
@@ -41,8 +41,8 @@ class Brackets:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Brackets"]) -> Self:
-        firsts = np.cumsum([0, *map(len, parts)])
-        keys = [part.keys + (first << 2 * _BITS) for part, first in zip(parts, firsts, strict=False)]
+        offsets = np.cumsum([0, *map(len, parts)])
+        keys = [part.keys + (offset << 2 * _BITS) for part, offset in zip(parts, offsets, strict=False)]
         return cls(np.concatenate([part.lengths for part in parts]), np.concatenate(keys))
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""Training sets whose images say nothing of their sentences."""
+"""Control conditions: training sets whose images carry no information about their sentences."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -24,18 +24,18 @@ class _Noise(Pixels):
         return images
 
 
-def _shuffled(split: Split, chance: np.random.RandomState) -> Split:
+def _shuffled(split: Split, rng: np.random.RandomState) -> Split:
     order = np.arange(len(split.sentences))
-    # Within a category, as a trial for each category has it.
-    kinds = split.objects.categories if split.objects else np.zeros(len(order))
-    for kind in np.unique(kinds):
-        order[kinds == kind] = chance.permutation(order[kinds == kind])
+    # Objects are shuffled within their category, as they are when each category has a separate trial.
+    categories = split.objects.categories if split.objects else np.zeros(len(order))
+    for category in np.unique(categories):
+        order[categories == category] = rng.permutation(order[categories == category])
     moved = split.select(order)
     return replace(split, images=moved.images, objects=moved.objects)
 
 
-def _random(images: Images, seed: int) -> Images:
-    """Each column keeps its mean and deviation, since a model that does not normalise images feels their scale."""
+def _random_features(images: Images, seed: int) -> Images:
+    """Return noise with each column's mean and deviation, since scale affects a model that does not normalise."""
     sample = images.features[:: -(-len(images.features) // _ROWS_FOR_MOMENTS)]
     features = np.random.default_rng(seed).standard_normal(images.features.shape, dtype=np.float32)
     features *= sample.std(0)
@@ -44,13 +44,13 @@ def _random(images: Images, seed: int) -> Images:
 
 
 def with_images(split: Split, kind: ImageKind, seed: int) -> Split:
-    """`shuffled` gives each sentence another's image, and `random` replaces each image with noise."""
+    """Return the split with its images kept (`real`), permuted (`shuffled`) or replaced with noise (`random`)."""
     if kind == "real":
         return split
     if kind == "shuffled":
         return _shuffled(split, np.random.RandomState(seed))
     return replace(
         split,
-        images=split.images and _random(split.images, seed),
+        images=split.images and _random_features(split.images, seed),
         pixels=split.pixels and _Noise(split.pixels.path, split.pixels.side, seed),
     )

@@ -1,4 +1,4 @@
-"""What every source of data is read into. It has no place for gold trees."""
+"""The corpus that every data set is read into. It has no place for gold trees."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ SPLITS = ("train", *HELD_OUT)
 @dataclass(frozen=True)
 class Images:
     features: NDArray[np.float32]
-    """A row for each image."""
+    """The image features, a row for each image."""
     rows: NDArray[np.int64]
     """For each caption, the row of its image."""
 
@@ -44,7 +44,7 @@ class Split:
         )
 
     def of_categories(self, categories: tuple[str, ...] | None) -> "Split":
-        """None stands for all."""
+        """Return the rows whose objects are in `categories`. None selects every row."""
         return self.select(self.objects.rows_of(categories)) if self.objects and categories else self
 
     def within(self, *, max_length: int | None, max_parts: int | None) -> NDArray[np.bool_]:
@@ -58,11 +58,11 @@ class Corpus:
     generated: bool
     vocabulary: Vocabulary
     captions: Mapping[str, Sequence[str]]
-    """For each split, the user's own words, separated by single spaces."""
+    """The captions by split, in the user's own words, separated by single spaces."""
     images: Mapping[str, Images]
     objects: Mapping[str, Objects] = field(default_factory=dict)
     part_images: str = ""
-    """A hash of them."""
+    """A hash of the content of the part images."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -76,7 +76,7 @@ class Corpus:
 
     @property
     def categories(self) -> tuple[str, ...]:
-        """Of its objects, if it has any."""
+        """The categories of the training objects; empty for a corpus without objects."""
         return tuple(dict.fromkeys(self.objects["train"].categories.tolist())) if self.objects else ()
 
     def count_parts(self) -> int:

@@ -31,8 +31,16 @@ NOUNS = (*_LEXICON["Agent"], *_LEXICON["Thing"], *_LEXICON["Place"])
 # Number and colour show in a picture too. With nouns alone, nothing but +HI would tell "a dog" from "dog on".
 _VISIBLE = (*NOUNS, *_LEXICON["Det"], *_LEXICON["Adj"])
 
-_KINDS = {"Det": "NUM", "Adj": "ADJ", "Prep": "ADP", "With": "ADP", "Holding": "VERB", "Resting": "VERB", "And": "CONJ"}
-_TAGS = {word: tag for symbol, tag in _KINDS.items() for word in _LEXICON[symbol]} | {"a": "DET"}
+_SYMBOL_TAGS = {
+    "Det": "NUM",
+    "Adj": "ADJ",
+    "Prep": "ADP",
+    "With": "ADP",
+    "Holding": "VERB",
+    "Resting": "VERB",
+    "And": "CONJ",
+}
+_TAGS = {word: tag for symbol, tag in _SYMBOL_TAGS.items() for word in _LEXICON[symbol]} | {"a": "DET"}
 
 # A symbol's label in the gold tree is its name up to the underscore.
 _RULES: dict[str, dict[str, float]] = {
@@ -49,14 +57,14 @@ _RULES: dict[str, dict[str, float]] = {
 }
 
 
-def _expand(symbol: str, tree: Tree, chance: random.Random) -> Tree:
+def _expand(symbol: str, tree: Tree, rng: random.Random) -> Tree:
     if symbol in _LEXICON:
-        tree.words.append(chance.choice(_LEXICON[symbol]))
+        tree.words.append(rng.choice(_LEXICON[symbol]))
         return tree
     start = len(tree.words)
     rules = _RULES[symbol]
-    for child in chance.choices(list(rules), weights=list(rules.values()))[0].split():
-        _expand(child, tree, chance)
+    for child in rng.choices(list(rules), weights=list(rules.values()))[0].split():
+        _expand(child, tree, rng)
     tree.nodes.append((start, len(tree.words), symbol.partition("_")[0]))
     return tree
 
@@ -71,16 +79,16 @@ def _inflect(tree: Tree) -> Tree:
 
 
 def generate_demo() -> Source:
-    """The same corpus every time. An image is the sum of its visible words' random looks, plus noise."""
-    chance = random.Random(0)
-    noise = np.random.RandomState(0)  # the legacy stream is the one that NumPy keeps stable
-    looks = dict(zip(_VISIBLE, noise.standard_normal((len(_VISIBLE), _FEATURES)), strict=True))
-    trees = {split: [_expand("S", Tree([], []), chance) for _ in range(size)] for split, size in SIZES.items()}
+    """Generate the same corpus every time. An image is the sum of its visible words' random vectors, plus noise."""
+    rng = random.Random(0)
+    image_rng = np.random.RandomState(0)  # the legacy stream is the one that NumPy keeps stable
+    word_features = dict(zip(_VISIBLE, image_rng.standard_normal((len(_VISIBLE), _FEATURES)), strict=True))
+    trees = {split: [_expand("S", Tree([], []), rng) for _ in range(size)] for split, size in SIZES.items()}
     images = {}
     for split, size in SIZES.items():
-        features = _NOISE * noise.standard_normal((size, _FEATURES))
+        features = _NOISE * image_rng.standard_normal((size, _FEATURES))
         for row, tree in enumerate(trees[split]):
-            features[row] += sum(looks[word] for word in tree.words if word in looks)
+            features[row] += sum(word_features[word] for word in tree.words if word in word_features)
         images[split] = Images(features.astype(np.float32), np.arange(size, dtype=np.int64))
     trees = {split: list(map(_inflect, trees[split])) for split in SIZES}
     captions = {split: [" ".join(tree.words) for tree in trees[split]] for split in SIZES}

@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 class StorageError(OSError):
-    """A disk is full, or a bucket refuses or stays out of reach. No work can go on, and none is to blame."""
+    """A disk is full, or a bucket refuses or stays unreachable. All work stops, and no trial is at fault."""
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
@@ -27,5 +27,5 @@ def shorten(text: str, width: int = 80) -> str:
 
 
 def one_line(error: object, width: int = 300) -> str:
-    """Another library's message, to stand within one of ours."""
+    """Shorten another library's error message to one line, for use inside a treesweep message."""
     return shorten(" ".join(str(error).split()), width)

@@ -6,5 +6,5 @@ _EXTRAS = {"transformers": "encoders", "benepar": "gold"}
 
 
 def missing_extra(module: str) -> str | None:
-    """What to tell the user, if the module is not installed. It is not imported."""
+    """Return an installation hint if `module` is missing, else None. The module is not imported."""
     return None if find_spec(module) else f"this needs {module}: pip install 'treesweep[{_EXTRAS[module]}]'"

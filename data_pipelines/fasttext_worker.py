@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-# One thread makes training repeatable. fastText then draws only the first tenth of its input matrix: the words
-# lie there, given nine buckets for each, and the caller sees to it that the n-gram rows start at zero.
+# One thread makes training repeatable. fastText then initialises only the first tenth of its input matrix. With nine
+# or more buckets per word, that tenth holds every word's row, and the caller makes the other rows start at zero.
 TRAINING = {"model": "skipgram", "dim": 300, "epoch": 5, "minCount": 1, "thread": 1}
 _BUCKETS_PER_WORD = 20
 

@@ -74,7 +74,7 @@ def read_lines(path: Location, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    """The file of that name, in any letter case."""
+    """Find the file called `name` in a folder, in any letter case."""
     if (folder / name).exists():
         return folder / name
     matches = sorted(path for path in folder.iterdir() if path.name.lower() == name.lower())
@@ -84,7 +84,7 @@ def find_file(folder: Path, name: str) -> Path | None:
 
 
 def facts_of(path: Location) -> FileFacts | None:
-    """None if there is no such file."""
+    """Return a file's size and modification time, or None if there is no such file."""
     if isinstance(path, RemotePath):
         return path.facts()
     with suppress(FileNotFoundError, NotADirectoryError):
@@ -94,7 +94,7 @@ def facts_of(path: Location) -> FileFacts | None:
 
 
 def files_in(folder: Location, *, recursive: bool = False) -> dict[str, FileFacts]:
-    """By their paths from the folder, which need not exist."""
+    """Return each file's size and modification time, by its path within the folder, which need not exist."""
     if isinstance(folder, RemotePath):
         return folder.files(recursive=recursive)
     paths = folder.glob("**/*" if recursive else "*")
@@ -102,7 +102,7 @@ def files_in(folder: Location, *, recursive: bool = False) -> dict[str, FileFact
 
 
 def names_in(folder: Location) -> set[str]:
-    """Of its files and folders. It need not exist."""
+    """Return the names of the files and subfolders in a folder, which need not exist."""
     with suppress(FileNotFoundError, NotADirectoryError):
         return {path.name for path in folder.iterdir()}
     return set()
@@ -124,7 +124,7 @@ def _replacing_on_disk(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def replacing(path: Location) -> Iterator[BinaryIO]:
-    """A file to write. Readers see the old one or the whole new one, even after a crash."""
+    """Open a file for an atomic write. Readers see the old file or the whole new one, even after a crash."""
     try:
         if isinstance(path, Path):
             with _replacing_on_disk(path) as file:
@@ -146,7 +146,7 @@ def write_atomically(path: Location, content: bytes | str) -> None:
 
 
 def read_json(path: Location) -> Any:
-    # pyarrow asks for an object's size, and then for so many bytes. If it is replaced in between, it comes cut short.
+    # pyarrow asks for an object's size, then reads that many bytes, so an object replaced in between is truncated.
     for _ in range(_REREADS if isinstance(path, RemotePath) else 0):
         with suppress(ValueError, RecursionError):
             return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))

@@ -22,14 +22,14 @@ _LINES_REPORTED = 5
 @dataclass(frozen=True)
 class Gold:
     trees: Sequence[Tree | None]
-    """One for each sentence; None for a sentence that is left out of the scores."""
+    """The gold tree of each sentence; None for a sentence that is left out of the scores."""
     source: str
     warnings: tuple[str, ...] = ()
     tags: Sequence[Sequence[str]] = ()
-    """Universal parts of speech, for each sentence or else for none. A sentence may have none."""
+    """Universal part-of-speech tags: a list for each sentence, which may be empty, or no lists at all."""
 
     def tagged(self, lines: Sequence[str]) -> "Gold":
-        """With the tags of the labelled trees that it was read from."""
+        """Return this gold with the part-of-speech tags in `lines`, the labelled trees that it was read from."""
         tags = [
             universal_tags(line, len(tree.words)) if tree else [] for line, tree in zip(lines, self.trees, strict=False)
         ]
@@ -40,7 +40,7 @@ class Gold:
         return digest(self.trees)
 
     def save(self, folder: Location) -> None:
-        """Keep a copy, so that a store holds all that its results were scored against."""
+        """Save the trees in `folder`, so that a store holds all the gold that its results were scored against."""
         if not (path := folder / f"{self.fingerprint}.json").exists():
             write_atomically(path, json.dumps(self.trees))
 
@@ -60,7 +60,7 @@ def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, pat
     kept = [tree if same_words(tree.words, words) else None for tree, words in zip(trees, sentences, strict=True)]
     differing = [row for row, tree in enumerate(kept) if tree is None]
 
-    def contrast(row: int) -> str:
+    def first_difference(row: int) -> str:
         gold, words = trees[row].words, sentences[row]
         same = 0
         while same < min(len(gold), len(words)) - 1 and same_words([gold[same]], [words[same]]):
@@ -70,10 +70,10 @@ def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, pat
     if len(differing) == len(trees) or len(differing) > max(1, _MAX_DIFFERING_SHARE * len(trees)):
         raise InputError(
             f"{path} and {other} are not of the same sentences: the words differ on {len(differing):,} of "
-            f"{len(trees):,} lines, first on line {differing[0] + 1} ({contrast(differing[0])})"
+            f"{len(trees):,} lines, first on line {differing[0] + 1} ({first_difference(differing[0])})"
         )
     warnings = [
-        f"{path}, line {row + 1}: its tokens differ from those in {other.name} ({contrast(row)}); "
+        f"{path}, line {row + 1}: its tokens differ from those in {other.name} ({first_difference(row)}); "
         "left out of the scores"
         for row in differing[:_LINES_REPORTED]
     ]
@@ -91,14 +91,14 @@ def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:
         raise InputError(f"{path}: expected a list of {len(trees):,} dicts, one for each tree")
     labelled = []
     for number, (tree, table) in enumerate(zip(trees, tables, strict=True), start=1):
-        if not isinstance(table, dict) or not all(isinstance(text, str) for item in table.items() for text in item):
+        if not isinstance(table, dict) or not all(isinstance(text, str) for pair in table.items() for text in pair):
             raise InputError(f"{path}: entry {number} is not a dict from phrase to label")
         labels = {fold(unescape(phrase)): label.upper() for phrase, label in table.items()}
         nodes = [(start, end, labels.get(fold(" ".join(tree.words[start:end])), "")) for start, end, _ in tree.nodes]
         labelled.append(Tree(tree.words, nodes))
-    found = [bool(label) for tree in labelled for _, _, label in tree.nodes]
-    if sum(found) < len(found) / 2:
+    has_label = [bool(label) for tree in labelled for _, _, label in tree.nodes]
+    if sum(has_label) < len(has_label) / 2:
         raise InputError(
-            f"{path}: not the labels of these trees: it has {sum(found):,} of their {len(found):,} phrases"
+            f"{path}: not the labels of these trees: it has {sum(has_label):,} of their {len(has_label):,} phrases"
         )
     return labelled

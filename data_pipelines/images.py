@@ -28,7 +28,7 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
 
 
 def check_image(content: bytes) -> None:
-    """Raises `ValueError`, with the cause. A PNG has checksums, so it need not be decoded."""
+    """Raise `ValueError`, with the cause, if the image is unusable. A PNG is checked by checksum, not decoded."""
     with _opened(content) as image:
         if image.format == "PNG":
             image.verify()
@@ -37,9 +37,9 @@ def check_image(content: bytes) -> None:
 
 
 def as_grey(content: bytes) -> Image.Image:
-    """What is transparent becomes white. Raises `ValueError`, with the cause."""
+    """Decode an image to greyscale, with transparency as white. Raises `ValueError`, with the cause."""
     with _opened(content) as image:
-        if image.mode.startswith("I"):  # 16 bits, which a conversion would clip
+        if image.mode.startswith("I"):  # a 16-bit image, which a plain conversion would clip
             return image.point(lambda value: value / 257).convert("L")
         if image.has_transparency_data:
             return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("L")
@@ -47,5 +47,5 @@ def as_grey(content: bytes) -> Image.Image:
 
 
 def decode_part(content: bytes, side: int) -> bytes:
-    """A byte for each pixel, inverted so that the background is 0."""
+    """Decode a part image to `side` by `side` pixels of one byte, inverted so that the background is 0."""
     return ImageOps.invert(as_grey(content).resize((side, side), Image.Resampling.BILINEAR)).tobytes()

@@ -8,7 +8,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.files import digest, facts_of, files_in, replacing
 from data_pipelines.remote import FileFacts, Location, RemotePath
 
-_DOWNLOADS_AT_ONCE = 8
+_DOWNLOAD_THREADS = 8
 
 
 def cache_place(remote: RemotePath, purpose: str) -> Path:
@@ -19,14 +19,17 @@ def cache_place(remote: RemotePath, purpose: str) -> Path:
 
 
 def _refresh(remote: RemotePath, facts: FileFacts, copy: Path) -> None:
-    if (own := facts_of(copy)) is None or (own.size, int(own.modified)) != (facts.size, int(facts.modified)):
+    if (local_facts := facts_of(copy)) is None or (local_facts.size, int(local_facts.modified)) != (
+        facts.size,
+        int(facts.modified),
+    ):
         with replacing(copy) as file:
             remote.download(file)
         os.utime(copy, (facts.modified, facts.modified))
 
 
 def local_copy(location: Location) -> Path:
-    """Only what has changed is fetched again, and only by one of the processes that ask at once."""
+    """Return a local path for `location`, downloading only changed files, in one process at a time."""
     if isinstance(location, Path):
         return location
     from filelock import FileLock
@@ -43,7 +46,7 @@ def local_copy(location: Location) -> Path:
             raise InputError(f"{location}: {escaping[0]} has .. in its name, which a folder cannot hold")
         for name in files_in(copy, recursive=True).keys() - files.keys():
             (copy / name).unlink()
-        threads = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+        threads = ThreadPoolExecutor(_DOWNLOAD_THREADS)
         try:
             list(threads.map(lambda name: _refresh(location / name, files[name], copy / name), files))
         finally:

@@ -24,7 +24,7 @@ def _number(cell: str, *, decimal_comma: bool) -> float | None:
 
 
 def read_norms(path: Path) -> dict[str, float]:
-    """By word; higher is more concrete. A column named `abstractness` is turned round."""
+    """Read each word's rating; higher is more concrete. A column named `abstractness` is negated."""
     numbered = [(number, line) for number, line in enumerate(read_lines(path, limit=_MAX_BYTES), start=1)]
     numbered = [(number, line) for number, line in numbered if line.strip(" \t,;") and not line.startswith("#")]
     if not numbered:

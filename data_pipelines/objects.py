@@ -10,15 +10,15 @@ MAX_PARTS = 250
 
 @dataclass(frozen=True)
 class Objects:
-    """One for each sentence of a split."""
+    """The objects of a split, one for each sentence."""
 
     ids: NDArray[np.str_]
-    """The folder of each, as in `0.chair/test/12`."""
+    """Each object's folder, as in `0.chair/test/12`."""
     categories: NDArray[np.str_]
     counts: NDArray[np.int64]
-    """Of visible parts."""
+    """The number of visible parts of each object."""
     first_images: NDArray[np.int64]
-    """The images of a data set are numbered, and those of one object follow each other."""
+    """The number of each object's first image. A data set's images are numbered, an object's consecutively."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -33,5 +33,5 @@ class Objects:
         return numbers
 
     def rows_of(self, categories: tuple[str, ...] | None) -> NDArray[np.int64]:
-        """None stands for all."""
+        """Return the rows of the objects in `categories`. None selects every row."""
         return np.arange(len(self)) if categories is None else np.flatnonzero(np.isin(self.categories, categories))

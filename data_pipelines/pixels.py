@@ -15,20 +15,20 @@ from data_pipelines.remote import Location
 
 @dataclass(frozen=True)
 class Pixels:
-    """Squares of bytes, end to end, in the order of the images' numbers."""
+    """A file of `side` by `side` images, a byte for each pixel, concatenated in the order of their numbers."""
 
     path: Location
     side: int
 
     @cached_property
-    def _on_this_node(self) -> Path:
+    def _local_path(self) -> Path:
         return local_copy(self.path)
 
     def is_whole(self, images: int) -> bool:
         return (facts := facts_of(self.path)) is not None and facts.size == images * self.side**2
 
     def write(self, images: Iterable[tuple[int, bytes]]) -> None:
-        """Each image comes with its number, in any order."""
+        """Write the file from pairs of an image's number and its pixels, which may come in any order."""
         with replacing(self.path) as file:
             for number, pixels in images:
                 file.seek(number * self.side**2)
@@ -37,7 +37,7 @@ class Pixels:
     def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
         # Not a memory map, whose pages would count against the process until all were resident.
         images = np.empty((len(numbers), self.side, self.side), dtype=np.uint8)
-        with self._on_this_node.open("rb", buffering=0) as file:
+        with self._local_path.open("rb", buffering=0) as file:
             for image, number in zip(images, numbers.tolist(), strict=True):
                 file.seek(number * image.size)
                 if file.readinto(image.data) != image.size:

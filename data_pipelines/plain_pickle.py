@@ -25,7 +25,7 @@ class _Attributes(dict[str, object]):
 
 class _PlainUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        # Each answer is a new object, so a pickle that alters it alters nothing of ours.
+        # Each call returns a new object, so a pickle that alters it cannot alter treesweep's classes.
         if name == "Vocabulary":
             return type(name, (_Attributes,), {})
         if name == "_reconstructor" and module in ("copy_reg", "copyreg"):

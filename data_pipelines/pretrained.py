@@ -20,11 +20,15 @@ def quiet_transformers() -> Any:
 
 
 def identity_of(model: str) -> str:
-    """A name stands for itself. A file or folder is known by its content."""
-    if not (place := Path(model).expanduser()).exists():
+    """Return a model's identity: a hash of its content if it is a file or folder, else its name."""
+    if not (model_path := Path(model).expanduser()).exists():
         return model
     hashes = []
-    for path in sorted(path for path in place.iterdir() if path.suffix in _MODEL_FILES) if place.is_dir() else [place]:
+    for path in (
+        sorted(path for path in model_path.iterdir() if path.suffix in _MODEL_FILES)
+        if model_path.is_dir()
+        else [model_path]
+    ):
         with open_input(path) as file:
             hashes.append(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
     return digest(hashes)

@@ -15,11 +15,11 @@ from urllib.parse import unquote
 from data_pipelines.errors import InputError, StorageError, one_line
 
 PATIENCE_SECONDS = 300.0
-_LONGEST_PAUSE_SECONDS = 5.0
+_MAX_BACKOFF_SECONDS = 5.0
 _CHUNK_BYTES = 16 << 20
 _URI = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?P<host>[^/?]*)(?P<key>[^?]*)\??(?P<options>.*)", re.DOTALL)
 _REFUSAL = re.compile(r"ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT|PERMISSION_DENIED|Quota")
-# An object appears there whole or not at all. Elsewhere a file is written aside, and moved in.
+# On these file systems an upload is atomic. On others a file is written under a temporary name, then moved.
 _OBJECT_STORES = ("s3", "gcs")
 _Result = TypeVar("_Result")
 
@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 class FileFacts(NamedTuple):
     size: int
     modified: float
-    """By the clock of the file system."""
+    """The modification time in seconds, by the clock of the file system."""
 
 
 @cache
@@ -40,13 +40,13 @@ def _connect(root: str) -> tuple[Any, str]:
 
 @dataclass(frozen=True, order=True)
 class RemotePath:
-    """It holds no connection and no credentials, so each node uses its own."""
+    """A path on a remote file system. It holds no connection and no credentials, so each node uses its own."""
 
     scheme: str
     host: str
     key: PurePosixPath
     options: str = ""
-    """What follows the `?`, such as `endpoint_override=...`."""
+    """The URI's query, which follows the `?`, such as `endpoint_override=...`."""
 
     def __str__(self) -> str:
         return self.without_options + (f"?{self.options}" if self.options else "")
@@ -73,8 +73,8 @@ class RemotePath:
         return self
 
     def open_filesystem(self) -> tuple[Any, str]:
-        """pyarrow's file system, and this path on it."""
-        # With this, a small object takes one request and not three.
+        """Return pyarrow's file system, and this path on it."""
+        # With allow_delayed_open, writing a small object takes one request and not three.
         options = [self.options, "allow_delayed_open=true" if self.scheme == "s3" else ""]
         filesystem, base = _connect(f"{self.scheme}://{self.host}/?{'&'.join(filter(None, options))}".rstrip("?"))
         return filesystem, f"{base}{self.key}".rstrip("/") or "/"
@@ -93,7 +93,7 @@ class RemotePath:
         if missing:
             raise InputError(f"{self}: there is no bucket named {self.host!r}. Create it first")
 
-    def _patiently(self, action: Callable[[Any, str], _Result]) -> _Result:
+    def _with_retries(self, action: Callable[[Any, str], _Result]) -> _Result:
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
         while True:
             try:
@@ -101,16 +101,16 @@ class RemotePath:
             except FileNotFoundError:
                 raise FileNotFoundError(2, "No such file", str(self)) from None
             except OSError as error:
-                # An error with a number comes from this machine's disk.
+                # An error with an errno comes from this machine's disk.
                 if error.errno:
                     raise
                 if _REFUSAL.search(str(error)) or time.monotonic() > deadline:
                     raise StorageError(f"{self}: {one_line(error)}") from None
             time.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            pause = min(2 * pause, _MAX_BACKOFF_SECONDS)
 
     def _info(self) -> Any:
-        return self._patiently(lambda filesystem, path: filesystem.get_file_info(path))
+        return self._with_retries(lambda filesystem, path: filesystem.get_file_info(path))
 
     def exists(self) -> bool:
         return bool(self._info().type.name != "NotFound")
@@ -129,10 +129,10 @@ class RemotePath:
         from pyarrow.fs import FileSelector
 
         def entries(filesystem: Any, path: str) -> list[tuple[str, Any]]:
-            found = filesystem.get_file_info(FileSelector(path, allow_not_found=True, recursive=recursive))
-            return [(info.path.removeprefix(path).lstrip("/"), info) for info in found]
+            infos = filesystem.get_file_info(FileSelector(path, allow_not_found=True, recursive=recursive))
+            return [(info.path.removeprefix(path).lstrip("/"), info) for info in infos]
 
-        return iter(self._patiently(entries))
+        return iter(self._with_retries(entries))
 
     def iterdir(self) -> Iterator[Self]:
         return (self / name for name, _ in self._entries(recursive=False))
@@ -148,10 +148,10 @@ class RemotePath:
             with filesystem.open_input_stream(path, compression=None) as source:
                 shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
-        self._patiently(copy)
+        self._with_retries(copy)
 
     def upload(self, source: BinaryIO) -> None:
-        """Readers see the old file or the whole new one."""
+        """Upload `source` atomically: readers see the old file or the whole new one."""
 
         def copy(filesystem: Any, path: str) -> None:
             folder, _, name = path.rpartition("/")
@@ -167,11 +167,11 @@ class RemotePath:
 
         # pyarrow commits a stream even if an exception closes it. On a thread, Ctrl-C cannot cut the copy short.
         with ThreadPoolExecutor(1) as thread:
-            self._patiently(lambda filesystem, path: thread.submit(copy, filesystem, path).result())
+            self._with_retries(lambda filesystem, path: thread.submit(copy, filesystem, path).result())
 
     def unlink(self, missing_ok: bool = False) -> None:
         try:
-            self._patiently(lambda filesystem, path: filesystem.delete_file(path))
+            self._with_retries(lambda filesystem, path: filesystem.delete_file(path))
         except FileNotFoundError:
             if not missing_ok:
                 raise
@@ -181,7 +181,7 @@ Location = Path | RemotePath
 
 
 def locate(given: str | Location) -> Location:
-    """A path or a URI, as a user wrote it. Raises ValueError, and contacts nothing."""
+    """Parse a path or a URI as a user wrote it, without contacting any server. Raises `ValueError`."""
     if not isinstance(given, str):
         return given
     if not given.strip():

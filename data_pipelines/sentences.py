@@ -17,7 +17,7 @@ MAX_WORDS = 250
 
 
 def fold(word: str) -> str:
-    """The form in which words are looked up and compared."""
+    """Return a word in the form used for look-up and comparison: lower case, in Unicode NFC."""
     return unicodedata.normalize("NFC", word.lower())
 
 
@@ -48,16 +48,16 @@ class Sentences:
 
     def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         columns = np.arange(self.lengths[rows].max())
-        real = columns < self.lengths[rows, None]
-        matrix = np.full(real.shape, PAD, dtype=np.int64)
-        matrix[real] = self.ids[(self._starts[rows, None] + columns)[real]]
+        mask = columns < self.lengths[rows, None]
+        matrix = np.full(mask.shape, PAD, dtype=np.int64)
+        matrix[mask] = self.ids[(self._starts[rows, None] + columns)[mask]]
         return matrix
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     words: tuple[str, ...]
-    """In order of id, beginning with `SPECIAL_WORDS`."""
+    """The words in order of id, beginning with `SPECIAL_WORDS`."""
 
     def __len__(self) -> int:
         return len(self.words)

@@ -91,7 +91,7 @@ class Shards:
         *,
         prepared: Mapping[str, object] | None = None,
     ) -> None:
-        """The manifest comes last, so a conversion that is cut short starts again."""
+        """Write the shards, and the manifest last, so that an interrupted conversion starts again."""
         files: dict[str, list[str]] = {kind: [] for kind in _KINDS}
         sources = [("captions", f"-{split}", _caption_tables(corpus, split)) for split in SPLITS]
         sources += [("images", f"-{split}", _image_tables(corpus, split)) for split in SPLITS]
@@ -102,7 +102,7 @@ class Shards:
                     pq.write_table(table, file, use_dictionary=["split"], write_statistics=False)
         if corpus.objects:
             columns = {split: vars(objects).items() for split, objects in corpus.objects.items()}
-            plain = {split: {name: values.tolist() for name, values in own} for split, own in columns.items()}
+            plain = {split: {name: values.tolist() for name, values in fields} for split, fields in columns.items()}
             write_atomically(self.folder / _OBJECTS, json.dumps(plain))
         write_json(self.folder / "vocabulary.json", corpus.vocabulary.words)
         manifest = {
@@ -125,7 +125,9 @@ class Shards:
 
     def _objects(self) -> dict[str, Objects]:
         stored = read_json(self.folder / _OBJECTS) if self.files("parts") else {}
-        return {split: Objects(**{name: np.array(own[name]) for name in own}) for split, own in stored.items()}
+        return {
+            split: Objects(**{name: np.array(columns[name]) for name in columns}) for split, columns in stored.items()
+        }
 
     def corpus(self) -> Corpus:
         manifest = read_json(self.folder / MANIFEST)
@@ -134,7 +136,9 @@ class Shards:
         name, generated, images = manifest["name"], manifest["generated"], manifest.get("part_images", "")
         splits = self.assemble([table], map(read_table, self.files("images")))
         features = {
-            split: Images(spilled(own.images.features), own.images.rows) for split, own in splits.items() if own.images
+            split: Images(spilled(data.images.features), data.images.rows)
+            for split, data in splits.items()
+            if data.images
         }
         corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)
         if corpus.fingerprint != manifest["fingerprint"]:
@@ -147,8 +151,8 @@ class Shards:
 
     def some_part_images(self, numbers: Iterable[int]) -> list[bytes]:
         read, files = cache(read_table), self.files("parts")
-        places = (divmod(number, _PARTS_IN_A_SHARD) for number in numbers)
-        return [read(files[shard])["content"][row].as_py() for shard, row in places]
+        positions = (divmod(number, _PARTS_IN_A_SHARD) for number in numbers)
+        return [read(files[shard])["content"][row].as_py() for shard, row in positions]
 
     def pixels(self, side: int) -> Pixels:
         return Pixels(self.folder / f"pixels-{side}.bin", side)
@@ -158,8 +162,8 @@ class Shards:
         shapes = read_json(self.folder / MANIFEST)["images"]
         features = {split: np.full(shape, np.nan, dtype=np.float32) for split, shape in shapes.items()}
         for block in images:
-            places = zip(block["split"].to_pylist(), block["row"].to_pylist(), strict=True)
-            for (split, row), values in zip(places, block["features"], strict=True):
+            positions = zip(block["split"].to_pylist(), block["row"].to_pylist(), strict=True)
+            for (split, row), values in zip(positions, block["features"], strict=True):
                 features[split][row] = np.frombuffer(values.as_buffer(), dtype=np.float32)
         table = pa.concat_tables(captions, promote_options="permissive").sort_by("row")
         splits, objects = {}, self._objects()

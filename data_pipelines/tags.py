@@ -25,15 +25,15 @@ _AS_UNIVERSAL = {tag: name for name, tags in _PENN.items() for tag in (name, *ta
 
 
 def universal_tags(line: str, words: int) -> list[str]:
-    """From a labelled tree of so many words. It is empty unless every word has a tag."""
+    """Return the universal tags in a labelled tree, or an empty list unless each of its `words` words has a tag."""
     tags = [_AS_UNIVERSAL.get(tag.upper(), "X") for tag in _LEAF.findall(line) if tag != "-NONE-"]
     return tags if len(tags) == words and set(tags) != {"X"} else []
 
 
 def commonest_tags(tagged: Iterable[tuple[str, Sequence[str]]]) -> dict[str, str]:
-    """By word, from captions and their tags."""
+    """Return each word's most frequent tag, given pairs of a caption and its tags."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for caption, tags in tagged:
         for word, tag in zip(fold(caption).split(), tags, strict=False):
             counts[word][tag] += 1
-    return {word: own.most_common(1)[0][0] for word, own in counts.items()}
+    return {word: tag_counts.most_common(1)[0][0] for word, tag_counts in counts.items()}

@@ -1,4 +1,4 @@
-"""A frozen text encoder's features of every sentence, found once for a store."""
+"""A frozen text encoder's features of every sentence, computed once for a store."""
 
 import os
 from collections.abc import Sequence
@@ -16,34 +16,34 @@ from data_pipelines.pretrained import identity_of, quiet_transformers
 from data_pipelines.remote import Location
 
 BERT, BERT_WIDTH = "google-bert/bert-base-uncased", 768
-_SENTENCES_AT_ONCE = 32
+_BATCH_SIZE = 32
 
 
 def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
-    """The mean of the last layer over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
+    """Return the last layer's mean over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
     import torch
 
     transformers = quiet_transformers()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
-    found = []
+    batch_features = []
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
         network = transformers.AutoModel.from_pretrained(model, use_safetensors=True, trust_remote_code=False)
         network.to(device, torch.float32)
-        for first in range(0, len(order), _SENTENCES_AT_ONCE):
-            texts = [sentences[row] for row in order[first : first + _SENTENCES_AT_ONCE]]
+        for first in range(0, len(order), _BATCH_SIZE):
+            texts = [sentences[row] for row in order[first : first + _BATCH_SIZE]]
             pieces = tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(device)
             with torch.no_grad():
-                real = pieces["attention_mask"][..., None]
-                found.append(((network(**pieces).last_hidden_state * real).sum(1) / real.sum(1)).cpu().numpy())
+                mask = pieces["attention_mask"][..., None]
+                batch_features.append(((network(**pieces).last_hidden_state * mask).sum(1) / mask.sum(1)).cpu().numpy())
     except Exception as error:  # the hub, the files and the model each have errors of their own
         raise InputError(
             f"text_model={model}: cannot be used ({one_line(error)}). "
             "Name a text encoder with safetensors weights, on Hugging Face or in a folder, "
             "or use only= to leave out the rows that need one"
         ) from None
-    features: NDArray[np.float32] = np.concatenate(found)[order.argsort()]
+    features: NDArray[np.float32] = np.concatenate(batch_features)[order.argsort()]
     return features
 
 
@@ -62,10 +62,13 @@ class TextFeatures:
         return self.folder / f"{digest(self.corpus.captions, self.identity)}.npy"
 
     def load(self) -> dict[str, NDArray[np.float32]]:
-        """By split."""
+        """Return the features by split, computing and saving them if the store lacks them."""
         captions = [self.corpus.captions[split] for split in SPLITS]
         if not self.path.exists():
-            features = encode([caption for own in captions for caption in own], os.path.expanduser(self.model))  # noqa: PTH111
+            features = encode(
+                [caption for split_captions in captions for caption in split_captions],
+                os.path.expanduser(self.model),  # noqa: PTH111
+            )
             write_matrix(self.path, features)
-        edges = np.cumsum([len(own) for own in captions])
+        edges = np.cumsum([len(split_captions) for split_captions in captions])
         return dict(zip(SPLITS, np.split(read_matrix(self.path), edges[:-1]), strict=True))

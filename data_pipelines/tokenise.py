@@ -1,4 +1,4 @@
-"""Raw text into tokens, as MSCOCO's captions were split for VG-NSL."""
+"""Split raw text into tokens, as MSCOCO's captions were split for VG-NSL."""
 
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 from nltk.tokenize.punkt import PunktParameters

@@ -37,43 +37,43 @@ def _escaped(words: Sequence[str]) -> list[str]:
 
 
 def format_labelled(words: Sequence[str], nodes: Iterable[tuple[int, int, str]]) -> str:
-    items = _escaped(words)
+    tokens = _escaped(words)
     for start, end, label in sorted(nodes, key=lambda node: node[1] - node[0]):
-        items[start] = f"({label} {items[start]}"
-        items[end - 1] += ")"
-    return " ".join(items)
+        tokens[start] = f"({label} {tokens[start]}"
+        tokens[end - 1] += ")"
+    return " ".join(tokens)
 
 
 def format_tree(words: Sequence[str], spans: Iterable[Span]) -> str:
-    items = _escaped(words)
+    tokens = _escaped(words)
     for start, end in spans:
-        items[start] = "( " + items[start]
-        items[end - 1] += " )"
-    return " ".join(items)
+        tokens[start] = "( " + tokens[start]
+        tokens[end - 1] += " )"
+    return " ".join(tokens)
 
 
 def format_trees(captions: Sequence[str], brackets: Brackets) -> list[str]:
-    """As `format_tree` for each, but with all the words at once."""
+    """Format each caption's tree as `format_tree` does, vectorised over all the words."""
     words, lengths = _escaped([" ".join(captions)])[0].split(), brackets.lengths
     if len(captions) != len(lengths) or len(words) != lengths.sum():
         raise ValueError("the trees are not of these captions")
     ends = lengths.cumsum()
     firsts = (ends - lengths)[brackets.sentence]
 
-    def marks(mark: str, places: NDArray[np.int64]) -> NDArray[np.object_]:
-        counts = np.bincount(firsts + places, minlength=len(words))
+    def marks(mark: str, positions: NDArray[np.int64]) -> NDArray[np.object_]:
+        counts = np.bincount(firsts + positions, minlength=len(words))
         return np.array([mark * count for count in range(counts.max(initial=0) + 1)], dtype=object)[counts]
 
-    items = (marks("( ", brackets.start) + np.array(words, dtype=object) + marks(" )", brackets.end - 1)).tolist()
-    return [" ".join(items[first:end]) for first, end in pairwise([0, *ends.tolist()])]
+    tokens = (marks("( ", brackets.start) + np.array(words, dtype=object) + marks(" )", brackets.end - 1)).tolist()
+    return [" ".join(tokens[first:end]) for first, end in pairwise([0, *ends.tolist()])]
 
 
 def parse_tree(text: str, *, labelled: bool) -> Tree:
-    """Raises `ValueError`, with the cause, unless `text` is exactly one tree."""
-    items = text.replace("(", " ( ").replace(")", " ) ").split()
-    if not items:
+    """Parse a bracketed tree. Raises `ValueError`, with the cause, unless `text` is exactly one tree."""
+    tokens = text.replace("(", " ( ").replace(")", " ) ").split()
+    if not tokens:
         raise ValueError("blank, where a tree should be")
-    if len(items) > MAX_TREE_ITEMS:
+    if len(tokens) > MAX_TREE_ITEMS:
         raise ValueError(f"more than the limit of {MAX_TREE_ITEMS:,} words, labels and brackets")
     if (opening := text.count("(")) != (closing := text.count(")")):
         raise ValueError(f"unbalanced tree: {opening} '(' and {closing} ')'. A tree must be on one line")
@@ -82,30 +82,30 @@ def parse_tree(text: str, *, labelled: bool) -> Tree:
     starts: list[int] = []
     labels: list[str] = []
     previous = ""
-    for item in items:
+    for token in tokens:
         if previous and not starts:
             raise ValueError("not one tree: text lies outside the outermost brackets")
-        if item == "(":
+        if token == "(":
             starts.append(len(words))
             labels.append("")
-        elif item == ")":
+        elif token == ")":
             if not starts:
                 raise ValueError("unbalanced tree: a ')' closes nothing")
             start, label = starts.pop(), labels.pop()
             if len(words) - start > 1:
                 nodes.append((start, len(words), _FUNCTION_TAGS.sub("", label) if len(label) > 2 else label))
         elif labelled and previous == "(":
-            labels[-1] = item.upper()
+            labels[-1] = token.upper()
         elif not labels or labels[-1] != "-NONE-":  # a treebank's traces are not words
-            words.append(item)
-        previous = item
+            words.append(token)
+        previous = token
     if not words:
         raise ValueError("a tree with no words")
     return Tree(unescape(" ".join(words)).split(), nodes)
 
 
 def _unwrapped(line: str) -> str:
-    """Without the bare brackets that a treebank puts around a whole tree."""
+    """Return the line without the bare brackets that a treebank puts around a whole tree."""
     if not (match := re.fullmatch(r"\s*\(\s*(\(.*\))\s*\)\s*", line)):
         return line
     depths = accumulate((char == "(") - (char == ")") for char in match[1][:-1])

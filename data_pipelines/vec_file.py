@@ -15,7 +15,7 @@ _MAX_LINE = 1 << 20
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Streamed, since the published files are gigabytes. They hold a few words that are not UTF-8."""
+    """Stream numbered lines, since the published files are gigabytes. A few of their words are not UTF-8."""
     with open_input(path) as file:
         encoding = text_encoding(file.read(4))
         file.seek(0)
@@ -28,32 +28,32 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def read_vec(path: Path, vocabulary: Vocabulary) -> NDArray[np.float32]:
-    """A row for each word, zero where the file lacks it. Another letter case stands in for a missing word."""
-    found: dict[int, NDArray[np.float32]] = {}
-    promised = width = None
+    """Read a vector for each word, zero where the file lacks it. Another letter case stands in for a missing word."""
+    vector_by_id: dict[int, NDArray[np.float32]] = {}
+    declared_count = width = None
     count = 0
     for number, line in _lines(path):
         word, _, rest = line.partition(" ")
         if width is None:
             if word.isdecimal() and rest.strip().isdecimal():
-                promised, width = int(word), int(rest)
+                declared_count, width = int(word), int(rest)
                 continue
             width = len(rest.split())
         count += 1
         index = vocabulary.ids.get(fold(word))
-        if index is None or (index in found and word != fold(word)):
+        if index is None or (index in vector_by_id and word != fold(word)):
             continue
         try:
             with np.errstate(over="ignore"):
-                found[index] = np.array(rest.split(), dtype=np.float32)
+                vector_by_id[index] = np.array(rest.split(), dtype=np.float32)
         except ValueError as error:
             raise InputError(f"{path}, line {number}: expected a word, then numbers: {error}") from None
-        if not width or len(found[index]) != width or not np.isfinite(found[index]).all():
+        if not width or len(vector_by_id[index]) != width or not np.isfinite(vector_by_id[index]).all():
             raise InputError(f"{path}, line {number}: expected a word, then {width or 'some'} finite numbers")
-    if promised is not None and count < promised:
-        raise InputError(f"{path}: cut short: line 1 promises {promised:,} words, and {count:,} follow")
-    if not found or width is None:
+    if declared_count is not None and count < declared_count:
+        raise InputError(f"{path}: cut short: line 1 promises {declared_count:,} words, and {count:,} follow")
+    if not vector_by_id or width is None:
         raise InputError(f"{path}: has a vector for no word of the vocabulary")
     vectors = np.zeros((len(vocabulary), width), dtype=np.float32)
-    vectors[list(found)] = list(found.values())
+    vectors[list(vector_by_id)] = list(vector_by_id.values())
     return vectors

@@ -24,7 +24,7 @@ from data_pipelines.sentences import SPECIAL_WORDS, fold
 from data_pipelines.vec_file import read_vec
 
 TRAINED_WIDTH = int(str(fasttext_worker.TRAINING["dim"]))
-_LARGEST_SOUND_VALUE = 1e4
+_MAX_PLAUSIBLE_VALUE = 1e4
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class VectorSource:
     cache: Location
     file: Path | None = None
     own: Path | None = None
+    """The data set's own matrix, with a row for each word of the vocabulary."""
 
     def __post_init__(self) -> None:
         if self.file is None:
@@ -66,7 +67,7 @@ class VectorSource:
         return self.cache / f"{digest(self.corpus.fingerprint, fasttext_worker.TRAINING)}.npy"
 
     def load(self, *, keep: bool = True) -> WordVectors:
-        """With `keep`, vectors that were slow to get are left in the cache."""
+        """Read or train the vectors. With `keep`, those that were slow to get are saved in the cache."""
         vocabulary = self.corpus.vocabulary
         if file := self.file:
             status = file.stat()
@@ -105,13 +106,13 @@ def _run_fasttext(corpus: Corpus, model: Path | None) -> NDArray[np.float32]:
         if model is None:
             (folder / "captions.txt").write_bytes(fold("\n".join(corpus.captions["train"]) + "\n").encode())
         command = [sys.executable, "-P", fasttext_worker.__file__, name, *([str(model)] if model else [])]
-        # fastText leaves part of its matrix as malloc gave it. With this value, glibc gives zeros.
+        # fastText leaves part of its matrix as malloc gave it. With MALLOC_PERTURB_=255, glibc gives zeros.
         environment = os.environ | {"MALLOC_PERTURB_": "255"}
         result = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
         if result.returncode:
             cause = result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
             raise InputError(f"{subject}: fastText failed: {cause}")
         vectors: NDArray[np.float32] = np.load(folder / "vectors.npy")
-    if not 0 < np.abs(vectors).max() < _LARGEST_SOUND_VALUE:
+    if not 0 < np.abs(vectors).max() < _MAX_PLAUSIBLE_VALUE:
         raise InputError(f"{subject}: fastText returned vectors that are zero, huge or NaN")
     return vectors

@@ -1,4 +1,4 @@
-"""What is known of a PartIt set beside its corpus. It holds gold, so training never sees it."""
+"""The annotations of a PartIt set, kept apart from its corpus. They hold gold, so training never sees them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from data_pipelines.gold import Gold
 
-_SHOWN_OF_A_KIND = 3
+_WARNINGS_PER_EFFECT = 3
 
 
 class Problem(NamedTuple):
     path: str
-    """Within the data folder."""
+    """The path of the faulty file or folder, within the data folder."""
     effect: str
-    """As it reads before a count."""
+    """The problem's consequence, worded to come before a count, as in `objects left out: 3`."""
     cause: str
 
 
@@ -23,7 +23,7 @@ class Annotations:
     part_names: Mapping[str, Sequence[Sequence[str]]]
     """For each split and object, the name of each visible part."""
     part_trees: Mapping[str, Gold]
-    """For each split, train too. Their words are the part names."""
+    """The gold trees of parts for each split, train included. Their words are the part names."""
     hidden_parts: int
     problems: Sequence[Problem]
     images: Callable[[], Iterator[tuple[str, bytes]]]
@@ -34,6 +34,8 @@ class Annotations:
 
     def warnings(self) -> Iterator[str]:
         for effect, count in self.counts().items():
-            own = [problem for problem in self.problems if problem.effect == effect]
-            yield from (f"{problem.path}: {problem.cause}" for problem in own[:_SHOWN_OF_A_KIND])
-            yield f"{effect}: {count:,}" + (" (problems.csv will list them all)" if count > _SHOWN_OF_A_KIND else "")
+            problems = [problem for problem in self.problems if problem.effect == effect]
+            yield from (f"{problem.path}: {problem.cause}" for problem in problems[:_WARNINGS_PER_EFFECT])
+            yield f"{effect}: {count:,}" + (
+                " (problems.csv will list them all)" if count > _WARNINGS_PER_EFFECT else ""
+            )

@@ -20,5 +20,5 @@ FOLDERS = {category: f"{number}.{category}" for number, category in enumerate(PA
 
 
 def count_part_types(categories: tuple[str, ...]) -> int:
-    """A name that two categories share counts once."""
+    """Count the types of part in `categories`. A name that two categories share counts once."""
     return len({name for category in categories for name in PART_NAMES[category]})

@@ -28,7 +28,7 @@ class Item:
     sentence_tree: Tree | None = None
     part_tree: Tree | None = None
     faults: list[tuple[str, str]] = field(default_factory=list)
-    """The effect, and a message that begins with a path."""
+    """Each fault's effect, and its message, which begins with a path."""
 
 
 class _Folder:
@@ -44,10 +44,10 @@ class _Folder:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
     def find(self, name: str) -> Path | None:
-        found = self._names.get(name.lower(), [])
-        if len(found) > 1 and name not in found:
-            raise InputError(f"{self.path}: both {' and '.join(sorted(found))} could be {name}")
-        return self.path / (name if name in found else found[0]) if found else None
+        matches = self._names.get(name.lower(), [])
+        if len(matches) > 1 and name not in matches:
+            raise InputError(f"{self.path}: both {' and '.join(sorted(matches))} could be {name}")
+        return self.path / (name if name in matches else matches[0]) if matches else None
 
     def text(self, name: str) -> str:
         if not (path := self.find(name)):
@@ -66,16 +66,16 @@ class _Folder:
             raise InputError(f"{self.path / name}: not valid JSON ({shorten(str(error))})") from None
 
 
-def _read_tree(folder: _Folder, name: str, items: Sequence[str], what: str) -> Tree:
+def _read_tree(folder: _Folder, name: str, leaves: Sequence[str], leaf_kind: str) -> Tree:
     spans, path = folder.json(name), folder.path / name
     if not isinstance(spans, list) or not all(
         isinstance(span, list) and len(span) == 2 and all(type(edge) is int for edge in span) for span in spans
     ):
         raise InputError(f"{path}: expected a list of [left, right] pairs")
-    if outside := [span for span in spans if not 0 <= span[0] <= span[1] < len(items)]:
-        raise InputError(f"{path}: the span {shorten(str(outside[0]))} does not fit the {len(items)} {what}")
-    if len(items) > 1 and [0, len(items) - 1] not in spans:
-        raise InputError(f"{path}: no span covers all the {len(items)} {what}")
+    if outside := [span for span in spans if not 0 <= span[0] <= span[1] < len(leaves)]:
+        raise InputError(f"{path}: the span {shorten(str(outside[0]))} does not fit the {len(leaves)} {leaf_kind}")
+    if len(leaves) > 1 and [0, len(leaves) - 1] not in spans:
+        raise InputError(f"{path}: no span covers all the {len(leaves)} {leaf_kind}")
     nodes = sorted({(left, right + 1) for left, right in spans if right > left}, key=lambda span: (span[0], -span[1]))
     open_ends: list[int] = []
     for start, end in nodes:
@@ -83,11 +83,11 @@ def _read_tree(folder: _Folder, name: str, items: Sequence[str], what: str) -> T
         if open_ends and end > open_ends[-1]:
             raise InputError(f"{path}: not a tree: the span {[start, end - 1]} crosses another")
         open_ends.append(end)
-    return Tree(list(items), [(start, end, "") for start, end in nodes])
+    return Tree(list(leaves), [(start, end, "") for start, end in nodes])
 
 
 def _read_parts(folder: _Folder, category: str, item: Item) -> list[str]:
-    """Returns the names of the images that are not there."""
+    """Read the object's parts into `item`, and return the names of the images that are missing."""
     names, path = folder.json("idx2cat.json"), folder.path / "idx2cat.json"
     if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
         raise InputError(f"{path}: expected a mapping from a part's index to its name")
@@ -119,7 +119,7 @@ def _read_parts(folder: _Folder, category: str, item: Item) -> list[str]:
 
 
 def read_item(path: Path, category: str) -> Item:
-    """Raises `InputError` if the object is unusable. Faulty gold only leaves it unscored: training is the same."""
+    """Read one object, or raise `InputError` if it is unusable. Faulty gold affects scoring, not training."""
     folder, item = _Folder(path), Item()
     item.words = tokenise(folder.text("utterance.txt"))
     if not item.words:

@@ -17,7 +17,7 @@ from data_pipelines.source import Source
 from data_pipelines.trees import Tree
 
 _FILE = "partit.json"
-_OURS = re.compile(r"\..*|(captions-\w+|parts)-\d{5}\.parquet|(manifest|objects|vocabulary)\.json")
+_CONVERTED_FILE = re.compile(r"\..*|(captions-\w+|parts)-\d{5}\.parquet|(manifest|objects|vocabulary)\.json")
 
 
 class _Stored(BaseModel):
@@ -34,12 +34,14 @@ def is_prepared(folder: Path) -> bool:
 
 
 def holds_only_ours(folder: Path) -> bool:
-    """Whether a conversion may write there: it is empty, or has an earlier one, whole or not."""
-    return folder.is_dir() and (is_prepared(folder) or all(_OURS.fullmatch(path.name) for path in folder.iterdir()))
+    """Whether a conversion may write in the folder: it is empty, or holds an earlier one, whole or not."""
+    return folder.is_dir() and (
+        is_prepared(folder) or all(_CONVERTED_FILE.fullmatch(path.name) for path in folder.iterdir())
+    )
 
 
 def write_prepared(source: Source, folder: Path) -> None:
-    """`partit.json` comes last, so a conversion that is cut short does not pass for a whole one."""
+    """Write the converted set, and `partit.json` last, so that an interrupted conversion never looks complete."""
     assert source.parts
     (folder / _FILE).unlink(missing_ok=True)
     Shards(folder).write(source.corpus, source.parts.images())
@@ -55,7 +57,7 @@ def write_prepared(source: Source, folder: Path) -> None:
 
 
 def _gold(trees: Mapping[str, list[Tree | None]], source: str) -> dict[str, Gold]:
-    return {split: Gold(own, source) for split, own in trees.items()}
+    return {split: Gold(split_trees, source) for split, split_trees in trees.items()}
 
 
 def read_prepared(folder: Path) -> Source:

@@ -23,7 +23,7 @@ from data_pipelines.source import Source
 GENERATED_MARK = "GENERATED.txt"
 _DEV_SHARE = 0.1
 # Training needs an object, and so does the dev split that is cut from it.
-_LEAST_OBJECTS = {"train": 2, "test": 1}
+_MIN_OBJECTS = {"train": 2, "test": 1}
 
 
 class _Entry(NamedTuple):
@@ -43,8 +43,8 @@ def _problem(root: Path, effect: str, message: str) -> Problem:
     return Problem(path, effect, cause)
 
 
-def _usable(root: Path, folder: Path, category: str, problems: list[Problem]) -> Iterator[tuple[Path, Item]]:
-    # By length first, so that numbers are in order.
+def _usable_items(root: Path, folder: Path, category: str, problems: list[Problem]) -> Iterator[tuple[Path, Item]]:
+    # Names are sorted by length first, so that numbered folders come in numeric order.
     for path in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
@@ -66,20 +66,25 @@ def _read_entries(root: Path, problems: list[Problem]) -> dict[str, list[_Entry]
     for category, name in FOLDERS.items():
         if not (category_folder := find_file(root, name)):
             continue
-        for split, least in _LEAST_OBJECTS.items():
+        for split, minimum in _MIN_OBJECTS.items():
             folder = find_file(category_folder, split) if category_folder.is_dir() else None
             if not folder or not folder.is_dir():
                 raise InputError(f"{category_folder}: it has no folder named {split}")
-            own, known = [], len(problems)
-            for path, item in _usable(root, folder, category, problems):
-                own.append(_Entry(f"{name}/{split}/{path.name}", category, path, item, images))
+            folder_entries, earlier_problems = [], len(problems)
+            for path, item in _usable_items(root, folder, category, problems):
+                folder_entries.append(_Entry(f"{name}/{split}/{path.name}", category, path, item, images))
                 images += len(item.image_names)
-            if len(own) < least:
-                causes = "".join(f". {problem.path}: {problem.cause}" for problem in problems[known : known + 1])
-                raise InputError(f"{folder}: {len(own)} usable objects, and at least {least} are needed{causes}")
-            cut = max(1, round(_DEV_SHARE * len(own))) if split == "train" else 0
-            dev = set(sorted((entry.id for entry in own), key=digest)[:cut])
-            for entry in own:
+            if len(folder_entries) < minimum:
+                causes = "".join(
+                    f". {problem.path}: {problem.cause}"
+                    for problem in problems[earlier_problems : earlier_problems + 1]
+                )
+                raise InputError(
+                    f"{folder}: {len(folder_entries)} usable objects, and at least {minimum} are needed{causes}"
+                )
+            dev_size = max(1, round(_DEV_SHARE * len(folder_entries))) if split == "train" else 0
+            dev = set(sorted((entry.id for entry in folder_entries), key=digest)[:dev_size])
+            for entry in folder_entries:
                 entries["dev" if entry.id in dev else split].append(entry)
     return entries
 
@@ -99,9 +104,13 @@ def read_partit(root: Path) -> Source:
         raise InputError(f"{root}: not PartIt: {cause}")
     problems: list[Problem] = []
     entries = _read_entries(root, problems)
-    in_order = sorted((entry for own in entries.values() for entry in own), key=lambda entry: entry.first_image)
-    captions = {split: [" ".join(entry.item.words) for entry in own] for split, own in entries.items()}
-    # Only its words are taken, since no weights that use its ids are read.
+    in_order = sorted(
+        (entry for split_entries in entries.values() for entry in split_entries), key=lambda entry: entry.first_image
+    )
+    captions = {
+        split: [" ".join(entry.item.words) for entry in split_entries] for split, split_entries in entries.items()
+    }
+    # Only the dictionary's words are taken, since no weights that use its ids are read.
     dictionary = find_file(root, "partnet.dict.pkl")
     vocabulary = Vocabulary.of(read_word_ids(dictionary) if dictionary else captions["train"])
     generated = find_file(root, GENERATED_MARK) is not None
@@ -111,7 +120,7 @@ def read_partit(root: Path) -> Source:
         vocabulary,
         captions,
         {},
-        {split: _objects(own) for split, own in entries.items()},
+        {split: _objects(split_entries) for split, split_entries in entries.items()},
         digest([entry.item.image_hash for entry in in_order]),
     )
 
@@ -121,8 +130,11 @@ def read_partit(root: Path) -> Source:
                 yield f"{entry.id}/{name}", read_bytes(entry.path / name, limit=MAX_IMAGE_BYTES)
 
     annotations = Annotations(
-        {split: [entry.item.part_names for entry in own] for split, own in entries.items()},
-        {split: Gold([entry.item.part_tree for entry in own], "vis_spans.txt") for split, own in entries.items()},
+        {split: [entry.item.part_names for entry in split_entries] for split, split_entries in entries.items()},
+        {
+            split: Gold([entry.item.part_tree for entry in split_entries], "vis_spans.txt")
+            for split, split_entries in entries.items()
+        },
         sum(entry.item.hidden_parts for entry in in_order),
         problems,
         images,

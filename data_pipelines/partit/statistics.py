@@ -12,7 +12,7 @@ _Rule = tuple[frozenset[str], ...]
 
 
 def _rules(tree: Tree) -> set[_Rule]:
-    """The trees have no labels, so a node is named by the types of part under it, and a rule by its children."""
+    """Return a tree's rules. With no labels, a node is named by its set of part types, and a rule by its children."""
     ends: dict[int, list[int]] = {}
     for start, end, _ in tree.nodes:
         ends.setdefault(start, []).append(end)
@@ -38,16 +38,16 @@ def _column(sentences: Sequence[list[str]], parts: Sequence[Sequence[str]], tree
         "part types": len({name for names in parts for name in names}),
         "rules": len(set[_Rule]().union(*rules)),
         **{
-            f"{name}, {how}": measure(own)
-            for name, own in sizes.items()
-            for how, measure in (("median", median), ("most", max))
+            f"{name}, {statistic}": measure(counts)
+            for name, counts in sizes.items()
+            for statistic, measure in (("median", median), ("most", max))
         },
         "vocabulary": len({word for words in sentences for word in words}),
     }
 
 
 def statistics(source: Source) -> dict[str, dict[str, float]]:
-    """For `all` and for each category, over every split."""
+    """Return the statistics for `all` and for each category, over every split."""
     assert source.parts
     corpus = source.corpus
     categories = [category for split in SPLITS for category in corpus.objects[split].categories.tolist()]

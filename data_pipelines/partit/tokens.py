@@ -1,4 +1,4 @@
-"""Text into tokens, as PartIt's gold spans assume."""
+"""Split text into the tokens that PartIt's gold spans assume."""
 
 import re
 

@@ -1,1 +1,2 @@
-"""From photographs and raw captions to a prepared set: readers, the jobs that workers run, and the assembly."""
+"""The steps of `treesweep prepare`, which turn photographs and raw captions into a prepared data set.
+Readers of raw data, the jobs that tokenise, encode and parse, and the prepared folder's format belong here."""

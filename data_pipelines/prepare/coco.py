@@ -33,7 +33,7 @@ class _CaptionFile(BaseModel):
 
 
 def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Location]]:
-    """Each with its name in lower case. Members of zip files come first, so that unpacked files replace them."""
+    """Yield each file's lower-case name and location. Zip members come first, so unpacked files replace them."""
     entries = sorted(os.scandir(folder), key=lambda entry: (not entry.name.lower().endswith(".zip"), entry.name))
     for entry in (entry for entry in entries if not entry.name.startswith(".")):
         if entry.is_dir():
@@ -46,17 +46,17 @@ def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Location]]:
 
 
 def read_coco(folder: Path, year: str | None = None) -> Collection:
-    """An image's key is its COCO id, which is the same in both years."""
+    """Read MSCOCO's captions and find their photographs. An image's key is its COCO id, the same in both years."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files = dict(_files(folder.resolve()))
-    found = {name: match[2] for name in sorted(files) if (match := _CAPTION_FILE.fullmatch(name))}
-    if not (names := [name for name in found if year in (None, found[name])]):
+    year_by_file = {name: match[2] for name in sorted(files) if (match := _CAPTION_FILE.fullmatch(name))}
+    if not (names := [name for name in year_by_file if year in (None, year_by_file[name])]):
         raise InputError(
             f"{folder}: no captions_train{year or 2014}.json or captions_val{year or 2014}.json in it, in its folders "
             "or in its zip files. --download fetches them"
         )
-    if len({found[name] for name in names}) > 1:
+    if len({year_by_file[name] for name in names}) > 1:
         raise InputError(f"{folder}: it has both 2014 and 2017, which share their photographs. Choose one with --year")
     captions, photographs = [], {}
     for name in names:
@@ -64,8 +64,10 @@ def read_coco(folder: Path, year: str | None = None) -> Collection:
         for image in content.images:
             absent = Location(str(folder.resolve() / Path(image.file_name).name))
             photographs[str(image.id)] = files.get(image.file_name.lower(), absent)
-        for own in sorted(content.annotations, key=lambda own: (own.image_id, own.id)):
-            if str(own.image_id) not in photographs:
-                raise InputError(f"{files[name]}: caption {own.id} is of image {own.image_id}, which is not listed")
-            captions.append(Caption(own.caption, str(own.image_id), f"{name}, caption {own.id}"))
+        for annotation in sorted(content.annotations, key=lambda annotation: (annotation.image_id, annotation.id)):
+            if str(annotation.image_id) not in photographs:
+                raise InputError(
+                    f"{files[name]}: caption {annotation.id} is of image {annotation.image_id}, which is not listed"
+                )
+            captions.append(Caption(annotation.caption, str(annotation.image_id), f"{name}, caption {annotation.id}"))
     return Collection(captions, photographs)

@@ -33,7 +33,7 @@ class Location(NamedTuple):
 
     @classmethod
     def named(cls, text: str) -> "Location":
-        """The reverse of `str`."""
+        """Parse a location from the text that `str` gives for it."""
         archive = next((path for path in Path(text).parents if path.suffix.lower() == ".zip" and path.is_file()), None)
         return cls(str(archive), text.removeprefix(f"{archive}/")) if archive else cls(text)
 
@@ -52,7 +52,7 @@ class Location(NamedTuple):
             raise InputError(f"{self}: cannot be read: {error}") from None
 
     def version(self) -> list[int]:
-        """It changes when the file does."""
+        """Return the file's size and modification time, which change when it does; empty if it cannot be found."""
         try:
             status = Path(self.path).stat()
         except (OSError, ValueError):
@@ -64,7 +64,7 @@ class Caption(NamedTuple):
     text: str
     image: str
     where: str
-    """For messages."""
+    """The caption's place in its source file, for error messages."""
     tree: str = ""
 
 
@@ -73,6 +73,6 @@ class Collection:
     captions: Sequence[Caption]
     photographs: Mapping[str, Location] = field(default_factory=dict)
     features: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
-    """By image, in place of photographs."""
+    """The features of each image, if the source gives them in place of photographs."""
     splits: Mapping[str, str] = field(default_factory=dict)
-    """By image, if the source says."""
+    """The split of each image, if the source gives one."""

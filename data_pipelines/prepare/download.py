@@ -15,7 +15,7 @@ OFFICIAL = "https://s3.amazonaws.com/images.cocodataset.org"
 _ATTEMPTS, _TIMEOUT, _CHUNK = 5, 60, 1 << 20
 
 OnProgress = Callable[[int, int], object]
-"""Takes the bytes at hand, and the whole size."""
+"""A callback that takes the number of bytes downloaded so far, and the total size."""
 
 
 def coco_urls(year: str, base: str = OFFICIAL) -> list[str]:
@@ -26,25 +26,25 @@ def coco_urls(year: str, base: str = OFFICIAL) -> list[str]:
 
 
 def _fetch_rest(url: str, partial: Path, on_progress: OnProgress) -> None:
-    held = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
+    downloaded = partial.stat().st_size if partial.exists() else 0
+    request = urllib.request.Request(url, headers={"Range": f"bytes={downloaded}-"} if downloaded else {})
     try:
         response = urllib.request.urlopen(request, timeout=_TIMEOUT)
     except urllib.error.HTTPError as error:
-        if held and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # there is no more
+        if downloaded and error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the file is complete
             return
         raise
-    held = held if response.status == http.HTTPStatus.PARTIAL_CONTENT else 0
-    with response, partial.open("ab" if held else "wb") as file:
-        size = held + int(response.headers.get("Content-Length") or 0)
+    downloaded = downloaded if response.status == http.HTTPStatus.PARTIAL_CONTENT else 0
+    with response, partial.open("ab" if downloaded else "wb") as file:
+        size = downloaded + int(response.headers.get("Content-Length") or 0)
         while chunk := response.read1(_CHUNK):
-            held += file.write(chunk)
-            on_progress(held, max(size, held))
-    if held < size:
-        raise ConnectionError(f"the connection closed after {held:,} of {size:,} bytes")
+            downloaded += file.write(chunk)
+            on_progress(downloaded, max(size, downloaded))
+    if downloaded < size:
+        raise ConnectionError(f"the connection closed after {downloaded:,} of {size:,} bytes")
 
 
-def _is_sound(path: Path) -> bool:
+def _is_valid_zip(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
@@ -53,7 +53,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def download(url: str, folder: Path, on_progress: OnProgress) -> Path:
-    """It goes on from where it was cut. The file gets its name only once every member's checksum holds."""
+    """Download a zip file, resuming a partial one. It gets its final name only once every checksum holds."""
     path = folder / url.rpartition("/")[2]
     if path.exists():
         return path
@@ -66,7 +66,7 @@ def download(url: str, folder: Path, on_progress: OnProgress) -> Path:
         except (OSError, http.client.HTTPException) as error:
             if not attempts_left or (isinstance(error, urllib.error.HTTPError) and error.code < 500):
                 raise InputError(f"{url}: {error}. The same command goes on from there") from None
-    if not _is_sound(partial):
+    if not _is_valid_zip(partial):
         partial.unlink()
         raise InputError(f"{url}: what came is not a sound zip file, and has been deleted. Run the command again")
     return partial.rename(path)

@@ -30,7 +30,7 @@ def is_prepared_captions(folder: Path) -> bool:
 
 
 def may_write(folder: Path) -> bool:
-    """It is new or empty, or holds an earlier preparation, whole or not."""
+    """Whether a preparation may write in the folder: it is new or empty, or holds an earlier one, whole or not."""
     if not folder.is_dir():
         return not folder.exists()
     started = any(path.name.startswith(("tokens-", "features-", ".")) for path in (folder / CACHE).glob("*"))
@@ -42,7 +42,7 @@ def may_write(folder: Path) -> bool:
 
 
 def write_captions(prepared: "Prepared", folder: Path) -> None:
-    """The manifest goes first and comes back last, so a set that is half written is never read."""
+    """Write a prepared set. The manifest is deleted first and written last, so a half-written set is never read."""
     (folder / MANIFEST).unlink(missing_ok=True)
     for path in [path for path in folder.iterdir() if _SHARD.fullmatch(path.name)]:
         path.unlink()
@@ -55,7 +55,7 @@ def write_captions(prepared: "Prepared", folder: Path) -> None:
 
 
 def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
-    """A blank line is a caption with no tree."""
+    """Read one split's gold trees. A blank line is a caption with no tree."""
     lines = read_lines(path)
     numbered = [(row, line) for row, line in enumerate(lines) if line.strip()]
     if not numbered or numbered[-1][0] >= len(captions):

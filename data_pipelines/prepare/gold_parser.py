@@ -10,16 +10,16 @@ from data_pipelines.extras import missing_extra
 from data_pipelines.pretrained import quiet_transformers
 
 BENEPAR_EN3 = "benepar_en3"
-_WAY_ON = "Or go on with --no-gold: training, self-F1 and selection need none, and gold can be added later"
+_NO_GOLD_HINT = "Or go on with --no-gold: training, self-F1 and selection need none, and gold can be added later"
 _BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 
 
 def locate_parser(model: str) -> Path:
-    """A file, a folder, or the name of a model that benepar has downloaded."""
+    """Find the parser model, given a file, a folder, or the name of a model that benepar has downloaded."""
     import nltk.data
 
     if missing := missing_extra("benepar"):
-        raise InputError(f"gold trees: {missing}. {_WAY_ON}")
+        raise InputError(f"gold trees: {missing}. {_NO_GOLD_HINT}")
     if (path := Path(model).expanduser()).exists():
         return path.resolve()
     try:
@@ -28,7 +28,7 @@ def locate_parser(model: str) -> Path:
         fetch = f"python -c \"import benepar; benepar.download('{BENEPAR_EN3}')\""
         raise InputError(
             f"benepar's model {model} is not installed. Get its standard one with: {fetch}, or name a file or folder "
-            f"with --parser. {_WAY_ON}"
+            f"with --parser. {_NO_GOLD_HINT}"
         ) from None
 
 
@@ -39,7 +39,7 @@ def _with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
 
 
 def import_benepar() -> Any:
-    """benepar asks a tokeniser where its special tokens go, with a method that transformers 5 has dropped."""
+    """Import benepar, restoring the tokeniser method that it needs for special tokens and transformers 5 lacks."""
     base = quiet_transformers().PreTrainedTokenizerFast
     if not hasattr(base, "build_inputs_with_special_tokens"):
         base.build_inputs_with_special_tokens = _with_special_tokens
@@ -54,7 +54,7 @@ class GoldParser:
         self._parser = self._benepar.Parser(model)
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> list[str]:
-        """A labelled tree on one line for each."""
+        """Return each sentence's labelled tree, on one line."""
         escaped = ([word.translate(str.maketrans(_BRACKETS)) for word in words] for words in sentences)
         inputs = [self._benepar.InputSentence(escaped_words=words) for words in escaped]
         with warnings.catch_warnings(action="ignore"):

@@ -16,14 +16,14 @@ RESNET_101 = "microsoft/resnet-101"
 
 
 def open_photograph(location: Location) -> Image.Image:
-    """Upright and in colour."""
+    """Open a photograph as RGB, turned upright by its EXIF orientation."""
     content = location.read()
     try:
         with warnings.catch_warnings(action="ignore"):
-            # Not every format that Pillow knows: some would start other programs.
+            # The formats are limited because Pillow starts other programs to read some of the rest.
             image = Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF"])
             upright = ImageOps.exif_transpose(image)
-            # 16 bits, which a conversion would clip.
+            # A 16-bit image is scaled first, since a plain conversion would clip it.
             return (upright.point(lambda value: value / 257) if upright.mode.startswith("I") else upright).convert(
                 "RGB"
             )

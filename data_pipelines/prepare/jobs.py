@@ -23,12 +23,12 @@ _MAX_RESULT_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Worker:
-    """It is copied to each process, where its model loads on first use."""
+    """One kind of job. A worker is copied to each process, where its model loads on first use."""
 
     title: ClassVar[str]
     job_size: ClassVar[int]
     option: ClassVar[str] = ""
-    """The command's option that names its model."""
+    """The command-line option that names the worker's model."""
 
     model: str = ""
 
@@ -60,7 +60,7 @@ class Features(Worker):
         return encoder
 
     def work(self, items: list[Any]) -> bytes:
-        """The features of the sound photographs, and for each photograph its fault, if any."""
+        """Return the features of the readable photographs, and each photograph's error message, if any."""
         images, faults = [], []
         for location, _ in items:
             try:
@@ -83,7 +83,7 @@ class Trees(Worker):
         return parser
 
     def _parse(self, sentences: list[list[str]]) -> list[str]:
-        """A sentence that benepar cannot parse, as one too long for its model, gets no tree."""
+        """Parse the sentences. One that benepar cannot parse, such as one too long for its model, gets no tree."""
         try:
             return self._parser(sentences)
         except (ValueError, AssertionError, StopIteration, RuntimeError):
@@ -95,7 +95,7 @@ class Trees(Worker):
 
 
 Runner = Callable[[Worker, dict[str, str], int], Iterator[tuple[str, bytes]]]
-"""Takes a worker, its jobs' items as JSON by key, and the number of jobs done before. Yields keys and results."""
+"""Runs jobs, given a worker, each job's items as JSON by key, and how many jobs are done. Yields keys and results."""
 
 
 class Jobs:
@@ -103,11 +103,13 @@ class Jobs:
         self._folder, self._runner = folder, runner
 
     def run(self, worker: Worker, items: Sequence[Any]) -> Iterator[bytes]:
-        """The result of each job, in order. Jobs are cut the same way on any machine, and so are a model's batches."""
+        """Return each job's result, in order. Jobs, and so a model's batches, are cut the same way on any machine."""
         model = identity_of(worker.model) if worker.model else ""
-        cut = [json.dumps(items[first : first + worker.job_size]) for first in range(0, len(items), worker.job_size)]
-        keys = [f"{type(worker).__name__.lower()}-{digest(model, job)}" for job in cut]
-        pending = {key: job for key, job in zip(keys, cut, strict=True) if not (self._folder / key).exists()}
+        payloads = [
+            json.dumps(items[first : first + worker.job_size]) for first in range(0, len(items), worker.job_size)
+        ]
+        keys = [f"{type(worker).__name__.lower()}-{digest(model, job)}" for job in payloads]
+        pending = {key: job for key, job in zip(keys, payloads, strict=True) if not (self._folder / key).exists()}
         for key, result in self._runner(worker, pending, len(keys) - len(pending)) if pending else ():
             write_atomically(self._folder / key, result)
         return (read_bytes(self._folder / key, limit=_MAX_RESULT_BYTES) for key in keys)

@@ -46,11 +46,11 @@ def read_own_captions(path: Path) -> Collection:
             )
         image = _text(row, "image", where)
         if "features" in row:
-            own = _features(row["features"], where)
-            image = image or digest(own)
-            if len(own) != len(first := next(iter(features.values()), own)):
-                raise InputError(f"{where}: {len(own):,} features, where earlier rows have {len(first):,}")
-            if not np.array_equal(features.setdefault(image, own), own):
+            vector = _features(row["features"], where)
+            image = image or digest(vector)
+            if len(vector) != len(first := next(iter(features.values()), vector)):
+                raise InputError(f"{where}: {len(vector):,} features, where earlier rows have {len(first):,}")
+            if not np.array_equal(features.setdefault(image, vector), vector):
                 raise InputError(f"{where}: the image {shorten(image)!r} has other features in an earlier row")
         elif image:
             image = Path(image.replace("\\", "/")).as_posix()
@@ -69,6 +69,6 @@ def read_own_captions(path: Path) -> Collection:
         )
     if not captions:
         raise InputError(f"{path}: no captions in the file")
-    if splits and (without := next((own for own in captions if own.image not in splits), None)):
-        raise InputError(f"{without.where}: no split, though other rows have one")
+    if splits and (unassigned := next((caption for caption in captions if caption.image not in splits), None)):
+        raise InputError(f"{unassigned.where}: no split, though other rows have one")
     return Collection(captions, photographs, features, splits)

@@ -1,4 +1,4 @@
-"""From a collection to a corpus with its gold trees."""
+"""Turn a collection of raw captions into a corpus with its gold trees."""
 
 import json
 from collections import Counter
@@ -26,7 +26,7 @@ class Options:
     name: str
     image_model: str
     parser: Path | None
-    """None for no gold but the user's own."""
+    """The benepar model for gold trees. With None, only the user's own trees are gold."""
     min_count: int
     tokenized: bool
 
@@ -37,10 +37,10 @@ class Prepared:
     images: Mapping[str, Sequence[str]]
     """For each split and row of features, the photograph or the image's key."""
     trees: Mapping[str, Sequence[str]]
-    """For the splits that have any, a line for each caption; empty where there is none."""
+    """The gold trees, for the splits that have any: a line for each caption, empty where it has no tree."""
     made_with: dict[str, object]
     problems: list[tuple[str, int]] = field(default_factory=list)
-    """A message, and the number of captions that were left out for it."""
+    """Each problem's message, and the number of captions that were left out for it."""
 
 
 class _Entry(NamedTuple):
@@ -60,7 +60,7 @@ def _entries(
     tokens = (
         map(str.split, texts)
         if options.tokenized
-        else (own for job in jobs.run(Tokens(), texts) for own in json.loads(job))
+        else (caption_tokens for job in jobs.run(Tokens(), texts) for caption_tokens in json.loads(job))
     )
     labelled, entries = has_labels([caption.tree for caption in captions if caption.tree]), []
     for caption, words in zip(captions, tokens, strict=True):
@@ -85,7 +85,7 @@ def _entries(
 def _encode(
     photographs: Mapping[str, Location], model: str, jobs: Jobs
 ) -> tuple[dict[str, NDArray[np.float32]], dict[str, str]]:
-    """Features and faults, by image."""
+    """Encode the photographs. Return the features and the error messages, each by image."""
     features, faults, images = {}, {}, iter(photographs)
     for result in jobs.run(Features(model), [(location, location.version()) for location in photographs.values()]):
         stored = safetensors.numpy.load(result)
@@ -115,8 +115,8 @@ def _gold(
             line for job in jobs.run(Trees(str(parser)), [entry.words for entry in entries]) for line in json.loads(job)
         ]
         problems += [
-            (f"{own.caption.where}: benepar gave no tree", 0)
-            for own, line in zip(entries, lines, strict=True)
+            (f"{entry.caption.where}: benepar gave no tree", 0)
+            for entry, line in zip(entries, lines, strict=True)
             if not line
         ]
         trees = {"dev": lines[: len(trees["dev"])], "test": lines[len(trees["dev"]) :]}
@@ -126,30 +126,32 @@ def _gold(
 
 
 def prepare(collection: Collection, splits: Mapping[str, str], options: Options, jobs: Jobs) -> Prepared:
-    """`splits` is by image. An image that is not in it is not used."""
+    """Build the corpus and its gold trees. `splits` gives each image's split; an image not in it is not used."""
     problems: list[tuple[str, int]] = []
-    entries = _entries([own for own in collection.captions if own.image in splits], options, jobs, problems)
-    uses, features = Counter(entry.caption.image for entry in entries), collection.features
+    entries = _entries([caption for caption in collection.captions if caption.image in splits], options, jobs, problems)
+    caption_counts, features = Counter(entry.caption.image for entry in entries), collection.features
     if not features:
-        features, faults = _encode({image: collection.photographs[image] for image in uses}, options.image_model, jobs)
-        problems += [(fault, uses[image]) for image, fault in faults.items()]
+        features, faults = _encode(
+            {image: collection.photographs[image] for image in caption_counts}, options.image_model, jobs
+        )
+        problems += [(fault, caption_counts[image]) for image, fault in faults.items()]
     by_split = {
         split: [entry for entry in entries if splits[entry.caption.image] == split and entry.caption.image in features]
         for split in SPLITS
     }
-    if empty := [split for split, own in by_split.items() if not own]:
+    if empty := [split for split, split_entries in by_split.items() if not split_entries]:
         cause = f". The first of {len(problems):,} faults: {problems[0][0]}" if problems else ""
         raise InputError(f"no usable caption is in {' or '.join(empty)}{cause}")
 
     images, names = {}, {}
-    for split, own in by_split.items():
-        rows = {image: row for row, image in enumerate(dict.fromkeys(entry.caption.image for entry in own))}
-        of_captions = np.array([rows[entry.caption.image] for entry in own], dtype=np.int64)
-        images[split] = Images(np.stack([features[image] for image in rows]), of_captions)
+    for split, split_entries in by_split.items():
+        rows = {image: row for row, image in enumerate(dict.fromkeys(entry.caption.image for entry in split_entries))}
+        image_rows = np.array([rows[entry.caption.image] for entry in split_entries], dtype=np.int64)
+        images[split] = Images(np.stack([features[image] for image in rows]), image_rows)
         names[split] = [str(collection.photographs.get(image, image)) for image in rows]
     counts = Counter(fold(word) for entry in by_split["train"] for word in entry.words)
     vocabulary = Vocabulary.of(word for word, count in counts.items() if count >= options.min_count)
-    captions = {split: [" ".join(entry.words) for entry in own] for split, own in by_split.items()}
+    captions = {split: [" ".join(entry.words) for entry in split_entries] for split, split_entries in by_split.items()}
     trees, origin = _gold(by_split, options.parser, jobs, problems)
     model = Path(options.image_model)
     made_with: dict[str, object] = {

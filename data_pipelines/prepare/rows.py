@@ -61,7 +61,7 @@ _READERS = {".csv": _delimited, ".tsv": _delimited, ".jsonl": _json_lines, ".ndj
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with its place in the file. The names of columns are in lower case."""
+    """Yield each row's place in the file, and its cells by lower-case column name."""
     if path.suffix.lower() not in _READERS:
         raise InputError(f"{path}: expected a file that ends in one of {', '.join(_READERS)}")
     for place, cells in _READERS[path.suffix.lower()](path):

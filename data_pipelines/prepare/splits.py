@@ -15,13 +15,13 @@ HELD_OUT_IMAGES = 1000
 _NAMES = {"train": "train", "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev", "test": "test"}
 
 
-class _Assigned(BaseModel):
+class _KarpathyImage(BaseModel):
     cocoid: int
     split: str
 
 
 class _KarpathyFile(BaseModel):
-    images: list[_Assigned]
+    images: list[_KarpathyImage]
 
 
 def split_named(name: str, where: str) -> str:
@@ -31,23 +31,23 @@ def split_named(name: str, where: str) -> str:
 
 
 def karpathy_splits(path: Path, *, held_out: int | None, restval: bool) -> dict[str, str]:
-    """By COCO id. Like VG-NSL's, dev and test have 1,000 images unless told otherwise: the file's first."""
-    splits, room = {}, dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
+    """Return the split of each COCO id. Dev and test take the file's first images: by default 1,000, as in VG-NSL."""
+    splits, remaining = {}, dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
     for image in read_typed(_KarpathyFile, Location(str(path)), "Karpathy's dataset_coco.json").images:
         if image.split == "restval" and not restval:
             continue
         split = "train" if image.split == "restval" else split_named(image.split, f"{path}, image {image.cocoid}")
-        if room.get(split, 1):
+        if remaining.get(split, 1):
             splits[str(image.cocoid)] = split
-            if split in room:
-                room[split] -= 1
+            if split in remaining:
+                remaining[split] -= 1
     return splits
 
 
 def seeded_splits(images: Iterable[str], *, held_out: int | None, seed: int) -> dict[str, str]:
-    """By a hash of each image's key, so the order of the rows does not matter."""
+    """Assign each image to a split by a hash of its key, so that the order of the rows does not matter."""
     order = sorted(set(images), key=lambda image: digest(seed, image))
     size = held_out or max(1, min(HELD_OUT_IMAGES, len(order) // 10))
     if 2 * size >= len(order):
         raise InputError(f"{len(order):,} images leave none to train on, after {size:,} each for dev and test")
-    return {image: HELD_OUT[place // size] if place < 2 * size else "train" for place, image in enumerate(order)}
+    return {image: HELD_OUT[rank // size] if rank < 2 * size else "train" for rank, image in enumerate(order)}

@@ -24,9 +24,9 @@ def _ladder(x: float, height: float) -> Part:
 
 
 def bed(chance: Random) -> Thing:
-    breadth, width = measure(chance, single=(0.65, 0.8), double=(1.1, 1.3))
-    padding, mattress = measure(chance, thin=(0.08, 0.11), thick=(0.2, 0.26))
-    reach, headboard = measure(chance, short=(0.42, 0.5), tall=(0.7, 0.85))
+    width_adjective, width = measure(chance, single=(0.65, 0.8), double=(1.1, 1.3))
+    mattress_adjective, mattress = measure(chance, thin=(0.08, 0.11), thick=(0.2, 0.26))
+    headboard_adjective, headboard = measure(chance, short=(0.42, 0.5), tall=(0.7, 0.85))
     berths, panels = chance.choice([1, 1, 2]), chance.random() < 0.5
     headboard = 0 if chance.random() < (0.6 if berths == 2 else 0.2) else headboard
     x, z, floor = around(0, width), around(0, chance.uniform(1.3, 1.55)), chance.uniform(0.22, 0.34)
@@ -39,15 +39,20 @@ def bed(chance: Random) -> Thing:
             (a, b) for b in ends((z[0] - 0.08, z[1] + 0.08), 0.08)[::-1] for a in ends((x[0] - 0.08, x[1] + 0.08), 0.08)
         ]
         posts = in_pairs([part("bed_post", across, (0, floor + 1.25), along) for across, along in corners])
-        base, of_base = (posts, _ladder(x[1] + 0.08, floor + 1.05)), [Mention(["post"], 4), Mention(["ladder"], 1)]
+        base, base_mentions = (
+            (posts, _ladder(x[1] + 0.08, floor + 1.05)),
+            [Mention(["post"], 4), Mention(["ladder"], 1)],
+        )
     elif chance.random() < 0.5:
-        base, of_base = legs(chance, x, z, floor)
+        base, base_mentions = legs(chance, x, z, floor)
     else:
-        base, of_base = part("surface_base", x, (0, floor), z), [Mention(["base", "platform"], 1, ["solid"])]
+        base, base_mentions = part("surface_base", x, (0, floor), z), [Mention(["base", "platform"], 1, ["solid"])]
     groups = [
-        [Mention(["headboard"], berths if headboard else 0, [reach])],
-        [Mention(["mattress", "sleep area"], berths, [padding])],
+        [Mention(["headboard"], berths if headboard else 0, [headboard_adjective])],
+        [Mention(["mattress", "sleep area"], berths, [mattress_adjective])],
         [Mention(["frame"], berths), Mention(["side panel"], 2 * berths * panels)],
-        of_base,
+        base_mentions,
     ]
-    return Thing(Mention(["bed" if berths == 1 else "bunk bed"], 1, [breadth]), (join(*units[::-1]), base), groups)
+    return Thing(
+        Mention(["bed" if berths == 1 else "bunk bed"], 1, [width_adjective]), (join(*units[::-1]), base), groups
+    )

@@ -6,8 +6,8 @@ from data_pipelines.partit.generator.joinery import around, ends, legs, measure,
 from data_pipelines.partit.generator.structure import Box, Mention, Node, Part, Range, Thing, in_pairs, join
 
 
-def _back(chance: Random, x: Range, y: Range, z: Range, adjective: str) -> tuple[Node, list[Mention]]:
-    solid, uprights, rails = chance.choice(
+def _back(rng: Random, x: Range, y: Range, z: Range, adjective: str) -> tuple[Node, list[Mention]]:
+    solid, uprights, rails = rng.choice(
         [(1, 0, 0), (1, 0, 0), (1, 2, 1), (1, 2, 2), (0, 2, 2), (0, 2, 3), (0, 3, 1), (0, 4, 1)]
     )
     step = (x[1] - x[0] - 0.08) / max(1, uprights - 1)
@@ -24,8 +24,8 @@ def _back(chance: Random, x: Range, y: Range, z: Range, adjective: str) -> tuple
     return join(surface, join(in_pairs(vertical), in_pairs(horizontal))), mentions
 
 
-def _arms(chance: Random, x: Range, seat: float, z: Range) -> tuple[Node, list[Mention]]:
-    top, style = seat + chance.uniform(0.24, 0.34), chance.choice(["none", "none", "bent", "sofa", "bars", "bars"])
+def _arms(rng: Random, x: Range, seat: float, z: Range) -> tuple[Node, list[Mention]]:
+    top, style = seat + rng.uniform(0.24, 0.34), rng.choice(["none", "none", "bent", "sofa", "bars", "bars"])
     sides = ends((x[0] - 0.07, x[1] + 0.07), 0.07)
     pieces = [
         (Box(side, (top - 0.07, top), z), Box(side, (seat - 0.05, top - 0.07), ends(z, 0.07)[1])) for side in sides
@@ -47,20 +47,20 @@ def _arms(chance: Random, x: Range, seat: float, z: Range) -> tuple[Node, list[M
 
 
 def chair(chance: Random) -> Thing:
-    breadth, width = measure(chance, narrow=(0.6, 0.72), wide=(0.9, 1.1))
-    stature, height = measure(chance, low=(0.4, 0.5), high=(0.65, 0.8))
-    padding, thickness = measure(chance, thin=(0.06, 0.08), thick=(0.14, 0.18))
-    reach, rise = measure(chance, short=(0.42, 0.52), tall=(0.7, 0.85))
+    width_adjective, width = measure(chance, narrow=(0.6, 0.72), wide=(0.9, 1.1))
+    height_adjective, height = measure(chance, low=(0.4, 0.5), high=(0.65, 0.8))
+    seat_adjective, thickness = measure(chance, thin=(0.06, 0.08), thick=(0.14, 0.18))
+    back_adjective, back_height = measure(chance, short=(0.42, 0.52), tall=(0.7, 0.85))
     x, z, seat = around(0, width), around(0, chance.uniform(0.6, 0.8)), height + thickness
     behind = ends(z, 0.08)[0]
-    back, of_back = _back(chance, x, (seat, seat + rise), behind, reach)
+    back, back_mentions = _back(chance, x, (seat, seat + back_height), behind, back_adjective)
     head = (
-        part("chair_head", around(0, width / 2), (seat + rise, seat + rise + 0.2), behind)
+        part("chair_head", around(0, width / 2), (seat + back_height, seat + back_height + 0.2), behind)
         if chance.random() < 0.3
         else None
     )
-    arms, of_arms = _arms(chance, x, seat, (z[0] + 0.08, z[1]))
-    base, of_base = (
+    arms, arm_mentions = _arms(chance, x, seat, (z[0] + 0.08, z[1]))
+    base, base_mentions = (
         pedestal(chance, height)
         if chance.random() < 0.4
         else legs(chance, x, z, height, bars=chance.choice([0, 2, 2, 4]))
@@ -68,9 +68,9 @@ def chair(chance: Random) -> Thing:
     parts = (join(head, back), (join(part("chair_seat", x, (height, seat), z), arms), base))
     groups = [
         [Mention(["headrest"], int(bool(head)))],
-        of_back,
-        [Mention(["seat"], 1, [breadth, padding])],
-        of_arms,
-        of_base,
+        back_mentions,
+        [Mention(["seat"], 1, [width_adjective, seat_adjective])],
+        arm_mentions,
+        base_mentions,
     ]
-    return Thing(Mention(["chair"], 1, [stature]), parts, groups)
+    return Thing(Mention(["chair"], 1, [height_adjective]), parts, groups)

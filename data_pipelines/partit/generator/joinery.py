@@ -14,7 +14,7 @@ def around(middle: float, size: float) -> Range:
 
 
 def ends(span: Range, size: float) -> list[Range]:
-    """A piece at each end, within the span."""
+    """Return a range of length `size` at each end of `span`, within it."""
     return [(span[0], span[0] + size), (span[1] - size, span[1])]
 
 
@@ -24,7 +24,7 @@ def slices(span: Range, count: int, gap: float) -> list[Range]:
 
 
 def measure(chance: Random, **sizes: Range) -> tuple[str, float]:
-    """An adjective, and a size from its range."""
+    """Draw one of the adjectives in `sizes`, and a size from its range."""
     adjective = chance.choice(list(sizes))
     return adjective, chance.uniform(*sizes[adjective])
 
@@ -40,8 +40,11 @@ def legs(chance: Random, x: Range, z: Range, height: float, *, bars: int = 0) ->
 
 
 def pedestal(chance: Random, height: float) -> tuple[Node, list[Mention]]:
-    thickness, size = measure(chance, thin=(0.09, 0.13), thick=(0.2, 0.28))
-    breadth, foot = measure(chance, small=(0.45, 0.55), large=(0.7, 0.85))
+    column_adjective, size = measure(chance, thin=(0.09, 0.13), thick=(0.2, 0.28))
+    foot_adjective, foot = measure(chance, small=(0.45, 0.55), large=(0.7, 0.85))
     column = part("central_support", around(0, size), (0.07, height), around(0, size))
-    mentions = [Mention(["central support", "column"], 1, [thickness]), Mention(["pedestal", "base"], 1, [breadth])]
+    mentions = [
+        Mention(["central support", "column"], 1, [column_adjective]),
+        Mention(["pedestal", "base"], 1, [foot_adjective]),
+    ]
     return (column, part("pedestal", around(0, foot), (0, 0.07), around(0, foot))), mentions

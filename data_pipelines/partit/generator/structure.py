@@ -1,4 +1,4 @@
-"""Binary trees as nested pairs, and the things that the generator builds of them."""
+"""Binary trees as nested pairs, and the objects that the generator builds of them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Node = Any
 
 @dataclass(frozen=True)
 class Box:
-    """x runs to the right, y up, and z to the front."""
+    """An axis-aligned box: x runs to the right, y up, and z to the front."""
 
     x: Range
     y: Range
@@ -30,7 +30,7 @@ class Mention:
     """What a description may say of the parts of one type."""
 
     nouns: Sequence[str]
-    """Synonyms, in the singular. One may have two words."""
+    """Synonyms for the part, in the singular. A synonym may have two words."""
     count: int
     adjectives: Sequence[str] = ()
 
@@ -39,18 +39,22 @@ class Thing(NamedTuple):
     kind: Mention
     parts: Node
     groups: Sequence[Sequence[Mention]]
-    """From the top down. In a group, the later mentions belong to the first."""
+    """The mentions, grouped from the top of the object down. A group's later mentions are details of its first."""
 
 
 def join(*nodes: Node) -> Node:
-    """Branching to the right, with whatever is None left out."""
+    """Join nodes into a right-branching tree, leaving out any that is None."""
     present = [node for node in nodes if node is not None]
     return (present[0], join(*present[1:])) if len(present) > 1 else next(iter(present), None)
 
 
 def in_pairs(nodes: Sequence[Node]) -> Node:
-    """Like parts are paired, as the front legs and the back legs are, and then so are the pairs."""
-    return in_pairs([join(*nodes[at : at + 2]) for at in range(0, len(nodes), 2)]) if len(nodes) > 2 else join(*nodes)
+    """Pair neighbouring nodes, such as the front legs and the back legs, and then pair the pairs."""
+    return (
+        in_pairs([join(*nodes[start : start + 2]) for start in range(0, len(nodes), 2)])
+        if len(nodes) > 2
+        else join(*nodes)
+    )
 
 
 def leaves(node: Node) -> list[Any]:
@@ -64,7 +68,7 @@ def pruned(node: Node, keep: Callable[[Any], bool]) -> Node:
 
 
 def reordered(chance: Random, node: Node) -> Node:
-    """Either of two unlike components may come first, so a part's place in the sequence says little."""
+    """Swap unlike siblings at random, so that a part's position in the sequence says little."""
     if type(node) is not tuple:
         return node
     left, right = (reordered(chance, child) for child in node)
@@ -73,7 +77,7 @@ def reordered(chance: Random, node: Node) -> Node:
 
 
 def spans(node: Node, first: int = 0) -> list[list[int]]:
-    """Inclusive, and the root last."""
+    """Return the tree's spans as inclusive [left, right] pairs, with the root last."""
     if type(node) is not tuple:
         return []
     left, right = node
