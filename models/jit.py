@@ -1,4 +1,4 @@
-"""Numba, which is optional: whatever it compiles also has a form in torch."""
+"""Optional compilation with Numba. Whatever it compiles also has a form in torch."""
 
 from collections.abc import Callable
 from functools import cache
@@ -29,7 +29,10 @@ def compiles_for(tensor: Tensor) -> bool:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compiled at its first call, and kept on disk. It may call only kernels of its own file, or that goes stale."""
+    """Compile a function with Numba at its first call, and cache it on disk.
+
+    A kernel may call only kernels of the same file, or its cache goes stale.
+    """
     import numba
 
     try:
@@ -39,5 +42,5 @@ def kernel(function: _Function) -> _Function:
 
 
 def array_of(tensor: Tensor) -> Array:
-    """Contiguous, since a kernel is compiled again for each other layout."""
+    """Return a tensor as a contiguous array, since Numba compiles a kernel again for each memory layout."""
     return tensor.detach().contiguous().numpy()

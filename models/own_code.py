@@ -1,4 +1,4 @@
-"""The code of a model from outside treesweep: its module, and those of its author's that it imports."""
+"""The source code of a model from outside treesweep: its module, and the author's modules that it imports."""
 
 import ast
 import sys
@@ -19,10 +19,10 @@ _SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 @dataclass(frozen=True)
 class Module:
     file: str | None
-    """None for a package that is a bare folder."""
+    """The path of the module's file, or None for a namespace package."""
     content: bytes
     folders: tuple[str, ...] | None
-    """Where a package's modules are."""
+    """The folders that hold a package's submodules, or None if the module is not a package."""
 
     @property
     def is_python(self) -> bool:
@@ -32,13 +32,13 @@ class Module:
         return ast.parse(self.content if self.is_python else "", self.file or "")
 
     def meaning(self) -> str:
-        """Without comments, docstrings and layout, which can then be changed at no cost."""
+        """Return the source without comments, docstrings and layout, so that editing those keeps the hash."""
         if not self.is_python:
             return self.content.hex()
         tree = self.tree()
         for node in ast.walk(tree):
             if isinstance(node, _SCOPES):
-                node.body = [own for own in node.body if not _is_docstring(own)]
+                node.body = [statement for statement in node.body if not _is_docstring(statement)]
         return ast.unparse(tree)
 
 
@@ -46,7 +46,7 @@ class Module:
 class Code:
     modules: Mapping[str, Module]
     libraries: frozenset[str]
-    """The other packages that it imports, whatever happens, and that this machine has."""
+    """The third-party packages that the code imports unconditionally and that this machine has."""
 
     def fingerprint(self) -> str:
         return digest({name: module.meaning() for name, module in self.modules.items()})
@@ -56,8 +56,11 @@ def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _imports(node: ast.AST, package: str, *, certain: bool = True) -> Iterator[tuple[str, bool]]:
-    """Each name that may be a module's, and whether it is outside every `if` and `try`. Functions are read too."""
+def _imported_names(node: ast.AST, package: str, *, certain: bool = True) -> Iterator[tuple[str, bool]]:
+    """Yield each imported name that may be a module, and whether its import is outside every `if` and `try`.
+
+    Imports inside functions are included.
+    """
     if isinstance(node, ast.Import):
         yield from ((alias.name, certain) for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -65,7 +68,9 @@ def _imports(node: ast.AST, package: str, *, certain: bool = True) -> Iterator[t
             base = resolve_name("." * node.level + (node.module or ""), package)
             yield from ((f"{base}.{alias.name}", certain) for alias in node.names)
     for child in ast.iter_child_nodes(node):
-        yield from _imports(child, package, certain=certain and not isinstance(node, ast.If | ast.Try | ast.Match))
+        yield from _imported_names(
+            child, package, certain=certain and not isinstance(node, ast.If | ast.Try | ast.Match)
+        )
 
 
 def find_package(name: str) -> ModuleSpec | None:
@@ -78,8 +83,8 @@ def find_package(name: str) -> ModuleSpec | None:
 def _folder_of(package: str) -> Path | None:
     if not (spec := find_package(package)):
         return None
-    places = list(spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else []))
-    return Path(places[0]).parent if places else None
+    locations = list(spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else []))
+    return Path(locations[0]).parent if locations else None
 
 
 def _read(spec: ModuleSpec) -> Module:
@@ -89,27 +94,32 @@ def _read(spec: ModuleSpec) -> Module:
 
 
 def read_code(kind: type) -> Code:
-    """By reading, not importing. An author's modules are those of the class's package, and any that lie beside it."""
-    waiting = [(base.__module__, True) for base in kind.__mro__ if is_outside_class(base)]
-    packages = {name.partition(".")[0] for name, _ in waiting}
-    # What lies beside an installed package is other people's.
-    homes = {home for home in map(_folder_of, packages) if home and not any(home.glob("*.dist-info"))}
+    """Collect a class's source code by following its import statements, without running them.
+
+    The author's modules are those of the class's package, and any that lie beside that package.
+    """
+    pending = [(base.__module__, True) for base in kind.__mro__ if is_outside_class(base)]
+    packages = {name.partition(".")[0] for name, _ in pending}
+    # The packages beside an installed package are third-party code.
+    source_roots = {root for root in map(_folder_of, packages) if root and not any(root.glob("*.dist-info"))}
     modules: dict[str, Module] = {}
     libraries = set()
-    for name, certain in waiting:  # the list grows as it is read
+    for name, certain in pending:  # the list grows as it is read
         package, *parts = name.split(".")
         if package in OUR_PACKAGES or not (spec := find_package(package)):
             continue
-        if package not in packages and _folder_of(package) not in homes:
+        if package not in packages and _folder_of(package) not in source_roots:
             libraries |= {package} if certain and package not in sys.stdlib_module_names else set()
             continue
-        own = package
+        module_name = package
         while spec:
-            if own not in modules:
-                modules[own] = module = _read(spec)
-                waiting += _imports(module.tree(), own if module.folders else own.rpartition(".")[0])
-            if not parts or not (folders := modules[own].folders):
+            if module_name not in modules:
+                modules[module_name] = module = _read(spec)
+                pending += _imported_names(
+                    module.tree(), module_name if module.folders else module_name.rpartition(".")[0]
+                )
+            if not parts or not (folders := modules[module_name].folders):
                 break
-            # By its last name alone, since its package may not have been imported.
-            spec, own = PathFinder.find_spec(parts[0], folders), f"{own}.{parts.pop(0)}"
+            # Find the submodule by its last name alone, since its package may not have been imported.
+            spec, module_name = PathFinder.find_spec(parts[0], folders), f"{module_name}.{parts.pop(0)}"
     return Code(modules, frozenset(libraries))

@@ -1,6 +1,6 @@
 """The families of models that a grid can name.
 
-One from outside treesweep is `MODULE:CLASS@HASH`, with a hash of its code. The family is part of a trial's id and is
+An outside model's family is `MODULE:CLASS@HASH`, with a hash of its code. The family is part of a trial's id and is
 stored with it, so an edited model is trained anew, and a stored sweep still finds its trials.
 """
 
@@ -38,16 +38,16 @@ def is_outside(family: str) -> bool:
 
 
 def path_of(family: str) -> str:
-    """Without its hash."""
+    """Return a family's `MODULE:CLASS`, without its hash."""
     return family.partition("@")[0]
 
 
 def config_class(family: str) -> type[ModelConfig]:
-    """`family` is what `family_named` gave, now or when a sweep was stored."""
+    """Return the config class of a family, as `family_named` returns it or a stored sweep records it."""
     if family in FAMILIES:
         module, _, name = FAMILIES[family].partition(":")
-        found: type[ModelConfig] = getattr(import_module(module), name)
-        return found
+        built_in: type[ModelConfig] = getattr(import_module(module), name)
+        return built_in
     if ":" not in family:
         raise InputError(f"{unknown('model', family, FAMILIES)}. A later treesweep may have it")
     _, kind = import_class(path := path_of(family))
@@ -63,7 +63,7 @@ def model_names() -> list[str]:
 
 
 def _path_of_entry_point(name: str) -> str:
-    paths = sorted({own.value for own in entry_points(group=ENTRY_POINTS) if own.name.lower() == name.lower()})
+    paths = sorted({entry.value for entry in entry_points(group=ENTRY_POINTS) if entry.name.lower() == name.lower()})
     if not paths:
         raise InputError(f"{unknown('model', name, model_names())}, or give MODULE:CLASS")
     if len(paths) > 1:
@@ -72,23 +72,23 @@ def _path_of_entry_point(name: str) -> str:
 
 
 def _config_that_builds(model: type, module: ModuleType, path: str) -> type:
-    """For one who names the `Model`: the config beside it whose `build` names it too."""
+    """Return the config class beside a `Model` class whose `build` refers to that class."""
     configs = {
-        own: None
-        for place in (module, sys.modules[model.__module__])
-        for own in vars(place).values()
-        if isinstance(own, type) and issubclass(own, ModelConfig) and is_outside_class(own)
-        if inspect.isfunction(build := inspect.unwrap(own.build)) and model.__name__ in build.__code__.co_names
+        config: None
+        for namespace in (module, sys.modules[model.__module__])
+        for config in vars(namespace).values()
+        if isinstance(config, type) and issubclass(config, ModelConfig) and is_outside_class(config)
+        if inspect.isfunction(build := inspect.unwrap(config.build)) and model.__name__ in build.__code__.co_names
     }
     if len(configs) != 1:
-        found = ", ".join(f"{own.__module__}:{own.__name__}" for own in configs)
-        remedy = f"Choose from: {found}" if configs else "Name the subclass of models.config.ModelConfig that builds it"
+        paths = ", ".join(f"{config.__module__}:{config.__name__}" for config in configs)
+        remedy = f"Choose from: {paths}" if configs else "Name the subclass of models.config.ModelConfig that builds it"
         raise InputError(f"the model {path} is a Model, and a grid needs its config. {remedy}")
     return next(iter(configs))
 
 
 def _defining_path(path: str) -> str:
-    """The same for every way to name a class."""
+    """Return the `MODULE:CLASS` at which a config is defined, whichever alias or `Model` class `path` names."""
     module, kind = import_class(path)
     if not issubclass(kind, ModelConfig):
         from models.api import Model
@@ -102,12 +102,15 @@ def _defining_path(path: str) -> str:
 
 
 def family_named(name: str) -> str:
-    """Of a built-in name, an entry point's, or `MODULE:CLASS`, with its code as it is now, unless `@HASH` follows."""
+    """Return the family for a built-in name, an entry point's name, or `MODULE:CLASS`.
+
+    An outside model's hash is that of its current code, unless the name ends in `@HASH`.
+    """
     if name.lower() in FAMILIES:
         return name.lower()
     name, at, pinned = name.partition("@")
     path = _defining_path(name if ":" in name else _path_of_entry_point(name))
-    if built_in := next((family for family, own in FAMILIES.items() if own == path), None):
+    if built_in := next((family for family, class_path in FAMILIES.items() if class_path == path), None):
         return built_in
     if at and not re.fullmatch(f"[0-9a-f]{{{_HASH_DIGITS}}}", pinned):
         raise InputError(f"the model {path}: after @ come the {_HASH_DIGITS} digits of a hash, as in its trial.json")
@@ -121,5 +124,5 @@ def family_named(name: str) -> str:
 
 
 def code_of(family: str) -> Code:
-    """As it was when the family was named, so that what is trained is what was hashed, though its files be edited."""
+    """Return a family's code as `family_named` read it, so that a later edit cannot change what is trained."""
     return _CODE[family] if family in _CODE else read_code(config_class(family))

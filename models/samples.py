@@ -16,15 +16,15 @@ _ITEMS, _WORDS, _FEATURES, _VECTOR_SIZE, _TEXT_SIZE, _PART_TYPES = 32, 60, 64, 3
 
 
 def sample_for(config: ModelConfig, *, objects: bool) -> tuple[Split, Inputs]:
-    """Captions with image features, or descriptions of objects with part images."""
-    chance = np.random.default_rng(0)
-    lengths, counts = chance.integers(2, 13, _ITEMS), chance.integers(2, 7, _ITEMS)
-    sentences = Sentences(chance.integers(len(SPECIAL_WORDS), _WORDS, lengths.sum(), dtype=np.int32), lengths)
-    vectors = chance.standard_normal((_WORDS, _VECTOR_SIZE), dtype=np.float32)
-    texts = chance.standard_normal((_ITEMS, _TEXT_SIZE), dtype=np.float32) if config.uses_text_features else None
+    """Return random captions with image features, or, with `objects`, descriptions of objects with part images."""
+    rng = np.random.default_rng(0)
+    lengths, counts = rng.integers(2, 13, _ITEMS), rng.integers(2, 7, _ITEMS)
+    sentences = Sentences(rng.integers(len(SPECIAL_WORDS), _WORDS, lengths.sum(), dtype=np.int32), lengths)
+    vectors = rng.standard_normal((_WORDS, _VECTOR_SIZE), dtype=np.float32)
+    texts = rng.standard_normal((_ITEMS, _TEXT_SIZE), dtype=np.float32) if config.uses_text_features else None
     split, inputs = Split(sentences, texts=texts), Inputs(_WORDS, 0, vectors, text_size=_TEXT_SIZE).for_model(config)
     if not objects:
-        images = Images(chance.standard_normal((_ITEMS, _FEATURES), dtype=np.float32), np.arange(_ITEMS))
+        images = Images(rng.standard_normal((_ITEMS, _FEATURES), dtype=np.float32), np.arange(_ITEMS))
         return replace(split, images=images), replace(inputs, image_size=_FEATURES)
     chairs = Objects(np.arange(_ITEMS).astype(str), np.full(_ITEMS, "chair"), counts, counts.cumsum() - counts)
     # Random images are drawn as they are read, so there is no file.

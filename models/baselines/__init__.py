@@ -1,1 +1,2 @@
-"""Trees that need no training."""
+"""Baseline parsers, which need no training.
+They give left-branching, right-branching, balanced or random trees."""

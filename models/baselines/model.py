@@ -17,11 +17,11 @@ def _balanced(start: int, end: int) -> list[Span]:
     return [(start, end), *_balanced(start, middle), *_balanced(middle, end)]
 
 
-def _random_merges(length: int, chance: random.Random) -> list[Span]:
+def _random_merges(length: int, rng: random.Random) -> list[Span]:
     edges = list(range(length + 1))
     spans = []
     while len(edges) > 2:
-        left = chance.randrange(len(edges) - 2)
+        left = rng.randrange(len(edges) - 2)
         del edges[left + 1]
         spans.append((edges[left], edges[left + 1]))
     return spans

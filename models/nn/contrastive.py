@@ -8,7 +8,7 @@ from torch import Tensor
 def contrastive_loss(
     sentences: Float[Tensor, "batch joint"], objects: Float[Tensor, "batch joint"], *, margin: float
 ) -> Float[Tensor, ""]:
-    """Eq. 16 of Hong et al. (2021), divided by the size of the batch, as the other terms of Eq. 17 are."""
+    """Return the hinge loss of Hong et al. (2021), Eq. 16, divided by the batch size as Eq. 17's other terms are."""
     scores = sentences @ objects.T
     matched = scores.diagonal()
     hinges = (scores - matched + margin).relu() + (scores - matched[:, None] + margin).relu()

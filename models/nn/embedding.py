@@ -7,12 +7,15 @@ from torch import Tensor, nn
 
 
 class LazyEmbedding(nn.Embedding):
-    """Rows are up to date when they are looked up, saved or copied, and after `eval`. Else `weight` may lag."""
+    """An embedding whose `weight` may lag behind the optimiser.
+
+    Rows are brought up to date when they are looked up, saved or copied, and by `eval`.
+    """
 
     def __init__(self, words: int, width: int) -> None:
         super().__init__(words, width, sparse=True)
         self.replay: Callable[[Tensor | None], None] | None = None
-        """Set by an optimiser that owes updates. It applies them to the given rows, or to all."""
+        """The optimiser's callback that applies its deferred updates to the given rows, or to all."""
         self.register_state_dict_pre_hook(_catch_up)  # type: ignore[no-untyped-call]
         self.register_load_state_dict_pre_hook(_catch_up)  # type: ignore[no-untyped-call]
 

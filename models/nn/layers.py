@@ -1,4 +1,4 @@
-"""Small layers."""
+"""Small layers, and helpers for padding and initialisation."""
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -20,7 +20,7 @@ def pad_rows(rows: Float[Tensor, "row feature"], counts: Int[Tensor, " batch"]) 
 
 
 def mean_rows(rows: Float[Tensor, "row feature"], counts: Int[Tensor, " batch"]) -> Float[Tensor, "batch feature"]:
-    return torch.stack([own.mean(0) for own in rows.split(counts.tolist())])
+    return torch.stack([group.mean(0) for group in rows.split(counts.tolist())])
 
 
 class Residual(nn.Module):
@@ -37,7 +37,7 @@ def residual_network(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 
 
 class BiLSTM(nn.Module):
-    """Each direction reads the padding last, so it has no effect, and the fused kernels need no packing."""
+    """A bidirectional LSTM in which both directions read the padding last, so the fused kernels need no packing."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()

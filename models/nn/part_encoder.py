@@ -26,26 +26,26 @@ class PartEncoder(nn.Module):
         self._chunk = max(16, _PIXELS_AT_ONCE // config.image_side**2)
 
     def forward(self, images: Float[Tensor, "part 1 side side"]) -> Float[Tensor, "part feature"]:
-        if self.training and len(images) == 1:  # batch normalisation needs two
+        if self.training and len(images) == 1:  # batch normalisation needs two images
             return self.forward(images.repeat(2, 1, 1, 1))[:1]
         features: Tensor = self.resnet(images.contiguous(memory_format=torch.channels_last)).pooler_output.flatten(1)
         return features
 
     @torch.no_grad()
     def stream(self, split: Split) -> Iterator[Float[Tensor, "part feature"]]:
-        """The features of every part of a split, some at a time. It leaves the encoder in evaluation mode."""
+        """Yield the features of every part of a split, in chunks. This leaves the encoder in evaluation mode."""
         assert split.objects
         self.eval()
-        numbers, device = split.objects.images(), next(self.parameters()).device
-        for first in range(0, len(numbers), self._chunk):
-            images = part_images(split, numbers[first : first + self._chunk], device)
-            # Always as many, so that the same kernels run, and rounding does not depend on the other images.
+        image_ids, device = split.objects.images(), next(self.parameters()).device
+        for first in range(0, len(image_ids), self._chunk):
+            images = part_images(split, image_ids[first : first + self._chunk], device)
+            # Pad to a full chunk, so that the same kernels run, and rounding does not depend on the other images.
             yield self(nn.functional.pad(images, (0, 0, 0, 0, 0, 0, 0, self._chunk - len(images))))[: len(images)]
 
     def of_parts(self, split: Split) -> Float[Tensor, "part feature"]:
         return torch.cat(list(self.stream(split)))
 
     def of_objects(self, split: Split) -> Float[Tensor, "object feature"]:
-        """The mean over each object's parts."""
+        """Return each object's features: the mean over its parts."""
         assert split.objects
         return mean_rows(self.of_parts(split), torch.tensor(split.objects.counts))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class EncoderConfig(ModelConfig):
     image_side: Annotated[int, Field(ge=16, le=1024)] = 256
     encoder_width: Annotated[int, Field(ge=1, le=256)] = 64
-    """The channels of the ResNet-18's first stage. Its features are eight times as many."""
+    """The number of channels in the ResNet-18's first stage. The encoder gives eight times as many features."""
 
     @property
     def part_side(self) -> int | None:

@@ -1,4 +1,4 @@
-"""A model's own, smaller vocabulary."""
+"""A model's vocabulary, cut down to the commonest words."""
 
 import numpy as np
 import torch

@@ -11,7 +11,7 @@ _Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class ONLSTMConfig(ModelConfig):
-    """The sizes and dropout rates are Shen et al.'s."""
+    """The settings of ON-LSTM. The default sizes and dropout rates are Shen et al.'s."""
 
     training: ClassVar[TrainSettings | None] = TrainSettings(
         batch_size=32, similar="words", learning_rate=2e-3, clip_norm=0.25, max_length=45
@@ -28,7 +28,7 @@ class ONLSTMConfig(ModelConfig):
     output_dropout: _Rate = 0.45
     weight_dropout: _Rate = 0.45
     splitting: Literal["original", "unbiased"] = "original"
-    """The original decoder cannot give some trees, and leans right (Dyer et al. 2019)."""
+    """The tree decoder. The original one cannot give some trees, and is biased to the right (Dyer et al. 2019)."""
 
     @property
     def name(self) -> str:

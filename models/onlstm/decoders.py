@@ -1,4 +1,4 @@
-"""Trees from a distance for each word, top down. A tie goes to the earlier word."""
+"""Top-down decoders from a syntactic distance for each word to a tree. A tie goes to the earlier word."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,10 @@ from data_pipelines.brackets import Span
 
 
 def original(distances: Sequence[float]) -> list[Span]:
-    """The word with the greatest distance joins all that follows it, so `(a b) c` cannot be a right child."""
+    """Decode as Shen et al. do: the word with the greatest distance joins all that follows it.
+
+    So `(a b) c` cannot be a right child.
+    """
     spans = []
     pending = [(0, len(distances))]
     for start, end in pending:
@@ -18,7 +21,7 @@ def original(distances: Sequence[float]) -> list[Span]:
 
 
 def unbiased(distances: Sequence[float]) -> list[Span]:
-    """A word's distance is that of the gap before it, and a span splits at its widest gap. Every tree can result."""
+    """Split each span at its widest gap, a word's distance being that of the gap before it. Any tree can result."""
     spans = [(0, len(distances))] if len(distances) > 1 else []
     for start, end in spans:
         gap = max(range(start + 1, end), key=distances.__getitem__)

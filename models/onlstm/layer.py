@@ -15,20 +15,20 @@ class OrderedLayer(nn.Module):
     def forward(
         self, inputs: Float[Tensor, "batch word input"]
     ) -> tuple[Float[Tensor, "batch word hidden"], Float[Tensor, "batch word"]]:
-        """The states, and how much of the memory each word erases."""
+        """Return the hidden states, and each word's syntactic distance: how much of the memory it erases."""
         recurrent = nn.functional.dropout(self.recurrent.weight, self.weight_dropout, self.training).T
         cell = inputs.new_zeros(len(inputs), self.chunks, self.chunk)
         state = cell.flatten(1)
         states, distances = [], []
         for from_word in self.input(inputs).unbind(1):
             masters, gates = torch.addmm(from_word, state, recurrent).tensor_split([2 * self.chunks], 1)
-            keep, skip = masters.unflatten(1, (2, -1)).softmax(2).cumsum(2)[..., None].unbind(1)  # Eq. 9
-            write = 1 - skip  # Eq. 10
-            forget, admit, show, new = gates.unflatten(1, (4, self.chunks, self.chunk)).unbind(1)
-            both = keep * write  # Eq. 11
-            cell = (forget.sigmoid() * both + keep - both) * cell  # Eq. 12 and 14
-            cell = cell + (admit.sigmoid() * both + write - both) * new.tanh()  # Eq. 13 and 14
-            state = (show.sigmoid() * cell.tanh()).flatten(1)
+            master_forget, cumulative = masters.unflatten(1, (2, -1)).softmax(2).cumsum(2)[..., None].unbind(1)  # Eq. 9
+            master_input = 1 - cumulative  # Eq. 10
+            forget_gate, input_gate, output_gate, candidate = gates.unflatten(1, (4, self.chunks, self.chunk)).unbind(1)
+            overlap = master_forget * master_input  # Eq. 11
+            cell = (forget_gate.sigmoid() * overlap + master_forget - overlap) * cell  # Eq. 12 and 14
+            cell = cell + (input_gate.sigmoid() * overlap + master_input - overlap) * candidate.tanh()  # Eq. 13 and 14
+            state = (output_gate.sigmoid() * cell.tanh()).flatten(1)
             states.append(state)
-            distances.append(self.chunks - keep.sum((1, 2)))  # Eq. 15
+            distances.append(self.chunks - master_forget.sum((1, 2)))  # Eq. 15
         return torch.stack(states, 1), torch.stack(distances, 1)

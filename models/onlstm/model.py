@@ -29,7 +29,7 @@ class ONLSTM(Model):
         super().__init__()
         self.config = config
         self.words = CommonWords(inputs.vocabulary_size, config.max_words)
-        # Also the weights of the output layer.
+        # The output layer shares these weights.
         self.embedding = nn.Embedding(self.words.size, config.word_size)
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
         self.bias = nn.Parameter(torch.zeros(self.words.size))
@@ -43,25 +43,25 @@ class ONLSTM(Model):
         self.words.count(train.sentences)
         super().start(train, stages)
 
-    def _dropped(self, states: Tensor, rate: float) -> Tensor:
-        """The same units at every position."""
+    def _locked_dropout(self, states: Tensor, rate: float) -> Tensor:
+        """Apply dropout to the same units at every position."""
         return states * dropout(torch.ones_like(states[:, :1]), rate, self.training)
 
     def _run(self, words: Tensor, layers: int) -> tuple[Tensor, Tensor]:
         states = self.embedding(pad(words, (1, 0), value=START))
         for number in range(layers):
             rate = self.config.hidden_dropout if number else self.config.input_dropout
-            states, distances = self.layers[number](self._dropped(states, rate))
+            states, distances = self.layers[number](self._locked_dropout(states, rate))
         return states, distances[:, 1:]
 
     def _next_words(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """The scores of every word at each position, and the word that does come next."""
+        """Return the logits over the vocabulary at each position, and the word that comes next."""
         words = self.words(tokens)
-        states = self._dropped(self._run(words, self.config.layers)[0], self.config.output_dropout)
-        following = pad(words, (0, 1))
-        following[torch.arange(len(words)), lengths] = END
-        real = real_positions(lengths + 1, following)
-        return linear(states[real], self.embedding.weight, self.bias), following[real]
+        states = self._locked_dropout(self._run(words, self.config.layers)[0], self.config.output_dropout)
+        targets = pad(words, (0, 1))
+        targets[torch.arange(len(words)), lengths] = END
+        real = real_positions(lengths + 1, targets)
+        return linear(states[real], self.embedding.weight, self.bias), targets[real]
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         return {"loss": cross_entropy(*self._next_words(batch.tokens, batch.lengths))}
@@ -80,14 +80,14 @@ class ONLSTM(Model):
 
     @torch.no_grad()
     def _distances(self, sentences: Sentences) -> list[list[float]]:
-        # In double precision, so that the rounding that batch mates cause is too small to change a tree.
-        twin = deepcopy(self).double().eval()
-        found: list[list[float]] = [[] for _ in sentences.lengths]
+        # Double precision makes the rounding that depends on the rest of the batch too small to change a tree.
+        double_model = deepcopy(self).double().eval()
+        distances: list[list[float]] = [[] for _ in sentences.lengths]
         for rows, tokens in self._batches(sentences):
-            words = twin.words(tokens)
-            for row, own in zip(rows, twin._run(words, self.config.parsing_layer)[1].tolist(), strict=True):
-                found[row] = own[: sentences.lengths[row]]
-        return found
+            words = double_model.words(tokens)
+            for row, padded in zip(rows, double_model._run(words, self.config.parsing_layer)[1].tolist(), strict=True):
+                distances[row] = padded[: sentences.lengths[row]]
+        return distances
 
     def parse(self, sentences: Sentences) -> Brackets:
         decoder = _DECODERS[self.config.language_output]

@@ -34,8 +34,8 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
         return self.image_side if self.grounded else None
 
     def as_trained(self) -> Self:
-        read = LanguageSettings.model_fields.keys() - {"span_lstm"}
-        return self if self.grounded else type(self)(**self.model_dump(include=read))
+        used_fields = LanguageSettings.model_fields.keys() - {"span_lstm"}
+        return self if self.grounded else type(self)(**self.model_dump(include=used_fields))
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         return super().conflict(inputs) if self.grounded and inputs and inputs.part_types else None

@@ -37,13 +37,16 @@ class LanguageGrammar(nn.Module):
         self.posterior = _Posterior(settings, self.words.size) if self.latent_size else None
 
     def lexicon(self, latent: Float[Tensor, "batch latent"]) -> Float[Tensor, "batch preterminal word"]:
-        """Eq. 5, in logarithms."""
+        """Return the log probability that each preterminal emits each word (Eq. 5)."""
         return torch.log_softmax(self.emission(with_latent(self.preterminals, latent)), 2)
 
     def _emission_in_pieces(
         self, words: Int[Tensor, "batch item"], latent: Float[Tensor, "batch latent"]
     ) -> Float[Tensor, "batch item preterminal"]:
-        """With no gradient to keep them for, the lexicons need never be whole, and each piece fits a cache."""
+        """Return the words' emission log probabilities, normalising over the vocabulary a piece at a time.
+
+        With no gradient to take, the whole lexicon need never be held, and each piece fits in a CPU's cache.
+        """
         output = self.emission[-1]
         assert isinstance(output, nn.Linear)
         hidden: Tensor = self.emission[:-1](with_latent(self.preterminals, latent))
@@ -55,7 +58,7 @@ class LanguageGrammar(nn.Module):
     def forward(
         self, tokens: Int[Tensor, "batch item"], lengths: Int[Tensor, " batch"]
     ) -> tuple[Potentials, Float[Tensor, " #batch"]]:
-        """With the KL term of Eq. 7. z is drawn in training, and is otherwise its mean."""
+        """Return the potentials and the KL term of Eq. 7. z is sampled in training, and is otherwise its mean."""
         words = self.words(tokens)
         posterior = self.posterior(words, lengths) if self.posterior else self.preterminals.new_zeros(1, 0)
         latent, divergence = draw_latent(posterior, sample=self.training)

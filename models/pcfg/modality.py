@@ -20,20 +20,21 @@ from models.structs.mbr import best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
 
 Padded = Callable[[NDArray[np.int64]], Tensor]
-"""Gives the tokens, or the part features, of some rows."""
+"""A function from row numbers to those rows' padded tokens or part features."""
 
-_MOST_ROWS, _MOST_CELLS = 32, 32 * 24**2
-_MOST_RULE_BYTES = 8 << 20
-# For each item. Single precision moves all of a sequence's marginals together by under a twentieth of this.
+_MAX_ROWS, _MAX_CELLS = 32, 32 * 24**2
+_MAX_RULE_BYTES = 8 << 20
+# The lead over the next best tree, per item, at which an MBR tree found in single precision is kept.
+# Single precision moves all of a sequence's marginals together by under a twentieth of this.
 _CLEAR_LEAD = 1e-4
-_TRIAL_ROWS, _LEAST_CLEAR_SHARE = 128, 0.25
+_PROBE_ROWS, _MIN_CLEAR_SHARE = 128, 0.25
 
 
 class Fit(NamedTuple):
     negative_elbo: Float[Tensor, ""]
     divergence: Float[Tensor, ""]
     vectors: Float[Tensor, "batch joint"]
-    """With no columns if there is no span encoder."""
+    """Each sequence's vector in the joint space. It has no columns if there is no span encoder."""
 
 
 class Decoded(NamedTuple):
@@ -41,19 +42,21 @@ class Decoded(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-class _Parsed(NamedTuple):
-    twin: "Modality"
+class _ScoredBatch(NamedTuple):
+    modality: "Modality"
     rows: NDArray[np.int64]
     inputs: Tensor
     potentials: Potentials
     divergence: Tensor
 
 
-def _similar_rows(lengths: NDArray[np.int64], skipped: Collection[int], most: int) -> Iterator[NDArray[np.int64]]:
+def _batches_by_length(
+    lengths: NDArray[np.int64], skipped: Collection[int], max_rows: int
+) -> Iterator[NDArray[np.int64]]:
     order = (-lengths).argsort(kind="stable")
     order = order[~np.isin(order, list(skipped))]
     while len(order):
-        rows, order = np.split(order, [np.clip(_MOST_CELLS // lengths[order[0]] ** 2, 1, most)])
+        rows, order = np.split(order, [np.clip(_MAX_CELLS // lengths[order[0]] ** 2, 1, max_rows)])
         yield rows
 
 
@@ -72,7 +75,7 @@ class Modality(nn.Module):
         return expected_direction(self.spans(inputs, lengths, marginals), weights)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Fit:
-        """Eq. 7 or Eq. 10, as a mean over the batch, and the sequences' halves of Eq. 15."""
+        """Return the batch's mean loss (Eq. 7 or Eq. 10), its mean KL term, and each sequence's vector for Eq. 15."""
         potentials, divergence = self.grammar(inputs, lengths)
         chart = inside(potentials, second_order=self.spans is not None)
         vectors = chart.log_z.new_empty(len(lengths), 0)
@@ -86,63 +89,68 @@ class Modality(nn.Module):
 
     def _batches(
         self, padded: Padded, lengths: NDArray[np.int64], dtype: torch.dtype, skipped: Collection[int] = ()
-    ) -> Iterator[_Parsed]:
-        """In double precision, the rounding that batch mates cause is too small to change a tree."""
+    ) -> Iterator[_ScoredBatch]:
+        """Yield the potentials of the rows not in `skipped`, in batches of similar length, computed in `dtype`.
+
+        In double precision, the rounding that depends on the rest of the batch is too small to change a tree.
+        """
         if len(skipped) == len(lengths):
             return
         ready = not self.training and next(self.parameters()).dtype == dtype
-        twin = self if ready else deepcopy(self).to(dtype).eval()
+        modality = self if ready else deepcopy(self).to(dtype).eval()
         rules = next(module for module in self.modules() if isinstance(module, Rules))
         # A CPU is faster while the rule tables fit in its cache.
-        fitting = _MOST_RULE_BYTES // (rules.own_size * dtype.itemsize) if self._device.type == "cpu" else _MOST_ROWS
-        for rows in _similar_rows(lengths, skipped, min(max(fitting, 1), _MOST_ROWS)):
+        fitting = (
+            _MAX_RULE_BYTES // (rules.rules_per_sequence * dtype.itemsize) if self._device.type == "cpu" else _MAX_ROWS
+        )
+        for rows in _batches_by_length(lengths, skipped, min(max(fitting, 1), _MAX_ROWS)):
             inputs = padded(rows).to(self._device)
             inputs = inputs.to(dtype) if inputs.is_floating_point() else inputs
-            yield _Parsed(twin, rows, inputs, *twin.grammar(inputs, torch.from_numpy(lengths[rows])))
+            yield _ScoredBatch(modality, rows, inputs, *modality.grammar(inputs, torch.from_numpy(lengths[rows])))
 
     def _clear_trees(self, padded: Padded, lengths: NDArray[np.int64]) -> dict[int, list[Span]]:
-        """By row, the MBR trees that lead by so much in single precision that double would find them too."""
+        """Return, by row, the MBR trees that lead by so much in single precision that double would find them too."""
         trees, tried = {}, 0
         for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float32):
-            found = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
-            for row, (spans, lead) in zip(rows.tolist(), found, strict=True):
+            trees_and_leads = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
+            for row, (spans, lead) in zip(rows.tolist(), trees_and_leads, strict=True):
                 if lead > _CLEAR_LEAD * lengths[row]:
                     trees[row] = spans
             tried += len(rows)
-            if tried >= _TRIAL_ROWS and len(trees) < _LEAST_CLEAR_SHARE * tried:  # as in an untrained grammar
+            if tried >= _PROBE_ROWS and len(trees) < _MIN_CLEAR_SHARE * tried:  # as in an untrained grammar
                 break
         return trees
 
     @torch.no_grad()
     def decode(self, padded: Padded, lengths: NDArray[np.int64], *, align: bool = False) -> Decoded:
-        """z is at its mean. Unless `align` is set, there are no vectors."""
-        # Not on a GPU, whose single precision may be TF32.
+        """Return each sequence's tree, with z at its mean, and, if `align` is set, its vector in the joint space."""
+        # Single precision is tried first only on a CPU, since on a GPU it may be TF32.
         single_first = self._decoder == "mbr" and not align and self._device.type == "cpu"
         trees = self._clear_trees(padded, lengths) if single_first else {}
         vectors: dict[int, NDArray[np.float32]] = {}
-        for twin, rows, inputs, potentials, _ in self._batches(padded, lengths, torch.float64, set(trees)):
+        for modality, rows, inputs, potentials, _ in self._batches(padded, lengths, torch.float64, set(trees)):
             if self._decoder == "mbr" or align:
                 marginals = inside(potentials).marginals()
             if self._decoder == "mbr":
-                found = best_trees(marginals.sum(3).cpu().numpy(), lengths[rows])
+                batch_trees = best_trees(marginals.sum(3).cpu().numpy(), lengths[rows])
             else:
-                found = [[(start, end) for start, end, _ in nodes] for nodes in viterbi(potentials)]
-            trees.update(zip(rows.tolist(), found, strict=True))
+                batch_trees = [[(start, end) for start, end, _ in nodes] for nodes in viterbi(potentials)]
+            trees.update(zip(rows.tolist(), batch_trees, strict=True))
             if align:
-                own = twin._vectors(inputs, potentials.lengths, marginals).float().cpu().numpy()
-                vectors.update(zip(rows.tolist(), own, strict=True))
+                batch_vectors = modality._vectors(inputs, potentials.lengths, marginals).float().cpu().numpy()
+                vectors.update(zip(rows.tolist(), batch_vectors, strict=True))
         in_order = Brackets.from_spans(lengths, (trees[row] for row in sorted(trees)))
         return Decoded(in_order, np.array([vectors[row] for row in sorted(vectors)], dtype=np.float32))
 
     @torch.no_grad()
     def log_likelihood(self, padded: Padded, lengths: NDArray[np.int64]) -> float:
-        """Exact for a neural PCFG. For a compound one it is Eq. 7 with z at its mean."""
+        """Return the total log likelihood: exact for a neural PCFG, and Eq. 7 with z at its mean for a compound one."""
         batches = self._batches(padded, lengths, torch.float32)
-        return sum(float((inside(own.potentials).log_z - own.divergence).sum()) for own in batches)
+        return sum(float((inside(batch.potentials).log_z - batch.divergence).sum()) for batch in batches)
 
     @torch.no_grad()
     def derivations(self, padded: Padded, lengths: NDArray[np.int64]) -> list[Derivation]:
-        found: dict[int, Derivation] = {}
+        by_row: dict[int, Derivation] = {}
         for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float64):
-            found.update(zip(rows.tolist(), viterbi(potentials), strict=True))
-        return [found[row] for row in sorted(found)]
+            by_row.update(zip(rows.tolist(), viterbi(potentials), strict=True))
+        return [by_row[row] for row in sorted(by_row)]

@@ -27,7 +27,10 @@ class PCFG(SentenceModel):
 
 
 class GroundedPCFG(PCFG):
-    """Eq. 15 with the whole image as its one visual constituent. An object's image is the mean of its parts'."""
+    """A PCFG aligned by Eq. 15, with the whole image as the one visual constituent.
+
+    An object's image features are the mean of its parts' features.
+    """
 
     def __init__(self, config: PCFGConfig, inputs: Inputs) -> None:
         super().__init__(config, inputs)

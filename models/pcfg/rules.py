@@ -1,4 +1,4 @@
-"""What the grammars of words and of parts have in common. Equations are those of Hong et al. (2021)."""
+"""The rule networks that the grammars of words and of parts share. Equations are those of Hong et al. (2021)."""
 
 import torch
 from jaxtyping import Float
@@ -17,7 +17,7 @@ def with_latent(
 def draw_latent(
     posterior: Float[Tensor, "batch 2*latent"], *, sample: bool
 ) -> tuple[Float[Tensor, "batch latent"], Float[Tensor, " batch"]]:
-    """From a mean and a log variance: z, and the KL divergence from the standard normal prior."""
+    """Return z and its KL divergence from the standard normal prior, given a mean and a log variance."""
     mean, log_variance = posterior.tensor_split(2, 1)
     divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum(1) / 2
     return (mean + torch.randn_like(mean) * (log_variance / 2).exp() if sample else mean), divergence
@@ -33,8 +33,8 @@ class Rules(nn.Module):
         self.binary = nn.Linear(size, self.symbols**2)
         # Eq. 4 is linear in [w; z], so z's share is found once for each sequence, and w's once for the batch.
         self.binary_latent = nn.Linear(settings.latent_size, self.symbols**2, False) if settings.latent_size else None
-        self.own_size = nonterminals * self.symbols**2 if settings.latent_size else 1
-        """How many rules each sequence has to itself."""
+        self.rules_per_sequence = nonterminals * self.symbols**2 if settings.latent_size else 1
+        """The number of binary rule probabilities that are computed for each sequence, or 1 if all share them."""
 
     def forward(
         self, latent: Float[Tensor, "batch latent"]

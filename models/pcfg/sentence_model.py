@@ -1,4 +1,4 @@
-"""What every model with a grammar of sentences can do."""
+"""The base class of the models that have a grammar of sentences."""
 
 from collections.abc import Mapping
 
@@ -54,13 +54,15 @@ class SentenceModel(Model):
     def log_likelihood(self, sentences: Sentences) -> float:
         return self.language.log_likelihood(_tokens(sentences), sentences.lengths)
 
-    def _named(self, nodes: Derivation) -> LabelledTree:
-        phrases = len(self._grammar.rules.nonterminals)
-        names = [f"NT{n + 1}" if n < phrases else f"T{n - phrases + 1}" for n in range(self._grammar.rules.symbols)]
+    def _with_labels(self, nodes: Derivation) -> LabelledTree:
+        nonterminals = len(self._grammar.rules.nonterminals)
+        names = [
+            f"NT{n + 1}" if n < nonterminals else f"T{n - nonterminals + 1}" for n in range(self._grammar.rules.symbols)
+        ]
         return [(start, end, names[symbol]) for start, end, symbol in nodes]
 
     def labelled(self, sentences: Sentences) -> list[LabelledTree]:
-        return [self._named(nodes) for nodes in self.language.derivations(_tokens(sentences), sentences.lengths)]
+        return [self._with_labels(nodes) for nodes in self.language.derivations(_tokens(sentences), sentences.lengths)]
 
     @torch.no_grad()
     def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
@@ -68,4 +70,4 @@ class SentenceModel(Model):
         latent = torch.randn(1, grammar.latent_size, device=grammar.preterminals.device)
         root, binary = grammar.rules(latent)
         drawn = generate(root[0], binary[0], grammar.lexicon(latent)[0], max_length=max_length)
-        return drawn and (grammar.words.words[drawn[0]].tolist(), self._named(drawn[1]))
+        return drawn and (grammar.words.words[drawn[0]].tolist(), self._with_labels(drawn[1]))

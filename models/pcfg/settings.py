@@ -14,7 +14,7 @@ GRAMMAR_TRAINING = TrainSettings(batch_size=8, similar="words", beta1=0.75, clip
 
 class GrammarSettings(Settings):
     latent_size: Annotated[int, Field(ge=0, le=1024)] = 64
-    """0 gives a neural PCFG, whose rules are the same for every sequence."""
+    """The size of z. 0 gives a neural PCFG, whose rules are the same for every sequence."""
     symbol_size: Width = 256
     decoder: Decoder = "mbr"
 
@@ -23,11 +23,11 @@ class LanguageSettings(GrammarSettings):
     nonterminals: Symbols = 20
     preterminals: Symbols = 30
     max_words: Annotated[int, Field(ge=5)] = 10_000
-    """The commonest words of the training set are kept, and the rest read as unknown."""
+    """The vocabulary size. The commonest words of the training set are kept, and the rest read as unknown."""
     word_size: Width = 512
     lstm_size: Width = 512
     span_lstm: Literal["once", "per_span"] = "once"
-    """Eq. 12 runs the span encoder's BiLSTM once; the release runs it again on every span."""
+    """How often the span encoder's BiLSTM runs: once, as in Eq. 12, or on every span, as in the released code."""
 
 
 class JointSettings(Settings):
@@ -38,4 +38,4 @@ class JointSettings(Settings):
 class AlignmentSettings(JointSettings):
     contrastive_weight: NonNegativeFloat = 0.01
     aligned_spans: Literal["all", "short"] = "all"
-    """Eq. 15 aligns all; the release, the 2n shortest of a sequence of n."""
+    """The spans to align: all, as in Eq. 15, or the 2n shortest of a sequence of n, as in the released code."""

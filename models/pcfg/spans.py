@@ -1,4 +1,4 @@
-"""One vector for all the spans of a sequence.
+"""Span encoders, and the weighted sum that turns all the spans of a sequence into one vector.
 
 Eq. 15 is bilinear in unit vectors, so an alignment score is the product of two sums of spans, each span weighted by
 its marginal. Since only directions count, a sum over a span's items or labels serves as well as their mean.
@@ -28,14 +28,14 @@ def expected_direction(
 
 
 def shortest_spans(lengths: Int[Tensor, " batch"], items: int) -> Tensor:
-    """A mask of the first 2n spans of each sequence of n, by width and then by start."""
+    """Return a mask of the first 2n spans of each sequence of n, ordered by width and then by start."""
     first, length = torch.arange(items)[:, None], lengths[:, None, None]
     width = torch.arange(items) - first + 1
     return (width - 2) * length - (width - 2) * (width - 1) // 2 + first < 2 * length
 
 
 class WordSpans(nn.Module):
-    """Eq. 12, with an output for each nonterminal, mixed by the span's posterior over them."""
+    """The span encoder for words (Eq. 12), with an output for each nonterminal, mixed by the span's posterior."""
 
     def __init__(self, settings: LanguageSettings, words: CommonWords, joint_size: int) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class WordSpans(nn.Module):
     def _project(self, states: Tensor) -> Tensor:
         return torch.unflatten(self.output(states), -1, (-1, self.joint_size))
 
-    def _each_span(self, embedded: Tensor, labels: Tensor) -> Tensor:
+    def _encode_each_span(self, embedded: Tensor, labels: Tensor) -> Tensor:
         by_width = []
         for width in range(2, embedded.shape[1] + 1):
             spans = embedded.unfold(1, width, 1).mT.flatten(0, 1)
@@ -60,14 +60,14 @@ class WordSpans(nn.Module):
     ) -> Float[Tensor, "batch first last joint"]:
         embedded, labels = self.embedding(self.words(tokens)), _posteriors(marginals)
         if self.per_span:
-            return self._each_span(embedded, labels)
+            return self._encode_each_span(embedded, labels)
         outputs = self._project(self.lstm(embedded, lengths))
-        through = outputs.cumsum(1)
-        return (labels.transpose(1, 2) @ through).transpose(1, 2) - labels @ (through - outputs)
+        prefix_sums = outputs.cumsum(1)
+        return (labels.transpose(1, 2) @ prefix_sums).transpose(1, 2) - labels @ (prefix_sums - outputs)
 
 
 class PartSpans(nn.Module):
-    """Eq. 13."""
+    """The span encoder for parts (Eq. 13): the sum of the projected features of a span's parts."""
 
     def __init__(self, features: int, joint_size: int) -> None:
         super().__init__()
@@ -77,5 +77,5 @@ class PartSpans(nn.Module):
         self, features: Float[Tensor, "batch item feature"], lengths: Tensor, marginals: Tensor
     ) -> Float[Tensor, "batch first last joint"]:
         outputs: Tensor = self.output(features)
-        through = outputs.cumsum(1)
-        return through[:, None] - (through - outputs)[:, :, None]
+        prefix_sums = outputs.cumsum(1)
+        return prefix_sums[:, None] - (prefix_sums - outputs)[:, :, None]

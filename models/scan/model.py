@@ -14,7 +14,7 @@ from models.scan.views import random_crops
 
 
 class _Pretraining(Model):
-    """A batch is of parts, and not of objects."""
+    """The base of SimCLR and SCAN, which train on batches of parts and not of objects."""
 
     def __init__(self, config: PretrainingConfig) -> None:
         super().__init__()
@@ -27,17 +27,17 @@ class _Pretraining(Model):
         raise NotImplementedError
 
     def pair_loss(self, features: Tensor) -> dict[str, Tensor]:
-        """The parts come first, and then their partners."""
+        """Return the losses from the features of a batch's parts, followed by those of their partners."""
         raise NotImplementedError
 
     def losses(
         self, train: Split, settings: TrainSettings, *, seed: int, device: torch.device
     ) -> Iterator[dict[str, Tensor]]:
         assert train.objects
-        numbers = train.objects.images()
-        # Batches of one size, since both losses are poor on a few leftovers.
-        for parts in torch.randperm(len(numbers)).tensor_split(-(-len(numbers) // settings.batch_size)):
-            images = part_images(train, numbers[torch.cat([parts, self.partners(parts)]).numpy()], device)
+        image_ids = train.objects.images()
+        # The batches are of even size, since both losses are poor on a small last batch.
+        for parts in torch.randperm(len(image_ids)).tensor_split(-(-len(image_ids) // settings.batch_size)):
+            images = part_images(train, image_ids[torch.cat([parts, self.partners(parts)]).numpy()], device)
             yield self.pair_loss(self.encoder(random_crops(images, least_area=self._crop, flip=self._flip)))
 
 

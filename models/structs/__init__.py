@@ -1,4 +1,2 @@
-"""Dynamic programs over a PCFG in Chomsky normal form, apart from the networks that give its rules.
-
-A chart is indexed by a span's first and last item.
-"""
+"""Dynamic programs over a PCFG in Chomsky normal form: inside, outside, Viterbi, MBR and sampling.
+The networks that give the rules belong with their model families."""

@@ -1,4 +1,7 @@
-"""Move between a chart held as a tensor for each width and a square one."""
+"""Helpers for a chart that is held as a tensor for each width.
+
+A square chart is indexed by a span's first and last item.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +11,7 @@ from torch import Tensor
 
 
 def as_square(by_width: Sequence[Float[Tensor, "batch _start label"]]) -> Float[Tensor, "batch first last label"]:
-    """`by_width` runs from width 2. What is no span of two items or more is zero."""
+    """Return the square chart for tensors of width 2 and up. A cell that is no span of two items or more is zero."""
     batch, starts, labels = by_width[0].shape
     items = starts + 1
     first, last = torch.triu_indices(items, items, 1, device=by_width[0].device)
@@ -18,6 +21,6 @@ def as_square(by_width: Sequence[Float[Tensor, "batch _start label"]]) -> Float[
 
 
 def whole_spans(by_width: Sequence[Tensor], lengths: Int[Tensor, " batch"]) -> Float[Tensor, "batch label"]:
-    """The cell that covers each sequence; for a lone item, which has none, some other cell."""
+    """Return the cell that covers each whole sequence. A sequence of one item has none, and gets another cell."""
     prefixes = torch.stack([cells[:, 0] for cells in by_width], 1)
     return prefixes[torch.arange(len(lengths)), (lengths - 2).clamp_min(0)]

@@ -13,23 +13,23 @@ from models.structs.potentials import Potentials
 Derivation = list[tuple[int, int, int]]
 """The start, end and symbol of each node, leaves included."""
 
-# On this grid sums are exact, so derivations with the same rules tie exactly, whatever their batch mates.
+# Scores are rounded to a grid on which sums are exact, so derivations with the same rules tie in any batch.
 _RESOLUTION = 2**24
 
 
 def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Tensor]) -> list[Derivation]:
     batch, items, preterminals = potentials.emission.shape
-    phrases, lengths = potentials.nonterminals, potentials.lengths.to(potentials.emission.device)
-    symbols, rules = phrases + preterminals, potentials.binary.expand(batch, -1, -1, -1)
-    # Both are indexed by sequence, start and width.
+    nonterminals, lengths = potentials.nonterminals, potentials.lengths.to(potentials.emission.device)
+    symbols, rules = nonterminals + preterminals, potentials.binary.expand(batch, -1, -1, -1)
+    # `chart` and `labels` are indexed by sequence, start and width.
     chart = potentials.emission.new_full((batch, items, items + 1, symbols), IMPOSSIBLE)
     labels = torch.full(chart.shape[:3], -1, device=chart.device)
-    chart[:, :, 1, phrases:] = potentials.leaves()
+    chart[:, :, 1, nonterminals:] = potentials.leaves()
     tops = chart[:, 0, 1].clone()
     if items > 1:
         cells = log_chart(potentials, reduce)
-        for width, own in enumerate(cells, start=2):
-            chart[:, : items - width + 1, width, :phrases] = own
+        for width, width_cells in enumerate(cells, start=2):
+            chart[:, : items - width + 1, width, :nonterminals] = width_cells
         roots = pad(whole_spans(cells, potentials.lengths) + potentials.root, (0, preterminals), value=IMPOSSIBLE)
         tops = torch.where(lengths[:, None] > 1, roots, tops)
     labels[torch.arange(batch), 0, lengths] = choose(tops)
@@ -44,19 +44,19 @@ def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Te
         labels[row, start, split] = choice // symbols % symbols
         labels[row, start + split, width - split] = choice % symbols
     return [
-        [(start, start + width, int(own[start, width])) for start, width in (own >= 0).nonzero().tolist()]
-        for own in labels.cpu()
+        [(start, start + width, int(row_labels[start, width])) for start, width in (row_labels >= 0).nonzero().tolist()]
+        for row_labels in labels.cpu()
     ]
 
 
 @torch.no_grad()
 def viterbi(potentials: Potentials) -> list[Derivation]:
-    """The most probable derivation of each sequence."""
+    """Return the most probable derivation of each sequence."""
     rounded = potentials.map(lambda values: (values.double() * _RESOLUTION).round() / _RESOLUTION)
     return _trace(rounded, torch.amax, lambda scores: scores.argmax(1))
 
 
 @torch.no_grad()
 def sample_derivations(potentials: Potentials) -> list[Derivation]:
-    """A derivation of each sequence, drawn from torch's global random stream by its posterior probability."""
+    """Sample a derivation of each sequence from its posterior, using torch's global random stream."""
     return _trace(potentials, torch.logsumexp, lambda scores: scores.softmax(1).multinomial(1)[:, 0])

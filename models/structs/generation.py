@@ -14,24 +14,27 @@ def generate(
     *,
     max_length: int,
 ) -> tuple[list[int], Derivation] | None:
-    """From log probabilities, and torch's global random stream. None if it grows past `max_length`."""
-    phrases, symbols = binary.shape[:2]
+    """Sample a sequence's word ids and derivation, or return None if it grows past `max_length`.
+
+    The rules are log probabilities, and the draws come from torch's global random stream.
+    """
+    nonterminals, symbols = binary.shape[:2]
 
     def draw(log_probabilities: Tensor) -> int:
         return int(torch.multinomial(log_probabilities.flatten().exp(), 1))
 
     words: list[int] = []
     nodes: Derivation = []
-    # A symbol to expand, or, with its start, one whose children are done.
+    # An entry is a symbol to expand (start is None), or a symbol whose children are done, with its start.
     stack: list[tuple[int, int | None]] = [(draw(root), None)]
     length = 1
     while stack:
         symbol, start = stack.pop()
         if start is not None:
             nodes.append((start, len(words), symbol))
-        elif symbol >= phrases:
+        elif symbol >= nonterminals:
             nodes.append((len(words), len(words) + 1, symbol))
-            words.append(draw(lexicon[symbol - phrases]))
+            words.append(draw(lexicon[symbol - nonterminals]))
         elif (length := length + 1) > max_length:
             return None
         else:

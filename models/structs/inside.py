@@ -14,18 +14,18 @@ from models.structs.outside import Outside
 from models.structs.potentials import Potentials
 from models.structs.scaled_chart import ScaledChart, scaled_chart
 
-# A sum this many times the smallest number has lost nothing that its precision could show, even over 10,000 terms.
+# A sum this many times the smallest normal float has lost nothing visible to underflow, even over 10,000 terms.
 _HEADROOM = {torch.float32: 1e11, torch.float64: 1e21}
 
 
 @dataclass(frozen=True)
 class Inside(ABC):
     log_z: Float[Tensor, " batch"]
-    """The log of the sum over all trees. A lone item has no tree, and gets 0."""
+    """The log partition function: the log of the sum over all trees. A lone item has no tree, and gets 0."""
 
     @abstractmethod
     def marginals(self, *, differentiable: bool = False) -> Float[Tensor, "batch first last nonterminal"]:
-        """The probability that a span of two items or more is a constituent with each label."""
+        """Return the probability that each span of two items or more is a constituent with each label."""
 
 
 class _Scaled(NamedTuple):
@@ -41,7 +41,7 @@ def _has_tree(potentials: Potentials) -> Tensor:
 
 
 def _scaled(potentials: Potentials) -> _Scaled | None:
-    """In double precision if single underflows. None if that does too."""
+    """Run the scaled inside pass, in double precision if single underflows. Return None if double underflows too."""
     chart, root = scaled_chart(potentials), potentials.root.exp()
     total = (whole_spans(chart.cells, potentials.lengths) * root).sum(1)
     size = total.detach()
@@ -55,17 +55,17 @@ def _scaled(potentials: Potentials) -> _Scaled | None:
 
 @dataclass(frozen=True)
 class _ByAutograd(Inside):
-    """With derivatives of every order."""
+    """An inside pass whose marginals come from autograd, so it has derivatives of every order."""
 
     _cells: list[Tensor]
     _logarithmic: bool
 
     def marginals(self, *, differentiable: bool = False) -> Tensor:
         with torch.set_grad_enabled(differentiable):
-            shares = torch.autograd.grad(
+            gradients = torch.autograd.grad(
                 self.log_z, self._cells, torch.ones_like(self.log_z), retain_graph=True, create_graph=differentiable
             )
-            marginals = as_square(shares)
+            marginals = as_square(gradients)
             return (marginals if self._logarithmic else marginals * as_square(self._cells)).to(self.log_z.dtype)
 
 
@@ -83,7 +83,7 @@ def _by_autograd(potentials: Potentials, *, plain: bool = False) -> Inside:
 
 
 class _LogZ(torch.autograd.Function):
-    """Gives a chart that was filled without autograd its gradient."""
+    """Log Z of a chart that was filled without autograd, with the outside pass as its backward pass."""
 
     @staticmethod
     def forward(ctx: Any, scaled: _Scaled, root: Tensor, binary: Tensor, emission: Tensor) -> Tensor:
@@ -108,7 +108,10 @@ class _LogZ(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class _ByOutside(Inside):
-    """Quicker for first derivatives. For higher ones, the pass is run again under autograd."""
+    """An inside pass whose marginals come from the outside pass, which is quicker for first derivatives.
+
+    For higher derivatives, the inside pass is run again under autograd.
+    """
 
     _potentials: Potentials
     _scaled: _Scaled
@@ -122,7 +125,7 @@ class _ByOutside(Inside):
 
 
 def inside(potentials: Potentials, *, plain: bool = False, second_order: bool = False) -> Inside:
-    """Where the fast form would underflow, it is run again in double precision, and then the plain form is.
+    """Run the inside pass. If the scaled chart underflows, retry in double precision, and then in log space.
 
     `second_order` changes no result. It saves a pass if the marginals will be differentiated.
     """

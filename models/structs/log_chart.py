@@ -1,4 +1,4 @@
-"""The plain form: a chart of logarithms. With a sum it is the inside pass, and with a maximum, Viterbi's."""
+"""The plain chart, in log space. With logsumexp it is the inside pass, and with a maximum, Viterbi's."""
 
 from collections.abc import Callable
 
@@ -11,16 +11,16 @@ from models.structs.potentials import Potentials
 Reduce = Callable[[Tensor, int], Tensor]
 
 IMPOSSIBLE = -1e30
-"""Stands for log 0, whose gradient would be NaN."""
+"""A finite stand-in for log 0, whose gradient would be NaN."""
 
 
 def log_chart(potentials: Potentials, reduce: Reduce) -> list[Float[Tensor, "batch _start nonterminal"]]:
-    """A tensor for each width from 2."""
+    """Fill the chart bottom up, and return a tensor of log scores for each width from 2."""
     leaves = potentials.leaves().clamp_min(IMPOSSIBLE)
     phrases, phrase_leaf, leaf_phrase, two_leaves = potentials.blocks(potentials.binary.clamp_min(IMPOSSIBLE))
 
     def parents(left: Tensor, right: Tensor, rules: Tensor) -> Tensor:
-        """The children are indexed by sequence, start, split point and symbol."""
+        """Return the parents' scores, from children indexed by sequence, start, split point and symbol."""
         pairs = reduce(left[..., :, None] + right[..., None, :], 2)
         return reduce((pairs[:, :, None] + rules[:, None]).flatten(3), 3)
 

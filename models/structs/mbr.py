@@ -5,17 +5,20 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Span
 
-# Scores become integers, so that ties are exact, and the rounding that batch mates cause cannot break them.
+# Scores become integers, so that ties are exact, and rounding that depends on the batch cannot break them.
 _RESOLUTION = 2**28
 
 
 def best_trees(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list[list[Span]]:
-    """`scores` is indexed by sequence, first item and last item. A tie goes to the earlier split."""
+    """Return the spans of each sequence's highest-scoring tree. A tie goes to the earlier split.
+
+    `scores` is indexed by sequence, first item and last item.
+    """
     return [spans for spans, _ in best_trees_and_leads(scores, lengths)]
 
 
 def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each span, where its right child starts, and by how much that beats the next best place."""
+    """Return where each span's right child starts, and by how much that split beats the next best one."""
     batch, items, _ = scores.shape
     best = np.rint(np.triu(scores, 1).astype(np.float64) * _RESOLUTION).astype(np.int64)
     splits = np.zeros((batch, items, items), dtype=np.int64)
@@ -32,7 +35,7 @@ def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDA
 
 
 def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
-    """As `best_trees`, for many sequences of full length at once: three rows, of sequence, start and end."""
+    """Return the best trees of sequences that all have full length, as three rows: sequence, start and end."""
     (batch, items, _), splits = scores.shape, _best_splits(scores, with_leads=False)[0]
     levels = [np.stack([np.arange(batch), np.zeros(batch, np.int64), np.full(batch, items)])]
     while (level := levels[-1][:, levels[-1][2] - levels[-1][1] > 1]).size:
@@ -43,14 +46,14 @@ def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
 
 
 def best_trees_and_leads(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list[tuple[list[Span], float]]:
-    """With how far each tree's score is above the next best tree's."""
+    """Return each sequence's best tree, and its lead: how far its score is above the next best tree's."""
     splits, leads = _best_splits(scores, with_leads=True)
     trees = []
-    for own, lead, length in zip(splits, leads, lengths.tolist(), strict=True):
+    for split_chart, lead_chart, length in zip(splits, leads, lengths.tolist(), strict=True):
         spans = [(0, length)] if length > 1 else []
         for start, end in spans:  # the list grows as it is read
-            split = int(own[start, end - 1])
+            split = int(split_chart[start, end - 1])
             spans += [(left, right) for left, right in ((start, split), (split, end)) if right - left > 1]
         # The next best tree departs from this one at some span, and is at its best below that.
-        trees.append((spans, min((float(lead[start, end - 1]) for start, end in spans), default=np.inf)))
+        trees.append((spans, min((float(lead_chart[start, end - 1]) for start, end in spans), default=np.inf)))
     return trees

@@ -18,7 +18,7 @@ def _spans(square: Square, width: int) -> Float[Tensor, "batch start nonterminal
 
 
 def _children(square: Square, width: int) -> tuple[Tensor, Tensor]:
-    """Views of the left and the right phrase at each split point, laid out as `Splits` are."""
+    """Return views of the left and the right phrase at each split point, laid out as in `Splits`."""
     batch, items, _, labels = square.shape
     sequence, first, last, _ = square.stride()
     shape = (batch, items - width + 1, width - 3, labels)
@@ -31,13 +31,13 @@ def _to_child(absorbed: Tensor, parents: Tensor) -> Tensor:
 
 
 class Outside:
-    """From a gradient of the cells that cover the sequences, that of all else."""
+    """Propagates the gradient of the cells that cover whole sequences down to all other cells and the rules."""
 
     @torch.inference_mode()
     def __init__(self, potentials: Potentials, chart: ScaledChart, whole: Float[Tensor, "batch nonterminal"]) -> None:
         self._potentials, self._chart = potentials, chart
         batch, items = len(whole), potentials.items
-        # Of the cells, and of the terms of their sums in which the first item, or the last, is a leaf.
+        # The gradients of the cells, and of the terms of their sums in which the first item, or the last, is a leaf.
         self._cells, self._leaf_first, self._leaf_last = (
             whole.new_zeros(batch, items, items, whole.shape[1]) for _ in range(3)
         )
@@ -62,18 +62,18 @@ class Outside:
         return self._cells * as_square(self._chart.cells)
 
     def _by_grammar(self, values: Tensor) -> Tensor:
-        """The positions of all the sequences that share a grammar, end to end."""
+        """Concatenate the positions of all the sequences that share a grammar."""
         return values.reshape(len(self._potentials.binary), -1, values.shape[2])
 
     def counts(
         self,
     ) -> tuple[Float[Tensor, "#batch nonterminal symbol symbol"], Float[Tensor, "batch item preterminal"]]:
-        """The gradients of the binary rules' and the emissions' logarithms: for log Z, their expected counts."""
+        """Return the gradients of the binary rules' and emissions' logarithms: for log Z, their expected counts."""
         chart, cells = self._chart, as_square(self._chart.cells)
         two_words = _spans(self._cells, 2) / chart.peaks[0]
         leaves = torch.zeros_like(chart.leaves)
         leaves[:, :-1] = _to_child(chart.absorbed[2][:, 1:], two_words)
-        # As `chart.absorbed`, less the one position at which each cannot be used.
+        # The gradients of `chart.absorbed`, each without the one position at which it cannot be used.
         absorbed = [
             (self._leaf_last[:, :, 1:].permute(0, 2, 3, 1) @ cells[:, :, :-1].transpose(1, 2), slice(1, None)),
             (self._leaf_first[:, :-1].mT @ cells[:, 1:], slice(-1)),
@@ -86,6 +86,6 @@ class Outside:
             leaves[:, positions].add_(gradient.flatten(2) @ block.flatten(1, 2))
             rules.append(self._by_grammar(gradient.flatten(2)).mT @ self._by_grammar(chart.leaves[:, positions]))
         binary = torch.empty_like(self._potentials.binary)
-        for place, gradient, block in zip(rule_blocks(self._potentials, binary), rules, chart.rules, strict=True):
-            place.copy_(gradient.view_as(block).mul_(block))
+        for destination, gradient, block in zip(rule_blocks(self._potentials, binary), rules, chart.rules, strict=True):
+            destination.copy_(gradient.view_as(block).mul_(block))
         return binary, leaves * chart.leaves

@@ -1,4 +1,4 @@
-"""What every dynamic program takes: a batch of sequences, each with its grammar."""
+"""The input of every dynamic program: a batch of sequences, each with its grammar."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from models.nn.layers import real_positions
 
 @dataclass(frozen=True)
 class Potentials:
-    """Log probabilities. Among symbols the nonterminals come first. A grammar that the batch shares has one row."""
+    """The rules' log probabilities. Nonterminals come first among symbols. A batch's shared grammar has one row."""
 
     root: Float[Tensor, "#batch nonterminal"]
     binary: Float[Tensor, "#batch nonterminal symbol symbol"]
     emission: Float[Tensor, "batch item preterminal"]
-    """Of the item at each position. Past a sequence's end it is ignored."""
+    """The log probability that each preterminal emits the item at each position. Padding is ignored."""
     lengths: Int[Tensor, " batch"]
 
     @property
@@ -37,7 +37,9 @@ class Potentials:
         return Potentials(change(self.root), change(self.binary), change(self.emission), self.lengths)
 
     def blocks(self, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Binary rules, cut by the kinds of the children: phrase phrase, phrase leaf, leaf phrase, leaf leaf."""
+        """Split binary rules by the kinds of their children: phrase phrase, phrase leaf, leaf phrase, leaf leaf."""
         sizes = [self.nonterminals, self.emission.shape[2]]
-        first, second, third, fourth = (block for half in table.split(sizes, 2) for block in half.split(sizes, 3))
-        return first, second, third, fourth
+        phrases, phrase_leaf, leaf_phrase, two_leaves = (
+            block for half in table.split(sizes, 2) for block in half.split(sizes, 3)
+        )
+        return phrases, phrase_leaf, leaf_phrase, two_leaves

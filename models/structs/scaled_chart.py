@@ -14,24 +14,24 @@ class Splits(NamedTuple):
     """The spans of one width, split into two phrases in every way."""
 
     left: Float[Tensor, "batch start split nonterminal"]
-    """Times the weights of the split points."""
+    """The left children's cells, times the weights of the split points."""
     right: Float[Tensor, "batch start split nonterminal"]
     pairs: Float[Tensor, "batch start nonterminal*nonterminal"]
 
 
 @dataclass(frozen=True)
 class ScaledChart:
-    """An inside probability is `cell * exp(scale)`. The lists have an entry for each width from 2."""
+    """A chart whose inside probabilities are `cell * exp(scale)`. The lists have an entry for each width from 2."""
 
     cells: list[Float[Tensor, "batch _start nonterminal"]]
     scales: list[Float[Tensor, "batch _start 1"]]
     least: Float[Tensor, ""]
-    """The least sum before its scaling. Its terms are at most 1, so underflow mattered only if this is tiny too."""
+    """The smallest sum before scaling. Its terms are at most 1, so underflow mattered only if this is tiny too."""
 
     # The rest is kept for the outside pass.
     leaves: Float[Tensor, "batch item preterminal"]
     rules: list[Float[Tensor, "#batch parent _other _child"]]
-    """Laid out as `rule_blocks` gives them."""
+    """The binary rules' probabilities, in the blocks that `rule_blocks` gives."""
     absorbed: list[Float[Tensor, "batch item parent _other"]]
     """The last three of `rules`, with the leaf at each position summed out."""
     peaks: list[Float[Tensor, "batch _start 1"]]
@@ -40,7 +40,10 @@ class ScaledChart:
 
 
 def rule_blocks(potentials: Potentials, table: Tensor) -> list[Tensor]:
-    """Views of the rules with two phrases, a leaf last, a leaf first, and two leaves. Each ends in a leaf, if any."""
+    """Return views of the rules with two phrases, a leaf last, a leaf first, and two leaves.
+
+    The last axis of each view is its leaf child, if it has one.
+    """
     phrases, phrase_leaf, leaf_phrase, two_leaves = potentials.blocks(table)
     return [phrases, phrase_leaf, leaf_phrase.mT, two_leaves]
 
@@ -53,7 +56,10 @@ def _absorb(
 
 
 def scaled_chart(potentials: Potentials) -> ScaledChart:
-    """The scales are constants to autograd, so the cells are polynomials, with derivatives of every order."""
+    """Fill the scaled chart bottom up.
+
+    The scales are constants to autograd, so the cells are polynomials, with derivatives of every order.
+    """
     leaves = potentials.leaves()
     leaf_scales = leaves.detach().amax(2, keepdim=True)
     leaves = (leaves - leaf_scales).exp()

@@ -45,11 +45,11 @@ class VGNSLConfig(ModelConfig):
     ] = "basic"
     margin: NonNegativeFloat = 0.2
     hi_weight: NonNegativeFloat = 20.0
-    """Lambda, in the settings with +HI."""
+    """The weight lambda of the head-initial bias, in the settings with +HI."""
     tau: NonNegativeFloat = 20.0
     """The weight of the right tag in MHI."""
     mhi_form: Literal["release", "paper"] = "release"
-    """The paper divides MHI by 1 + tau and the release does not, which makes its sampling sharper."""
+    """The form of MHI. The paper divides it by 1 + tau; the released code does not, so its sampling is sharper."""
     scorer_hidden: Width = 128
     bottleneck_hidden: Width = 64
 

@@ -1,4 +1,7 @@
-"""The objective as training computes it: sample the trees first, then take the loss of all merges at once."""
+"""The objective as training computes it: sample the trees first, then take the loss of all merges at once.
+
+It hands over to `compiled/` where it can. Tests hold both equal to `plain.py`.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +22,10 @@ from models.vgnsl.spans import SpanVectors
 
 
 def objective(network: Network, batch: Batch, chooser: Callable[[Layout], Choose] = sampler) -> Objective:
-    """With the default chooser, the compiled form takes over where it can. It samples from the same noise."""
+    """Sample a tree for each sentence of a batch, and return the objective.
+
+    With the default chooser, the compiled form takes over where it can. It samples from the same noise.
+    """
     config = network.config
     layout = Layout(batch.tokens, batch.lengths)
     images = network.project(batch.images).index_select(0, layout.order)
@@ -52,10 +58,12 @@ def has_compiled_form(config: VGNSLConfig) -> bool:
 
 
 def _log_probs(layout: Layout, merges: Merges, score: Callable[[Tensor, Tensor], Tensor]) -> Float[Tensor, " merge"]:
-    """A pair stays a candidate over many levels, and is scored once."""
+    """Return each merge's log probability. A pair stays a candidate over many levels, and is scored once."""
     nodes = len(layout.words) + len(layout.level)
     candidates = (layout.columns[:-2] < layout.choices[:, None]).nonzero(as_tuple=True)
-    pairs, which = (merges.items[:, :-1] * nodes + merges.items[:, 1:])[candidates].unique(return_inverse=True)
+    pairs, pair_index = (merges.items[:, :-1] * nodes + merges.items[:, 1:])[candidates].unique(return_inverse=True)
     scores = score(pairs // nodes, pairs % nodes)
     table = scores.new_full((len(layout.level), layout.width - 1), -torch.inf)
-    return table.index_put_(candidates, scores.index_select(0, which)).log_softmax(1).gather(1, merges.position)[:, 0]
+    return (
+        table.index_put_(candidates, scores.index_select(0, pair_index)).log_softmax(1).gather(1, merges.position)[:, 0]
+    )

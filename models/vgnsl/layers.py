@@ -51,7 +51,7 @@ class MLPScorer(nn.Module):
 
 
 class LinearScorer(nn.Module):
-    """WS when its weights are learned; M or MHI when they are fixed."""
+    """A linear score function: WS when its weights are learned, and M or MHI when they are fixed."""
 
     weight: Tensor
 
@@ -111,7 +111,7 @@ class Network(nn.Module):
         return torch.cat([self.frozen[words], self.embedding(words)], dim=-1)
 
     def tag(self, embedded: Float[Tensor, "*word width"]) -> Float[Tensor, "*word dim"]:
-        """What the scorer sees of a word."""
+        """Return each word's tag, the scorer's input: its embedding, through the bottleneck if there is one."""
         return embedded if self.bottleneck is None else self.bottleneck(unit(embedded))
 
     def project(self, images: Float[Tensor, "image feature"]) -> Float[Tensor, "image width"]:

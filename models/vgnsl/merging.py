@@ -1,8 +1,8 @@
 """The merge loop, for a whole batch at once.
 
 Sentences are sorted longest first, and their parses are aligned at the end. At the level where k items
-remain, the sentences at work are then the first few and each has exactly k items, so the loop needs no mask.
-A level is also a group of the loss.
+remain, the active sentences are then the first few and each has exactly k items, so the loop needs no mask.
+The merges of a level are also a group of the loss: they are each other's negatives.
 
 A node is a distinct word of the batch or, numbered after those, a merge.
 """
@@ -24,7 +24,7 @@ class Level(NamedTuple):
     items: int
     sentences: int
     merges: slice
-    """Its place among all the merges of the batch."""
+    """The range of this level's merges among all the merges of the batch."""
 
 
 class Layout:
@@ -36,16 +36,16 @@ class Layout:
         sizes = lengths.numpy()[order] + 2
         self.width = int(sizes[0])
         remaining = np.arange(self.width, 1, -1)
-        at_work = sizes >= remaining[:, None]
-        level, sentence = np.nonzero(at_work)
-        counts = at_work.sum(1)
+        active = sizes >= remaining[:, None]
+        level, sentence = np.nonzero(active)
+        counts = active.sum(1)
         self.levels = [
             Level(items, count, slice(last - count, last))
             for items, count, last in zip(remaining.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True)
         ]
 
         self.order, self.sizes = self._tensor(order), self._tensor(sizes)
-        # For each merge: its level, its sentence, the sizes of its group and its choice, and its turn.
+        # For each merge: its level, its sentence, its group's size, its number of candidate pairs, and its step.
         self.level, self.sentence = self._tensor(level), self._tensor(sentence)
         self.group_size, self.choices = self._tensor(counts[level]), self._tensor(remaining[level] - 1)
         self.step = self._tensor(sizes[sentence] - remaining[level])
@@ -64,13 +64,13 @@ class Layout:
         return slice(len(self.words) + level.merges.start, len(self.words) + level.merges.stop)
 
     def by_sentence(self, values: Tensor) -> Tensor:
-        """Arrange a value for each merge as sentence x turn, with sentences in the caller's order."""
+        """Arrange a value for each merge as sentence x step, with sentences in the caller's order."""
         arranged = values.new_zeros(len(self.order), self.width - 1)
         return arranged.index_put((self.order[self.sentence], self.step), values)
 
 
 class Nodes(Protocol):
-    """What the scorer knows of each node."""
+    """The scorer's state for each node, which the merge loop scores and extends."""
 
     def score(self, left: Tensor, right: Tensor) -> Tensor: ...
 
@@ -78,11 +78,11 @@ class Nodes(Protocol):
 
 
 Choose = Callable[[Level, Tensor], Tensor]
-"""From the scores of a level's pairs to the position that each sentence merges."""
+"""A function from the scores of a level's pairs to the position that each sentence merges."""
 
 
 def greedy(level: Level, scores: Tensor, *, tolerance: float = 0.0) -> Tensor:
-    """The highest score, and the leftmost of those that tie."""
+    """Choose the position with the highest score, and the leftmost of those that tie."""
     return (scores >= scores.amax(1, keepdim=True) - tolerance).byte().argmax(1)
 
 
@@ -91,7 +91,7 @@ def gumbel_noise(layout: Layout) -> Float[Tensor, "merge position"]:
 
 
 def sampler(layout: Layout) -> Choose:
-    """Samples from the softmax, as the highest score after adding Gumbel noise."""
+    """Return a chooser that samples from the softmax, by taking the highest score after adding Gumbel noise."""
     noise = gumbel_noise(layout)
     return lambda level, scores: (scores + noise[level.merges, : level.items - 1]).argmax(1)
 
@@ -101,7 +101,7 @@ class Merges:
     position: Int[Tensor, "merge 1"]
     children: Int[Tensor, "merge 2"]
     spans: Int[Tensor, "merge 2"]
-    """Start and end, counting the markers."""
+    """The start and end of each merged span, counting the start and end markers as words."""
     items: Int[Tensor, "merge item"]
     """The nodes among which the merge was chosen; arbitrary past the level's number of items."""
 

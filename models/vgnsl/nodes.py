@@ -11,7 +11,7 @@ from models.vgnsl.spans import SpanVectors
 
 
 class TagNodes:
-    """Any scorer with any combine function, on a table of tags. Quick while the tags are narrow."""
+    """A table of each node's tag, for any scorer and combine function. It is quick while the tags are narrow."""
 
     def __init__(self, layout: Layout, tags: Float[Tensor, "word dim"], scorer: Scorer, combine: str) -> None:
         self._layout, self._scorer, self._combine = layout, scorer, COMBINE[combine]
@@ -26,12 +26,12 @@ class TagNodes:
 
 
 class OriginalNodes:
-    """The original model, whose tags are the span vectors. Keeps only their part in the scorer's first layer."""
+    """The original model's nodes, whose tags are span vectors. Only their first-layer products are kept."""
 
     def __init__(self, vectors: SpanVectors, scorer: MLPScorer) -> None:
         self._vectors, self._scorer = vectors, scorer
         self.first_layer = torch.cat(scorer.hidden.weight.chunk(2, dim=1))
-        """The half that reads the right item, above the half that reads the left one."""
+        """The scorer's first weight matrix: the half that reads the right item, above the half for the left one."""
         merges = len(vectors.layout.level)
         with torch.no_grad():
             self._halves = pad(vectors.embedded @ self.first_layer.T / vectors.word_lengths, (0, 0, 0, merges))
@@ -44,7 +44,7 @@ class OriginalNodes:
     def score_from(self, halves: Float[Tensor, "node both_halves"], left: Tensor, right: Tensor) -> Tensor:
         rows = halves.reshape(2 * len(halves), -1)
         hidden = embedding(2 * right, rows).add_(embedding(2 * left + 1, rows)).add_(self._scorer.hidden.bias)
-        # Not `finish`, which is slower so as to keep ties exact. The halves are rounded unevenly already.
+        # This avoids `finish`, which is slower so as to keep ties exact. The halves are rounded unevenly already.
         return hidden.relu_() @ self._scorer.out.weight[0]
 
     def merge(self, level: Level, children: Tensor, spans: Tensor) -> None:

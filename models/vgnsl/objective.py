@@ -1,4 +1,4 @@
-"""What the plain and the fast form both return."""
+"""The terms of VG-NSL's loss, as the plain and the fast form both return them."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from torch import Tensor
 @dataclass(frozen=True)
 class Objective:
     log_probs: Float[Tensor, "sentence merge"]
-    """Of each merge, in the order that they were made, then zeros."""
+    """The log probability of each sentence's merges, in the order that they were made, padded with zeros."""
     rewards: Float[Tensor, "sentence merge"]
     hinge_sum: Float[Tensor, ""]
 

@@ -19,16 +19,16 @@ from models.vgnsl.merging import Layout, Merges, greedy, merge_all
 from models.vgnsl.nodes import OriginalNodes, TagNodes
 from models.vgnsl.spans import SpanVectors
 
-_WORDS_IN_A_BATCH = 4096
-_ROUNDING_IN_DOUBLE = 1e-11
+_WORDS_PER_BATCH = 4096
+_TIE_TOLERANCE = 1e-11
 
 
 def _batches_by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
-    waiting = np.argsort(-lengths, kind="stable")
-    while len(waiting):
-        size = max(1, _WORDS_IN_A_BATCH // (lengths[waiting[0]] + 2))
-        yield waiting[:size]
-        waiting = waiting[size:]
+    remaining = np.argsort(-lengths, kind="stable")
+    while len(remaining):
+        size = max(1, _WORDS_PER_BATCH // (lengths[remaining[0]] + 2))
+        yield remaining[:size]
+        remaining = remaining[size:]
 
 
 class GreedyParser:
@@ -46,7 +46,10 @@ class GreedyParser:
 
     @torch.no_grad()
     def word_tags(self) -> NDArray[np.float32]:
-        """The reward is for merging concrete spans, so a 1-d tag is turned the way in which a pair's score rises."""
+        """Return each word's tag. A 1-d tag is negated if need be, so that a pair's score rises with it.
+
+        The reward is for merging concrete spans, so a higher tag then means a more concrete word.
+        """
         tags = self.tags
         if tags.shape[1] == 1:
             high, low = tags.amax(0), tags.amin(0)
@@ -59,16 +62,16 @@ class GreedyParser:
         if self.config.is_original and isinstance(self.scorer, MLPScorer):
             # Matrix products round differently from batch to batch, which would decide the ties of a repeated word.
             nodes = OriginalNodes(SpanVectors(layout, tags.double()), copy.deepcopy(self.scorer).double())
-            return merge_all(layout, nodes, partial(greedy, tolerance=_ROUNDING_IN_DOUBLE))
+            return merge_all(layout, nodes, partial(greedy, tolerance=_TIE_TOLERANCE))
         return merge_all(layout, TagNodes(layout, tags, self.scorer, self.config.combine), greedy)
 
     def parse(self, sentences: Sentences) -> Brackets:
-        found = [np.empty((0, 3), dtype=np.int64)]
+        span_rows = [np.empty((0, 3), dtype=np.int64)]
         for rows in _batches_by_length(sentences.lengths):
             tokens = torch.from_numpy(sentences.padded(rows)).to(self.tags.device)
             layout = Layout(tokens, torch.from_numpy(sentences.lengths[rows]))
-            owners = rows[layout.order[layout.sentence].cpu().numpy()]
+            sentence_rows = rows[layout.order[layout.sentence].cpu().numpy()]
             # Deleting the markers moves every edge one to the left, within the sentence.
-            spans = np.clip(self.merges(layout).spans.cpu().numpy() - 1, 0, sentences.lengths[owners, None])
-            found.append(np.column_stack([owners, spans]))
-        return Brackets.from_arrays(sentences.lengths, *np.concatenate(found).T)
+            spans = np.clip(self.merges(layout).spans.cpu().numpy() - 1, 0, sentences.lengths[sentence_rows, None])
+            span_rows.append(np.column_stack([sentence_rows, spans]))
+        return Brackets.from_arrays(sentences.lengths, *np.concatenate(span_rows).T)

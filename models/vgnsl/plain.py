@@ -21,29 +21,29 @@ class Merge:
 
 
 def parse(network: Network, words: Int[Tensor, " word"], positions: Sequence[int] | None = None) -> list[Merge]:
-    """Algorithm 1 of Kojima et al.: greedy, or along the given positions. `words` has the two markers."""
+    """Run Algorithm 1 of Kojima et al., greedily or along `positions`. `words` includes the start and end markers."""
     vectors = list(network.embed(words))
     tags = [network.tag(vector) for vector in vectors]
     merges: list[Merge] = []
     while len(vectors) > 1:
         scores = network.scorer(torch.stack(tags[:-1]), torch.stack(tags[1:]))
-        at = int(scores.argmax()) if positions is None else positions[len(merges)]
-        left, right = vectors[at : at + 2]
-        vectors[at : at + 2] = [unit(left + right)]
-        tags[at : at + 2] = [COMBINE[network.config.combine](tags[at], tags[at + 1])]
-        merges.append(Merge(at, scores.log_softmax(0)[at], vectors[at], unit(left), unit(right)))
+        position = int(scores.argmax()) if positions is None else positions[len(merges)]
+        left, right = vectors[position : position + 2]
+        vectors[position : position + 2] = [unit(left + right)]
+        tags[position : position + 2] = [COMBINE[network.config.combine](tags[position], tags[position + 1])]
+        merges.append(Merge(position, scores.log_softmax(0)[position], vectors[position], unit(left), unit(right)))
     return merges
 
 
 def hinge_and_reward(
     images: Float[Tensor, "group width"], spans: Sequence[Tensor], margin: float
 ) -> tuple[Float[Tensor, " group"], Float[Tensor, " group"]]:
-    """The triplet loss of each span, and its concreteness, against the rest of its group."""
+    """Return the triplet loss of each span, and its concreteness, against the rest of its group."""
     similarity = images @ torch.stack(list(spans)).T
-    own = similarity.diagonal()[:, None]
+    matched = similarity.diagonal()[:, None]
     others = 1 - torch.eye(len(spans), device=images.device)
-    hinge = (margin + similarity - own).relu() + (margin + similarity.T - own).relu()
-    reward = (own - similarity - margin).relu() + (own - similarity.T - margin).relu()
+    hinge = (margin + similarity - matched).relu() + (margin + similarity.T - matched).relu()
+    reward = (matched - similarity - margin).relu() + (matched - similarity.T - margin).relu()
     return (hinge * others).mean(1), (reward * others).mean(1)
 
 
@@ -56,11 +56,11 @@ def objective(
     config = network.config
     images = network.project(features)
     parses = [parse(network, words, path) for words, path in zip(sentences, positions, strict=True)]
-    most = max(map(len, parses))
-    log_probs, rewards = images.new_zeros(len(parses), most), images.new_zeros(len(parses), most)
+    max_merges = max(map(len, parses))
+    log_probs, rewards = images.new_zeros(len(parses), max_merges), images.new_zeros(len(parses), max_merges)
     hinge_sum = images.new_zeros(())
     # Merges are compared with those at the same distance from the end of their sentence's parse.
-    for distance in range(1, most + 1):
+    for distance in range(1, max_merges + 1):
         members = [row for row, merges in enumerate(parses) if len(merges) >= distance]
         group = [parses[row][-distance] for row in members]
         span_hinge, reward = hinge_and_reward(images[members], [merge.span for merge in group], config.margin)

@@ -1,4 +1,4 @@
-"""Span vectors that are never written out.
+"""Span vectors, held as weights on their words and never computed in full.
 
 `unit(left + right)` is a weighted sum of the span's word embeddings, so a weight for each word stands for it,
 and its length comes from the sentence's Gram matrix. Any linear map of a span is then the same weighted sum of
@@ -44,37 +44,42 @@ class SpanVectors:
         return norms
 
     def times(self, matrix: Float[Tensor, "out width"]) -> Float[Tensor, "node out"]:
-        """`unit(vector) @ matrix.T` for every node, with its gradient. Call it after the last merge."""
-        of_words = self.embedded @ matrix.T
+        """Return `unit(vector) @ matrix.T` for every node, differentiably. Call it after the last merge."""
+        word_products = self.embedded @ matrix.T
         merge, column = self.inside.nonzero(as_tuple=True)
         counts = self.inside.sum(1)
         weights = _WeightsOfGram.apply(self.gram, self)  # type: ignore[no-untyped-call]
-        of_merges = embedding_bag(
+        merge_products = embedding_bag(
             self.layout.leaves[self.layout.sentence[merge], column],
-            of_words,
+            word_products,
             counts.cumsum(0) - counts,
             mode="sum",
             per_sample_weights=weights[merge, column],
         )
-        return torch.cat([of_words / self.word_lengths, of_merges])
+        return torch.cat([word_products / self.word_lengths, merge_products])
 
 
 class _GramOfSentences(torch.autograd.Function):
-    """Each sentence's Gram matrix. The gradient is gathered in that of the distinct words, where symmetry halves it."""
+    """Each sentence's Gram matrix.
+
+    The gradient is summed into the Gram matrix of the distinct words, whose symmetry halves the work.
+    """
 
     @staticmethod
     def forward(ctx: Any, embedded: Tensor, leaves: Tensor) -> Tensor:
         ctx.save_for_backward(embedded, leaves)
-        of_sentences = embedding(leaves, embedded)
-        return of_sentences @ of_sentences.mT
+        sentence_vectors = embedding(leaves, embedded)
+        return sentence_vectors @ sentence_vectors.mT
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
         embedded, leaves = ctx.saved_tensors
         size = len(embedded)
         cells = leaves[:, :, None] * size + leaves[:, None, :]
-        whole = embedded.new_zeros(size * size).index_add_(0, cells.flatten(), gradients[0].flatten()).view(size, size)
-        return (whole + whole.T) @ embedded, None
+        word_gram_gradient = (
+            embedded.new_zeros(size * size).index_add_(0, cells.flatten(), gradients[0].flatten()).view(size, size)
+        )
+        return (word_gram_gradient + word_gram_gradient.T) @ embedded, None
 
 
 class _WeightsOfGram(torch.autograd.Function):

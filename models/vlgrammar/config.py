@@ -21,7 +21,7 @@ _JOINT_TRAINING = GRAMMAR_TRAINING.model_copy(update={"max_parts": 60})
 
 class VisionConfig(GrammarSettings, AlignmentSettings, EncoderConfig):
     vision_nonterminals: Symbols = 10
-    """The preterminals are as many as the part types."""
+    """The number of nonterminals in the grammar of parts, which has a preterminal for each part type."""
     posterior_size: Width = 256
 
 

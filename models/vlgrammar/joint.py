@@ -1,4 +1,4 @@
-"""VLGrammar."""
+"""VLGrammar: a grammar of sentences and a grammar of parts, trained together with a contrastive loss."""
 
 import torch
 from torch import Tensor

@@ -11,7 +11,10 @@ from models.nn.layers import start_with_xavier
 
 
 class TextProjection(nn.Module):
-    """BERT's features of similar sentences nearly coincide, so each is standardised over the training set first."""
+    """Projects text features into the joint space.
+
+    BERT's features of similar sentences nearly coincide, so each is standardised over the training set first.
+    """
 
     mean: Tensor
     deviation: Tensor

@@ -33,15 +33,15 @@ class VisionGrammar(nn.Module):
         self.log_normaliser.copy_(torch.stack(sums).logsumexp(0))
 
     def tags(self, features: Float[Tensor, "part feature"]) -> Int[Tensor, " part"]:
-        """Bottom up: the preterminal that is likeliest to emit each part."""
+        """Return the preterminal that is likeliest to emit each part, without regard to the tree."""
         return torch.argmax(self.head(features) - self.log_normaliser, 1)
 
     def forward(
         self, features: Float[Tensor, "batch item feature"], counts: Int[Tensor, " batch"]
     ) -> tuple[Potentials, Float[Tensor, " #batch"]]:
-        """With the KL term of Eq. 10. The features past an object's last part are zeros."""
+        """Return the potentials and the KL term of Eq. 10. The features past an object's last part must be zeros."""
         scores = self.head(features)
-        # Eq. 9 sums over the batch's parts. Out of training those of the training set stand in, so a parse is its own.
+        # Eq. 9 sums over the batch's parts. Evaluation uses the training set's, so no parse depends on its batch.
         normaliser = scores[real_positions(counts, scores)].logsumexp(0) if self.training else self.log_normaliser
         pooled = features.sum(1) / counts.to(features)[:, None]
         posterior = self.posterior(pooled) if self.posterior else features.new_zeros(1, 0)

@@ -1,4 +1,4 @@
-"""What every model with a grammar of parts can do, and V-PCFG, which has nothing else."""
+"""The base class of the models that have a grammar of parts, and V-PCFG, which has no other grammar."""
 
 from collections.abc import Mapping
 
@@ -40,7 +40,7 @@ class ObjectModel(Model):
         return self.vision.grammar
 
     def adopted(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """A clustering head becomes the emission."""
+        """Return the earlier stage's weights to start from. Its clustering head becomes the emission layer."""
         heads = {f"vision.grammar.{name}": value for name, value in weights.items() if name.startswith("head.")}
         return super().adopted({**weights, **heads})
 
@@ -89,5 +89,9 @@ class VisionPCFG(ObjectModel):
 
     @torch.no_grad()
     def predict(self, split: Split) -> Prediction:
-        found = self.predict_objects(split)
-        return Prediction(found.trees, {**found.arrays, "sentences": self.texts.of(split)}) if self.texts else found
+        prediction = self.predict_objects(split)
+        return (
+            Prediction(prediction.trees, {**prediction.arrays, "sentences": self.texts.of(split)})
+            if self.texts
+            else prediction
+        )

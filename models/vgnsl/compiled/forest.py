@@ -1,4 +1,20 @@
-"""A batch's sampled trees, in the arrays that the kernels read and write."""
+"""A batch's sampled trees, in the arrays that the kernels read and write.
+
+Nodes and merges are numbered as in `merging.Layout`, so a merge comes after its children. The kernels take the arrays
+in three tuples.
+
+`nodes` are four tables with a row for each node:
+
+- `vectors`, as they enter a sum: raw for a word, and of length one for a span.
+- `lengths`, of a word's vector or of `left + right`.
+- `products`, of the unit vector with each image. The original model adds those with the half of its scorer's first
+  layer that reads the right item, then with the half that reads the left one.
+- `tags`, which have no columns in the original model.
+
+`scorer` is the weight of a linear scorer and an empty bias, or the original model's last weight and its first bias.
+
+`sentences` are their `leaves`, their `sizes` with the markers, and `turns`: their merges in the order they are made.
+"""
 
 import numpy as np
 
@@ -11,9 +27,9 @@ from models.vgnsl.layers import EPSILON
 from models.vgnsl.merging import Layout
 
 
-def _with_rows_for_merges(of_words: Array, merges: int) -> Array:
-    table = np.empty((len(of_words) + merges, *of_words.shape[1:]), of_words.dtype)
-    table[: len(of_words)] = of_words
+def _with_rows_for_merges(word_rows: Array, merges: int) -> Array:
+    table = np.empty((len(word_rows) + merges, *word_rows.shape[1:]), word_rows.dtype)
+    table[: len(word_rows)] = word_rows
     return table
 
 
@@ -21,29 +37,32 @@ class Forest:
     # As in torch, an overflow is silent. Training reports a loss that is not finite.
     @np.errstate(all="ignore")
     def __init__(self, config: VGNSLConfig, layout: Layout, noise: Array, words: Arrays, scorer: Arrays) -> None:
-        """`words` are the words' embeddings, the products of those, and their tags."""
+        """Sample the trees and match them to the images. `words` holds the words' embeddings, products and tags."""
         embedded, products, tags = words
-        merges, real = len(layout.level), embedded.dtype
+        merges, dtype = len(layout.level), embedded.dtype
         lengths = np.sqrt(np.vecdot(embedded, embedded)).clip(min=EPSILON)
-        of_words = embedded, lengths, products / lengths[:, None], tags
-        self._nodes = tuple(_with_rows_for_merges(rows, merges) for rows in of_words)
+        word_tables = embedded, lengths, products / lengths[:, None], tags
+        self._nodes = tuple(_with_rows_for_merges(rows, merges) for rows in word_tables)
         self._words, self._scorer, self._takes_maximum = len(embedded), scorer, config.combine == "max"
 
         turns = np.zeros((len(layout.order), layout.width - 1), np.int64)
         turns[array_of(layout.sentence), array_of(layout.step)] = np.arange(merges)
         self._sentences = array_of(layout.leaves), array_of(layout.sizes), turns
 
-        self._children, self.log_probs = np.empty((merges, 2), np.int64), np.empty(merges, real)
-        self._candidates, self._choice_slopes = np.zeros(noise.shape, np.int64), np.zeros(noise.shape, real)
+        self._children, self.log_probs = np.empty((merges, 2), np.int64), np.empty(merges, dtype)
+        self._candidates, self._choice_slopes = np.zeros(noise.shape, np.int64), np.zeros(noise.shape, dtype)
         # A sentence starts with a pair for each of its merges, and a merge makes two more at most.
         pairs = np.empty((3 * merges, 2), np.int64)
-        found = self._children, self.log_probs, self._candidates, self._choice_slopes, pairs
-        scored = sample_trees(self._sentences, noise, scorer, self._takes_maximum, EPSILON, self._nodes, found)
+        outputs = self._children, self.log_probs, self._candidates, self._choice_slopes, pairs
+        scored = sample_trees(self._sentences, noise, scorer, self._takes_maximum, EPSILON, self._nodes, outputs)
         self._pairs = pairs[:scored]
         self.rewards, self.hinge_sum, self._hinge_slopes = self._match(config, layout)
 
     def _match(self, config: VGNSLConfig, layout: Layout) -> Arrays:
-        """The merged spans, then their left children, then their right ones."""
+        """Return the rewards, the sum of the hinges, and that sum's gradient with respect to the image products.
+
+        The hinges are those of the merged spans, then of their left children, then of their right ones.
+        """
         _, _, products, _ = self._nodes
         nodes = np.concatenate([array_of(layout.merge_nodes), *self._children.T])
         group_sizes = np.tile([level.sentences for level in layout.levels], 3)
@@ -54,7 +73,7 @@ class Forest:
 
     @np.errstate(all="ignore")
     def gradients(self, of_log_probs: Array, of_hinge_sum: Array) -> Arrays:
-        """Of `words` and `scorer`."""
+        """Return the gradients of the arrays in `words` and `scorer`, given those of `log_probs` and `hinge_sum`."""
         vectors, lengths, products, tags = self._nodes
         of_embedded, of_lengths, of_products, of_tags = map(np.zeros_like, (vectors[: self._words], *self._nodes[1:]))
         of_scorer = tuple(map(np.zeros_like, self._scorer))

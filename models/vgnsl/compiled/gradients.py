@@ -48,10 +48,13 @@ def through_tags(children: Array, tags: Array, takes_maximum: bool, of_tags: Arr
 
 @kernel
 def through_products(children: Array, lengths: Array, products: Array, of_products: Array, of_lengths: Array) -> None:
-    """A word's row of `of_products` ends as the gradient of its product before the division by its length."""
+    """Backpropagate from each node's products to its children's products and to its length.
+
+    A word's row of `of_products` ends as the gradient of its product before the division by its length.
+    """
     real, words = products.dtype.type, len(products) - len(children)
     for step in range(len(products)):
-        # The words first, since what they inherit is not divided. Then each merge before its children.
+        # Visit the words first, since what they inherit is not divided, and then each merge before its children.
         node = step if step < words else len(products) - 1 - (step - words)
         along, scale = real(0), real(1) / lengths[node]
         for column in range(products.shape[1]):
@@ -67,7 +70,9 @@ def through_products(children: Array, lengths: Array, products: Array, of_produc
 
 @kernel
 def through_lengths(sentences: Arrays, children: Array, nodes: Arrays, of_lengths: Array, of_embedded: Array) -> None:
-    """A merge sets `c = y / |y|`. Given the gradient `g` of `c` and `n` of `|y|`, that of `y` is
+    """Backpropagate from the nodes' lengths to the word embeddings.
+
+    A merge sets `c = y / |y|`. Given the gradient `g` of `c` and `n` of `|y|`, that of `y` is
     `g / |y| + (n - g . c / |y|) c`, which is also the `g` of its children.
     """
     (_, sizes, turns), (vectors, lengths, _, _) = sentences, nodes

@@ -1,4 +1,4 @@
-"""The hinge, its gradient and the reward, in one pass. `plain.hinge_and_reward` states them."""
+"""The hinge loss, its gradient and the reward, in one pass. `plain.hinge_and_reward` is the reference."""
 
 import numpy as np
 
@@ -7,34 +7,37 @@ from models.jit import Array, kernel
 
 @kernel
 def _match_group(products: Array, nodes: Array, margin: float, slopes: Array, hinges: Array, rewards: Array) -> None:
-    """Node k belongs to image k. The hinge is piecewise linear, so its slopes count the margins violated."""
+    """Compute the hinges, rewards and slopes of one group, in which node k belongs to image k.
+
+    The hinge is piecewise linear, so its slopes count the margins violated.
+    """
     real, size = products.dtype.type, len(nodes)
     zero, share = real(0), real(1 / size)
-    bars, violations = np.empty(size, products.dtype), np.zeros(size, products.dtype)
-    for own in range(size):
-        bars[own] = products[nodes[own], own] - margin
-        hinges[own] = rewards[own] = 0
-    for own in range(size):
-        node, bar = nodes[own], bars[own]
-        # A sentence is no rival of itself: at its bar, it adds nothing.
-        similarity, products[node, own] = products[node, own], bar
+    thresholds, violations = np.empty(size, products.dtype), np.zeros(size, products.dtype)
+    for member in range(size):
+        thresholds[member] = products[nodes[member], member] - margin
+        hinges[member] = rewards[member] = 0
+    for member in range(size):
+        node, threshold = nodes[member], thresholds[member]
+        # A span's matched image is not a negative: set to the threshold, it adds nothing.
+        similarity, products[node, member] = products[node, member], threshold
         hinge = reward = violated = zero
         for image in range(size):
-            of_span, of_image = products[node, image] - bar, products[node, image] - bars[image]
-            span_slope, image_slope = share if of_span > 0 else zero, share if of_image > 0 else zero
+            span_gap, image_gap = products[node, image] - threshold, products[node, image] - thresholds[image]
+            span_slope, image_slope = share if span_gap > 0 else zero, share if image_gap > 0 else zero
             slopes[node, image] += span_slope + image_slope
             violated += span_slope
             violations[image] += image_slope
-            hinge += span_slope * of_span
-            hinges[image] += image_slope * of_image
-            reward += (span_slope - share) * of_span
-            rewards[image] += (image_slope - share) * of_image
-        products[node, own] = similarity
-        violations[own] += violated
-        hinges[own] += hinge
-        rewards[own] += reward
-    for own in range(size):
-        slopes[nodes[own], own] -= violations[own]
+            hinge += span_slope * span_gap
+            hinges[image] += image_slope * image_gap
+            reward += (span_slope - share) * span_gap
+            rewards[image] += (image_slope - share) * image_gap
+        products[node, member] = similarity
+        violations[member] += violated
+        hinges[member] += hinge
+        rewards[member] += reward
+    for member in range(size):
+        slopes[nodes[member], member] -= violations[member]
 
 
 @kernel

@@ -17,7 +17,10 @@ from models.vgnsl.objective import Objective
 def objective(
     network: Network, layout: Layout, images: Float[Tensor, "sentence width"], noise: Float[Tensor, "merge position"]
 ) -> Objective:
-    """Each merge takes the position with the highest score plus noise. `images` are in the layout's order."""
+    """Return the objective of trees in which each merge takes the position with the highest score plus noise.
+
+    `images` are in the layout's order.
+    """
     embedded, scorer = network.embed(layout.words), network.scorer
     scoring: tuple[Tensor, ...]
     if isinstance(scorer, MLPScorer):

@@ -1,4 +1,4 @@
-"""The merge loop, a sentence at a time."""
+"""The merge loop, a sentence at a time. `forest.py` describes the arrays."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def _merge_spans(
 
 @kernel
 def _choose(scores: Array, noise: Array, choices: int, slopes: Array) -> tuple[int, float]:
-    """A position and its log probability, whose gradient to the scores is left in `slopes`."""
+    """Sample a position, and return it with its log probability, whose gradient by the scores goes in `slopes`."""
     position, highest = 0, scores[0]
     for other in range(1, choices):
         highest = max(highest, scores[other])

@@ -18,7 +18,7 @@ _ABSENT = -1
 
 
 def bucket(width: int) -> int:
-    """Rounds up to one of four widths in each doubling, and by fours below 32."""
+    """Round a width up to one of four widths in each doubling, or to a multiple of four below 32."""
     spacing = max(4, 2 ** (width.bit_length() - 3))
     return width + -width % spacing
 
@@ -26,11 +26,11 @@ def bucket(width: int) -> int:
 @dataclass(frozen=True)
 class Batches:
     tokens: Int[Tensor, "seed sentence word"]
-    """With the markers."""
+    """The word ids, with the start and end markers."""
     images: Float[Tensor, "seed sentence feature"]
     at_work: Bool[Tensor, "seed sentence level"]
     noise: Float[Tensor, "seed sentence level pair"]
-    """To add to the scores. It is minus infinity for a pair that may not be merged."""
+    """The Gumbel noise to add to the scores. It is minus infinity for a pair that may not be merged."""
     sizes: Int[Tensor, "seed sentence"]
 
 
@@ -50,19 +50,21 @@ class ResidentSplit:
     def draw(
         self, rows: Sequence[NDArray[np.int64]], streams: Sequence[torch.Generator]
     ) -> tuple[Int[Tensor, "seed sentence"], Float[Tensor, "seed merge pair"]]:
-        """On the host: each seed's rows, longest first, and the numbers that `merging.sampler` would draw for them."""
-        lengths = [self._lengths[own] for own in rows]
-        shapes = [(int(own.sum()) + len(own), int(own.max()) + 1) for own in lengths]
-        most_merges, most_pairs = map(max, zip(*shapes, strict=True))
+        """Return, on the host, each seed's rows, longest first, and the numbers that `merging.sampler` would draw."""
+        lengths = [self._lengths[seed_rows] for seed_rows in rows]
+        shapes = [
+            (int(seed_lengths.sum()) + len(seed_lengths), int(seed_lengths.max()) + 1) for seed_lengths in lengths
+        ]
+        max_merges, max_pairs = map(max, zip(*shapes, strict=True))
         ordered = np.full((len(rows), self._batch_size), _ABSENT)
-        uniform = torch.zeros(len(rows), 2 ** most_merges.bit_length(), bucket(most_pairs + 2) - 1)
+        uniform = torch.zeros(len(rows), 2 ** max_merges.bit_length(), bucket(max_pairs + 2) - 1)
         for seed, (merges, pairs) in enumerate(shapes):
             ordered[seed, : len(rows[seed])] = rows[seed][np.argsort(-lengths[seed], kind="stable")]
             uniform[seed, :merges, :pairs] = torch.rand(merges, pairs, generator=streams[seed])
         return torch.from_numpy(ordered), uniform
 
     def batches(self, rows: Int[Tensor, "seed sentence"], uniform: Float[Tensor, "seed merge pair"]) -> Batches:
-        """On the device, from what `draw` gave."""
+        """Build each seed's batch on the device, from what `draw` returned."""
         width, sizes = uniform.shape[2] + 1, self._sizes[rows][..., None]
         columns = torch.arange(width, device=rows.device)
         words = self._ids[(self._starts[rows][..., None] + columns - 1).clamp(0, len(self._ids) - 1)]

@@ -1,4 +1,4 @@
-"""The hinge loss and the reward of every merge of every seed. `plain.hinge_and_reward` states them."""
+"""The hinge loss and the reward of every merge of every seed. `plain.hinge_and_reward` is the reference."""
 
 import torch
 from jaxtyping import Bool, Float
@@ -12,19 +12,19 @@ def hinges_and_rewards(
     margin: float,
     head_initial: float,
 ) -> tuple[Float[Tensor, "seed sentence level 3"], Float[Tensor, "seed sentence level"]]:
-    """The axis of three is a merged span, its left child and its right child."""
+    """Return each merge's hinges and reward. The axis of size 3 is the merged span, its left child and its right."""
     sentences = torch.arange(at_work.shape[1], device=at_work.device)
     others = sentences[:, None, None] != sentences
-    is_rival = (at_work[..., None] & at_work.mT[:, None] & others)[:, :, :, None]
+    is_negative = (at_work[..., None] & at_work.mT[:, None] & others)[:, :, :, None]
     group_size = at_work.sum(1, keepdim=True).clamp_min(1)[..., None]
 
     def mean_violation(scores: Tensor, margin: float) -> Tensor:
-        """By how much a span prefers other images to its own, and its image prefers other spans."""
-        handicap = margin - scores.diagonal(dim1=1, dim2=4)
-        rivals = scores.where(is_rival, scores.new_full((), -torch.inf))
-        of_span = (rivals + handicap.movedim(3, 1)[..., None]).relu_().sum(4)
-        of_image = (rivals + handicap[:, None]).relu_().sum(1).movedim(3, 1)
-        return (of_span + of_image) / group_size
+        """Return each span's mean hinge against the other images, plus its image's against the other spans."""
+        offset = margin - scores.diagonal(dim1=1, dim2=4)
+        negatives = scores.where(is_negative, scores.new_full((), -torch.inf))
+        span_hinges = (negatives + offset.movedim(3, 1)[..., None]).relu_().sum(4)
+        image_hinges = (negatives + offset[:, None]).relu_().sum(1).movedim(3, 1)
+        return (span_hinges + image_hinges) / group_size
 
     hinges = mean_violation(similarity, margin)
     rewards = mean_violation(-similarity.detach()[:, :, :, :1], -margin)[..., 0]

@@ -1,4 +1,9 @@
-"""The merge loop, and what follows from its trees. Here the number of operators is the cost, not their size."""
+"""The merge loop, and what follows from its trees. The cost is in the number of operators, not their size.
+
+Parses are aligned at their ends, as in `models.vgnsl.merging`. Every sentence ends in padding, which it merges at the
+levels before its parse starts (where `at_work` is false). A node is a position in the padded sentence or, numbered
+after those, a level's merge.
+"""
 
 from typing import Protocol
 
@@ -15,7 +20,7 @@ def rows_of(table: Float[Tensor, "seed sentence node width"], nodes: Int[Tensor,
 
 
 def pick(table: Float[Tensor, "seed sentence node width"], nodes: Int[Tensor, "seed sentence row side"]) -> Tensor:
-    """Like `rows_of`, but as a matrix product, whose gradient is another and not a scatter."""
+    """Select rows as `rows_of` does, but by a matrix product, whose gradient needs no scatter."""
     chosen = nodes.flatten(2)[..., None] == torch.arange(table.shape[2], device=table.device)
     return (chosen.to(table.dtype) @ table).view(*nodes.shape, -1)
 
@@ -28,16 +33,16 @@ class Nodes(Protocol):
 
 @torch.no_grad()
 def merge_all(noise: Tensor, nodes: Nodes) -> Int[Tensor, "seed sentence level 4"]:
-    """For each merge: the node before it, its two children, and the node after it."""
+    """Run the merge loop, and return for each merge the node before it, its two children, and the node after it."""
     levels, width = noise.shape[2], noise.shape[3] + 1
     numbers = torch.arange(width + levels + 1, device=noise.device)
     # A state is the items, then the four nodes around the last merge, then the next merge's node.
     states = numbers[width:, None, None, None].repeat(1, *noise.shape[:2], width + 5)
-    columns, at = numbers[:width], numbers[: width - 1, None]
+    columns, positions = numbers[:width], numbers[: width - 1, None]
     states[0, ..., :width] = columns
     # For each position: from where in a state the next one is copied. Left of the first item is the padding.
-    kept = (columns + (columns > at)).clamp_max(width - 1).masked_fill(columns == at, width + 4)
-    moves = torch.cat([kept, (at - 1 + numbers[:4]) % width], dim=1)
+    kept = (columns + (columns > positions)).clamp_max(width - 1).masked_fill(columns == positions, width + 4)
+    moves = torch.cat([kept, (positions - 1 + numbers[:4]) % width], dim=1)
     for level in range(levels):
         scores = nodes.score_adjacent(states[level, ..., : width - level])
         position = (scores + noise[:, :, level, : width - level - 1]).argmax(2)
@@ -56,7 +61,7 @@ class Trees:
         self.families = torch.stack([merges, left, right], dim=3)
         lefts, rights = torch.cat([words[..., :-1], before, merges], 2), torch.cat([words[..., 1:], merges, after], 2)
         self.pairs = torch.stack([lefts, rights], dim=3)
-        """All that were ever adjacent, each once: the words, and each merge with its two neighbours."""
+        """Every pair of nodes that was ever adjacent, once: the word pairs, and each merge with its two neighbours."""
 
         is_child = (left[..., None] == nodes) | (right[..., None] == nodes)
         self.child_words, self.child_merges = is_child.to(dtype).split([width, levels], dim=3)
@@ -66,11 +71,11 @@ class Trees:
         self._first, self._last = rows_of(torch.stack([first_level, last_level], 3), self.pairs.flatten(2)).unbind(3)
 
     def spread(self, shares: Float[Tensor, "seed sentence level 1"] | float, own: Tensor) -> Tensor:
-        """For each merge: its row of `own`, plus its share of this result for the merges that are its children."""
+        """Sum up the tree: a merge's result is its row of `own`, plus its share of its child merges' results."""
         return solve_upwards(-shares * self.child_merges, own)
 
     def log_probs(self, scores: Float[Tensor, "seed sentence pair"]) -> Float[Tensor, "seed sentence level"]:
-        """From the scores of `pairs`. Zero where a sentence is not at work."""
+        """Return each merge's log probability from the scores of `pairs`, or zero where `at_work` is false."""
         first, last = (levels.unflatten(2, (1, -1, 2)) for levels in (self._first, self._last))
         level = self._levels[:, None]
         offered = (first.amax(4) <= level) & (level <= last.amin(4))
@@ -80,6 +85,6 @@ class Trees:
 
 
 def solve_upwards(below: Float[Tensor, "*any level level"], totals: Float[Tensor, "*any level width"]) -> Tensor:
-    """Solves `(I + below) x = totals`, reading only below the diagonal. One operator stands for a loop over levels."""
+    """Solve `(I + below) x = totals`, reading only below the diagonal. One operator replaces a loop over levels."""
     solution: Tensor = torch.linalg.solve_triangular(below, totals, upper=False, unitriangular=True)
     return solution

@@ -11,12 +11,12 @@ from models.vgnsl.packed.spans import Spans, with_room_for_merges
 
 
 def linear(rows: Float[Tensor, "seed *any width"], weight: Float[Tensor, "seed out width"]) -> Tensor:
-    """Each seed's rows through its own layer."""
+    """Apply each seed's linear layer to that seed's rows."""
     return (rows.flatten(1, -2) @ weight.mT).view(*rows.shape[:-1], -1)
 
 
 class TagNodes:
-    """A bottleneck, a linear scorer, and the mean or the maximum."""
+    """The nodes of a reduced model: a bottleneck, a linear scorer, and the mean or the maximum to combine tags."""
 
     def __init__(self, weights: Mapping[str, Tensor], embedded: Tensor, combine: str) -> None:
         self.spans = Spans(embedded)
@@ -48,7 +48,7 @@ class TagNodes:
 
 
 class OriginalNodes:
-    """Keeps each node's two parts in the scorer's first layer: as the right item, then as the left one."""
+    """The original model's nodes, each as its first-layer products: as the right item, then as the left one."""
 
     def __init__(self, weights: Mapping[str, Tensor], embedded: Tensor) -> None:
         self._word_halves = linear(embedded, torch.cat(weights["scorer.hidden.weight"].chunk(2, dim=2), dim=1))

@@ -1,4 +1,9 @@
-"""The objective, from stacked weights and a batch for each seed."""
+"""VG-NSL's objective for several seeds, from their stacked weights and a batch for each.
+
+Every tensor has the seed as its first axis, and no operator mixes seeds. A step's shapes follow from those of its
+inputs, and it reads no value back to the host, so it can be replayed as a CUDA graph. It scatters nothing but the
+embedding's gradient, since a GPU must sort in order to scatter deterministically.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -19,7 +24,7 @@ from models.vgnsl.packed.nodes import OriginalNodes, TagNodes, linear
 
 
 class Terms(NamedTuple):
-    """Zero where a sentence is not at work."""
+    """Each merge's terms of the loss. They are zero at the levels before a sentence's parse starts."""
 
     log_probs: Float[Tensor, "seed sentence level"]
     rewards: Float[Tensor, "seed sentence level"]
@@ -49,21 +54,21 @@ class VGNSLPack:
         }
 
     def terms(self, weights: Mapping[str, Tensor], batches: Batches) -> Terms:
-        """The weights are named as in a `Network`."""
+        """Sample trees for the batches, and return each merge's terms. The weights are named as in a `Network`."""
         config, embedded = self._config, self._embed(weights["embedding.weight"], batches.tokens)
         nodes = OriginalNodes(weights, embedded) if config.is_original else TagNodes(weights, embedded, config.combine)
         trees = Trees(batches, merge_all(batches.noise, nodes), embedded.dtype)
         unit_weights = nodes.spans.unit_weights(trees)
 
         images = linear(batches.images, weights["image.weight"]) + weights["image.bias"][:, None]
-        of_words = linear(embedded, unit(images) if config.normalizes_images else images)
-        similarity = (pick(unit_weights, trees.families).flatten(2, 3) @ of_words).unflatten(2, (-1, 3))
+        word_similarity = linear(embedded, unit(images) if config.normalizes_images else images)
+        similarity = (pick(unit_weights, trees.families).flatten(2, 3) @ word_similarity).unflatten(2, (-1, 3))
         hinges, rewards = hinges_and_rewards(
             similarity, batches.at_work, margin=config.margin, head_initial=config.head_initial
         )
         return Terms(trees.log_probs(nodes.score_pairs(trees, unit_weights)), rewards, hinges.sum(3))
 
     def _embed(self, tables: Float[Tensor, "seed word width"], tokens: Tensor) -> Tensor:
-        firsts = tables.shape[1] * torch.arange(len(tables), device=tables.device)
-        learned = embedding(tokens + firsts[:, None, None], tables.flatten(0, 1))
+        offsets = tables.shape[1] * torch.arange(len(tables), device=tables.device)
+        learned = embedding(tokens + offsets[:, None, None], tables.flatten(0, 1))
         return torch.cat([embedding(tokens, self._frozen), learned], dim=3) if self._frozen.shape[1] else learned

@@ -14,7 +14,7 @@ def with_room_for_merges(words: Float[Tensor, "seed sentence word width"]) -> Fl
 
 
 class Spans:
-    """A node's row has its weights, the Gram matrix times those, and any linear maps of it that are `carried`."""
+    """A table with a row for each node: its weights, the Gram matrix times those, and any `carried` linear maps."""
 
     def __init__(self, embedded: Float[Tensor, "seed sentence word width"], *carried: Tensor) -> None:
         self._gram, self._width = embedded @ embedded.mT, embedded.shape[2]
@@ -30,7 +30,7 @@ class Spans:
         return torch.div(summed, norms, out=self._table[:, :, node])[..., 2 * width :]
 
     def unit_weights(self, trees: Trees) -> Float[Tensor, "seed sentence node word"]:
-        """Of `unit(vector)` for every node, with their gradient. Call it after the last merge.
+        """Return the word weights of `unit(vector)` for every node, differentiably. Call it after the last merge.
 
         The weights depend on the Gram matrix only through the merges' divisors, which grow so that every span keeps
         length one. That is a triangular system, so the gradient needs no loop.
