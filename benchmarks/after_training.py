@@ -23,10 +23,10 @@ from data_pipelines.layouts import read_source
 from models.api import Model
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
-from orchestrator.bench.samples import captions
-from orchestrator.evaluation.selection import select
-from orchestrator.optimiser import Optimiser
-from orchestrator.training import CPU, prepare_process
+from orchestrator.run.bench.samples import captions
+from orchestrator.selection.best_epochs import select
+from orchestrator.training.loop import CPU, prepare_process
+from orchestrator.training.optimiser import Optimiser
 
 STEPS_IN_A_FULL_EPOCH, SEEDS, EPOCHS, STEPS_BETWEEN_PARSES = 3234, 20, 30, 6
 

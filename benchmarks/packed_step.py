@@ -22,8 +22,8 @@ from data_pipelines.mscoco import read_mscoco
 from models.config import Inputs, TrainSettings
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.model import VGNSL
-from orchestrator.stack import Stack
-from orchestrator.together import packed_step
+from orchestrator.training.packs import packed_step
+from orchestrator.training.stacked_weights import Stack
 
 SEEDS, BATCH, FEATURES, STEPS = 5, 128, 2048, 1000
 

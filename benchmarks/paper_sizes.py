@@ -25,10 +25,10 @@ from data_pipelines.partit.reader import read_partit
 from data_pipelines.pixels import Pixels
 from data_pipelines.text_features import BERT, BERT_WIDTH, encode
 from models.config import Inputs
-from orchestrator.optimiser import Optimiser
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.settings import Configuration
-from orchestrator.training import prepare_process
+from orchestrator.training.loop import prepare_process
+from orchestrator.training.optimiser import Optimiser
 
 SIDE, WORDS, PARTS = 256, 2007, 384
 # Each is another row but for its decoder or its start.

@@ -17,10 +17,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from data_pipelines.corpus import SPLITS
+from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.store import TrialFolder
-from orchestrator.training import CPU, TrainingData, prepare_process, train
-from orchestrator.workload import load_workload
+from orchestrator.store.layout import TrialFolder
+from orchestrator.training.loop import CPU, prepare_process, train
+from orchestrator.workload.training_data import TrainingData
 
 _BARE = "--bare"
 
@@ -34,7 +35,7 @@ class _Unwritten(TrialFolder):
 
 def bare(arguments: list[str]) -> None:
     prepare_process(threads=1, device=CPU)
-    workload = load_workload(load_spec(arguments))
+    workload = load_sweep(load_spec(arguments))
     data = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
     trials, waiting = workload.trials(), get_context("fork").Value("i", 0)
 
@@ -66,7 +67,7 @@ def timed(module: str, arguments: list[str], *, cores: int) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         prepared, arguments = Path(name) / "prepared", sys.argv[1:]
-        trials = load_workload(load_spec([*arguments, f"out={prepared}"])).trials()
+        trials = load_sweep(load_spec([*arguments, f"out={prepared}"])).trials()
         loops = timed("benchmarks.sweep_overhead", [_BARE, *arguments, f"out={prepared}"], cores=2)
         print(f"{len(trials)} trials, {sum(trial.epochs for trial in trials)} epochs. Bare: {loops:.0f} s", flush=True)
 

@@ -22,8 +22,8 @@ from models.vgnsl import fast, plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import Network
 from models.vgnsl.objective import Objective
-from orchestrator.optimiser import Optimiser
-from orchestrator.training import CPU, prepare_process
+from orchestrator.training.loop import CPU, prepare_process
+from orchestrator.training.optimiser import Optimiser
 
 STEPS, WARM_UP = 10, 2
 

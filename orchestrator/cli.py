@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from orchestrator.bench.rows import ROWS
+from orchestrator.commands.hidden_packages import hidden_package
 from orchestrator.console import ERROR_PREFIX, say
-from orchestrator.evaluation.conventions import DESCRIPTIONS
-from orchestrator.hiding import hidden_package
+from orchestrator.run.bench.rows import ROWS
+from orchestrator.spec.conventions import DESCRIPTIONS
 
 INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _ON_STOPPING = {

@@ -6,10 +6,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from data_pipelines.corpus import SPLITS
-from orchestrator.backends.parcel import _Finder
+from orchestrator.backends.ray.code_bundle import _Finder
+from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.training import TrainingData, train
-from orchestrator.workload import load_workload
+from orchestrator.training.loop import train
+from orchestrator.workload.training_data import TrainingData
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "docs/example"
@@ -44,7 +45,7 @@ def importing_from(folder):
 
 def train_here(*arguments):
     """Train what a sweep lacks in this process, so that its command then needs no Ray."""
-    workload = load_workload(load_spec(list(map(str, arguments))))
+    workload = load_sweep(load_spec(list(map(str, arguments))))
     data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
     for trial in workload.pending():
         list(train(trial, data, workload.store.trial(trial.id)))

@@ -14,7 +14,7 @@ import torch
 
 import treesweep
 from data_pipelines.trees import parse_tree
-from orchestrator.store import Store
+from orchestrator.store.layout import Store
 from tests.support import ROOT, running
 
 STORE = ROOT / "tests/stores/format-1"

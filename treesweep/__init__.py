@@ -3,7 +3,7 @@
 Importing it imports neither torch, Ray nor MLflow, and using it never imports the last two.
 """
 
-from orchestrator.hiding import hidden_package
+from orchestrator.commands.hidden_packages import hidden_package
 
 if _hidden := hidden_package():
     raise ImportError(f"{_hidden}. Rename it, or start Python in another folder")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.trees import format_tree
-from orchestrator.places import location_of, open_sweep
+from orchestrator.store.locations import location_of, open_sweep
 
 if TYPE_CHECKING:
-    from orchestrator.selected import Selected
+    from orchestrator.parsers.loading import LoadedParser
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Tree:
 class Parser:
     """A selected checkpoint, or an ensemble of them. `load_parser` and `Results.parser` give one."""
 
-    def __init__(self, selected: "Selected") -> None:
+    def __init__(self, selected: "LoadedParser") -> None:
         self._selected = selected
 
     def __repr__(self) -> str:
@@ -35,7 +35,7 @@ class Parser:
 
     def parse(self, sentences: Iterable[str], *, tokenized: bool = False) -> list[Tree]:
         """A tree for each. They are split as the training data was, or if they are `tokenized`, at spaces only."""
-        from orchestrator.parsing import find_spans, split_words
+        from orchestrator.parsers.parsing import find_spans, split_words
 
         if isinstance(sentences, str):
             raise InputError(f"expected a list of sentences, as in parse([{shorten(sentences, 40)!r}])")
@@ -60,6 +60,6 @@ def load_parser(
 
     In an `ensemble` every seed votes, and `config` may be several names or globs.
     """
-    from orchestrator.selected import select
+    from orchestrator.parsers.loading import select
 
     return Parser(select(*open_sweep(location_of(os.fspath(folder))), joined(config), seed, ensemble=ensemble))

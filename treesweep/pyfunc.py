@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from orchestrator.selected import load_exported
+from orchestrator.parsers.loading import load_exported
 from treesweep.parser import Parser
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from data_pipelines.errors import InputError
 from data_pipelines.files import read_lines
 from data_pipelines.remote import Location
-from orchestrator.places import location_of, open_sweep
+from orchestrator.store.locations import location_of, open_sweep
 from treesweep.parser import Parser, joined
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ class Results:
         self._printed = read_lines(folder / "results.md")
 
     def _find_failed(self) -> dict[str, str]:
-        from orchestrator.roster import read_rosters
+        from orchestrator.store.trial_lists import read_trial_lists
 
-        roster, failed = read_rosters(self._store)[self.folder.name], {}
+        roster, failed = read_trial_lists(self._store)[self.folder.name], {}
         finished = {f"{name} seed {seed}" for name, seeds in self.selection.items() for seed in seeds}
         for entry in (entry for entry in roster.entries if entry.is_row and entry.label not in finished):
             # Otherwise the roster is that of a later run, and the trial may be yet to start.
@@ -80,7 +80,7 @@ class Results:
 
     def parser(self, config: str | Sequence[str], *, seed: int | None = None, ensemble: bool = False) -> Parser:
         """As `load_parser`."""
-        from orchestrator.selected import select
+        from orchestrator.parsers.loading import select
 
         return Parser(select(self._store, self._record, joined(config), seed, ensemble=ensemble))
 

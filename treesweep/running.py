@@ -82,7 +82,7 @@ def _run(arguments: Sequence[str]) -> tuple[int, list[str]]:
             _relay(child.stderr)
             raise
         finally:
-            # After a second interrupt, or an error here. The janitor then ends Ray.
+            # After a second interrupt, or an error here. `process_cleanup` then ends Ray.
             child.kill()
             child.wait()
 

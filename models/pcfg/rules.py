@@ -33,7 +33,7 @@ class Rules(nn.Module):
         self.binary = nn.Linear(size, self.symbols**2)
         # Eq. 4 is linear in [w; z], so z's share is found once for each sequence, and w's once for the batch.
         self.binary_latent = nn.Linear(settings.latent_size, self.symbols**2, False) if settings.latent_size else None
-        self.rules_per_sequence = nonterminals * self.symbols**2 if settings.latent_size else 1
+        self.own_size = nonterminals * self.symbols**2 if settings.latent_size else 1
         """The number of binary rule probabilities that are computed for each sequence, or 1 if all share them."""
 
     def forward(

@@ -1,9 +1,9 @@
 """Table 2: how far each variant agrees with a reference model, and how far that agrees with itself."""
 
 from orchestrator.analysis.study import Study
-from orchestrator.evaluation.agreement import pairwise_f1
-from orchestrator.evaluation.conventions import DESCRIPTIONS
 from orchestrator.results.table import ABSENT, Table
+from orchestrator.selection.agreement import pairwise_f1
+from orchestrator.spec.conventions import DESCRIPTIONS
 
 
 def _between(study: Study, one: str | None, other: str | None) -> str:
@@ -14,7 +14,7 @@ def _between(study: Study, one: str | None, other: str | None) -> str:
 
 
 def agreement_table(study: Study) -> Table:
-    settings = study.workload.spec.settings
+    settings = study.sweep.spec.settings
     rows = [
         [row.name, *(_between(study, name, row.reference) for name in (*row.variants, row.second))]
         for row in settings.analysis.rows

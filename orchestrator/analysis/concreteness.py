@@ -10,8 +10,8 @@ from data_pipelines.sentences import fold
 from models.api import RewardsWords
 from orchestrator.analysis.neighbours import MOST_IMAGES, NEIGHBOURS, hessel_scores
 from orchestrator.analysis.study import Study
-from orchestrator.plan import inputs_of
 from orchestrator.results.table import ABSENT, Table
+from orchestrator.spec.plan import inputs_of
 
 _Estimate = NDArray[np.float64]
 """For each word of the vocabulary; NaN where there is none."""
@@ -21,10 +21,10 @@ def _own_estimate(study: Study, name: str | None) -> _Estimate:
     """Only the last epoch keeps the image projection that a reward needs."""
     rewards = []
     for seed in study.seeds(name):
-        model = seed.trial.configuration.model.build(inputs_of(seed.trial, study.workload.inputs))
-        if isinstance(model, RewardsWords) and (state := study.workload.store.trial(seed.trial.id).state()):
+        model = seed.trial.configuration.model.build(inputs_of(seed.trial, study.sweep.inputs))
+        if isinstance(model, RewardsWords) and (state := study.sweep.store.trial(seed.trial.id).state()):
             model.load_state_dict(state[1])
-            rewards.append(model.word_rewards(study.workload.train))
+            rewards.append(model.word_rewards(study.sweep.train))
     return np.mean(rewards, axis=0) if rewards else np.full(len(study.counts), np.nan)
 
 
@@ -37,13 +37,13 @@ def _correlation(tags: Sequence[NDArray[np.float32]], estimate: _Estimate, words
 
 
 def concreteness_table(study: Study) -> Table:
-    analysis, vocabulary = study.workload.spec.settings.analysis, study.corpus.vocabulary.words
+    analysis, vocabulary = study.sweep.spec.settings.analysis, study.corpus.vocabulary.words
     shared = {
         name: np.array([norms.get(fold(word), np.nan) for word in vocabulary])
-        for name, norms in study.workload.norms.items()
+        for name, norms in study.sweep.norms.items()
     }
     hessel, widest = np.full(len(vocabulary), np.nan), study.commonest(max(analysis.word_sets))
-    scores = hessel_scores(study.workload.train, widest)
+    scores = hessel_scores(study.sweep.train, widest)
     hessel[widest] = np.log(np.where(scores > 0, scores, np.nan))
     estimates = {name: [own] * len(analysis.rows) for name, own in (shared | {"Hessel et al.": hessel}).items()}
     estimates["the reference model"] = [_own_estimate(study, row.reference) for row in analysis.rows]

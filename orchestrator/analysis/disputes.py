@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets, Span
-from orchestrator.evaluation.agreement import f1
+from orchestrator.selection.agreement import f1
 
 _READABLE = range(6, 13)
 

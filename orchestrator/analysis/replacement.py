@@ -7,11 +7,11 @@ import numpy as np
 
 from data_pipelines.sentences import Sentences
 from orchestrator.analysis.study import Study
-from orchestrator.evaluation.agreement import pairwise_f1
-from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.outcome import SeedOutcome
 from orchestrator.results.table import ABSENT, Table
+from orchestrator.selection.agreement import pairwise_f1
+from orchestrator.spec.conventions import describe_method
 
 _LEAST_SEEDS_TO_DISAGREE = 3
 
@@ -35,7 +35,7 @@ def _least_agreeing(study: Study, seeds: Sequence[SeedOutcome]) -> tuple[int, st
 
 
 def replacement_table(study: Study) -> Table:
-    settings, gold = study.workload.spec.settings, study.workload.source.gold["test"]
+    settings, gold = study.sweep.spec.settings, study.sweep.source.gold["test"]
     scorer = Scorer(gold, study.convention, drop_punctuation=settings.scoring.punctuation == "drop")
     sentences = study.corpus.split("test").sentences
 

@@ -11,18 +11,18 @@ from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import SPECIAL_WORDS
 from data_pipelines.tags import commonest_tags
 from models.api import Parser, TagsWords
-from orchestrator.plan import inputs_of
 from orchestrator.results.outcome import Outcome, SeedOutcome
-from orchestrator.workload import Workload
+from orchestrator.results.sweep import Sweep
+from orchestrator.spec.plan import inputs_of
 
 # A noun's tag means little until it has been trained on for a while.
 _LEAST_NOUN_COUNT = 20
 
 
 class Study:
-    def __init__(self, workload: Workload, outcomes: Sequence[Outcome]) -> None:
-        self.workload, self.outcomes = workload, {outcome.configuration.name: outcome for outcome in outcomes}
-        self.corpus, self.convention = workload.source.corpus, workload.spec.settings.scoring.convention
+    def __init__(self, sweep: Sweep, outcomes: Sequence[Outcome]) -> None:
+        self.sweep, self.outcomes = sweep, {outcome.configuration.name: outcome for outcome in outcomes}
+        self.corpus, self.convention = sweep.corpus, sweep.spec.settings.scoring.convention
 
     def seeds(self, name: str | None) -> Sequence[SeedOutcome]:
         """None of them if `only=` left the configuration out."""
@@ -30,11 +30,11 @@ class Study:
 
     def trees(self, seed: SeedOutcome, split: str) -> Brackets:
         output = seed.trial.configuration.model.language_output
-        return self.workload.store.trial(seed.trial.id).trees(seed.epoch, split, output)
+        return self.sweep.store.trial(seed.trial.id).trees(seed.epoch, split, output)
 
     def parser(self, seed: SeedOutcome) -> Parser:
-        weights = self.workload.store.trial(seed.trial.id).parser(seed.epoch)
-        return seed.trial.configuration.model.load_parser(weights, inputs_of(seed.trial, self.workload.inputs))
+        weights = self.sweep.store.trial(seed.trial.id).parser(seed.epoch)
+        return seed.trial.configuration.model.load_parser(weights, inputs_of(seed.trial, self.sweep.inputs))
 
     def word_tags(self, name: str | None) -> list[NDArray[np.float32]]:
         """For each seed, a row for each word. None of them unless the model's tags have one or two dimensions."""
@@ -44,7 +44,7 @@ class Study:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """Of each word, in the training captions."""
-        return np.bincount(self.workload.train.sentences.ids, minlength=len(self.corpus.vocabulary))
+        return np.bincount(self.sweep.train.sentences.ids, minlength=len(self.corpus.vocabulary))
 
     def commonest(self, limit: int) -> NDArray[np.int64]:
         """Words with a letter in them."""
@@ -56,7 +56,7 @@ class Study:
     @cached_property
     def parts_of_speech(self) -> dict[int, str]:
         """For each word of the dev captions that was trained on, its commonest universal tag there."""
-        gold, ids = self.workload.source.gold.get("dev"), self.corpus.vocabulary.ids
+        gold, ids = self.sweep.source.gold.get("dev"), self.corpus.vocabulary.ids
         tags = commonest_tags(zip(self.corpus.captions["dev"], gold.tags, strict=False)) if gold else {}
         return {
             ids[word]: tag

@@ -12,7 +12,7 @@ _TABLES = {"agreement": agreement_table, "concreteness": concreteness_table, "re
 
 
 def analysis_table(study: Study) -> Table | None:
-    settings = study.workload.spec.settings
+    settings = study.sweep.spec.settings
     if not (kind := settings.analysis.kind):
         return None
     table, paper = _TABLES[kind](study), settings.analysis.paper
@@ -26,4 +26,4 @@ def analysis_table(study: Study) -> Table | None:
             else:
                 rows.append([f"{PAPER_ROW.strip()} {name}", *cells])
         notes.append(f"The paper's figures, not measured here: {paper.source}.")
-    return replace(table, title=f"{study.workload.title}: {table.title}", rows=rows, notes=notes)
+    return replace(table, title=f"{study.sweep.title}: {table.title}", rows=rows, notes=notes)

@@ -1,1 +1,2 @@
-"""One module for each command. They are imported only when they run."""
+"""One module for each command: it checks the arguments, calls the folders below, and prints.
+`cli.py` declares the arguments, and imports a command only when it runs."""

@@ -13,15 +13,15 @@ import torch
 
 from data_pipelines.errors import InputError
 from models.jit import has_numba
-from orchestrator.bench.rows import ROWS
-from orchestrator.bench.samples import IMAGE_FEATURES, Sample, captions
-from orchestrator.bench.timing import UNIT_SIDE, Timing, measure, unit_work
-from orchestrator.bench.works import SIZES, works
 from orchestrator.console import say
-from orchestrator.provenance import provenance
 from orchestrator.results.formats import as_text
 from orchestrator.results.table import Table
-from orchestrator.training import prepare_process
+from orchestrator.run.bench.rows import ROWS
+from orchestrator.run.bench.samples import IMAGE_FEATURES, Sample, captions
+from orchestrator.run.bench.timing import UNIT_SIDE, Timing, measure, unit_work
+from orchestrator.run.bench.works import SIZES, works
+from orchestrator.store.provenance import provenance
+from orchestrator.training.loop import prepare_process
 
 
 def _hardware(device: torch.device) -> str:

@@ -3,8 +3,8 @@
 import json
 from argparse import Namespace
 
-from orchestrator.places import location_of
 from orchestrator.results.verdict import compare
+from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:

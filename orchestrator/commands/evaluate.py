@@ -8,8 +8,8 @@ from dataclasses import asdict
 from data_pipelines.gold import match_gold
 from data_pipelines.trees import brackets_of, read_trees
 from orchestrator.console import warn
-from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.scores import Scorer
+from orchestrator.spec.conventions import describe_method
 
 
 def run(arguments: Namespace) -> int:

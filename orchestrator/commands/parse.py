@@ -7,9 +7,9 @@ from pathlib import Path
 from data_pipelines.errors import InputError
 from data_pipelines.files import decode_lines, read_lines
 from data_pipelines.trees import format_labelled, format_tree
-from orchestrator.parsing import find_labelled, find_spans, split_words
-from orchestrator.places import location_of
-from orchestrator.selected import load_selected
+from orchestrator.parsers.loading import load_selected
+from orchestrator.parsers.parsing import find_labelled, find_spans, split_words
+from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:

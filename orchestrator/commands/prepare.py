@@ -23,7 +23,7 @@ from data_pipelines.prepare.pipeline import Options, Prepared, prepare
 from data_pipelines.prepare.splits import karpathy_splits, seeded_splits
 from orchestrator.commands.stats import show_statistics
 from orchestrator.console import say, warn
-from orchestrator.meter import meter
+from orchestrator.run.progress_bar import progress_bar
 from orchestrator.spec.settings import SweepSettings
 
 _PROBLEMS_SHOWN = 10
@@ -41,14 +41,14 @@ class _OnRay(ExitStack):
 
     def __call__(self, worker: Worker, jobs: dict[str, str], done: int) -> Iterator[tuple[str, bytes]]:
         if not self._started:
-            from orchestrator.backends.cluster import connect
+            from orchestrator.backends.ray.cluster import connect
 
             self.enter_context(redirect_stdout(sys.stderr))
             self.enter_context(connect(SweepSettings(name="prepare", cpus=self._cpus)))
             self._started = True
-        from orchestrator.backends.ray_jobs import run_jobs
+        from orchestrator.backends.ray.jobs import run_jobs
 
-        with meter(worker.title) as update:
+        with progress_bar(worker.title) as update:
             update(done, done + len(jobs))
             for count, result in enumerate(run_jobs(worker, jobs), start=done + 1):
                 yield result
@@ -58,7 +58,7 @@ class _OnRay(ExitStack):
 def _collect(arguments: Namespace) -> tuple[Collection, Mapping[str, str]]:
     if arguments.download:
         for url in coco_urls(arguments.year or "2014", arguments.mirror or OFFICIAL):
-            with meter(f"Downloading {url}") as update:
+            with progress_bar(f"Downloading {url}") as update:
                 download(url, arguments.source, update)
     say(f"Reading {arguments.source}...")
     year = arguments.year or ("2014" if arguments.download else None)

@@ -8,15 +8,15 @@ from rich.filesize import decimal
 
 from data_pipelines.errors import InputError
 from orchestrator.console import say
-from orchestrator.places import open_store
-from orchestrator.pruning import Surplus, find_surplus
+from orchestrator.store.locations import open_store
+from orchestrator.store.pruning import UnusedFiles, find_unused
 
 
 def _amount(files: Mapping[str, int]) -> str:
     return f"{decimal(sum(files.values()))} in {len(files):,} files"
 
 
-def _doomed(surplus: Surplus, *, states: bool) -> dict[str, int]:
+def _doomed(surplus: UnusedFiles, *, states: bool) -> dict[str, int]:
     return surplus.parsers | surplus.drafts | (surplus.states if states else {})
 
 
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
     store, name = open_store(arguments.out)
     if name:
         raise InputError(f"sweeps share their trials, so a store is pruned as a whole: name {store.root}")
-    surplus = find_surplus(store)
+    surplus = find_unused(store)
     print(f"Weights that no selection or stage uses: {_amount(surplus.parsers)}.")
     if surplus.drafts:
         print(f"Unfinished files of killed processes: {_amount(surplus.drafts)}.")
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
             say("Nothing was removed. --yes removes them without asking.")
             return 0
         # A sweep may have started during the question.
-        still = _doomed(find_surplus(store), states=arguments.states)
+        still = _doomed(find_unused(store), states=arguments.states)
         doomed = {name: size for name, size in doomed.items() if name in still}
     for name in doomed:
         (store.root / name).unlink(missing_ok=True)

@@ -3,18 +3,18 @@
 from argparse import Namespace
 
 from orchestrator.console import say
-from orchestrator.places import location_of
-from orchestrator.presence import Presence
 from orchestrator.results.assessors import assessor_for
 from orchestrator.results.formats import as_text
-from orchestrator.snapshot import load_snapshot
+from orchestrator.results.snapshot import load_snapshot
+from orchestrator.store.claims import Claims
+from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    workload = load_snapshot(location_of(arguments.sweep))
-    assessor = assessor_for(workload)
-    outcomes = [assessor.conclude(trials) for trials in workload.plan.values()]
-    with Presence(workload.store) as presence, presence.holding(f"sweeps/{workload.spec.settings.name}"):
+    sweep = load_snapshot(location_of(arguments.sweep))
+    assessor = assessor_for(sweep)
+    outcomes = [assessor.conclude(trials) for trials in sweep.plan.values()]
+    with Claims(sweep.store) as claims, claims.holding(f"sweeps/{sweep.spec.settings.name}"):
         tables, folder = assessor.write(outcomes)
     print("\n".join(map(as_text, tables)), end="", flush=True)
     say(f"\nReport: {folder / 'report.html'}")

@@ -7,8 +7,8 @@ import torch
 from data_pipelines.errors import InputError
 from data_pipelines.sentences import MAX_WORDS
 from data_pipelines.trees import format_labelled
-from orchestrator.places import location_of
-from orchestrator.selected import load_selected
+from orchestrator.parsers.loading import load_selected
+from orchestrator.store.locations import location_of
 
 _ATTEMPTS = 100
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from orchestrator.console import clock, say
-from orchestrator.places import open_store
-from orchestrator.status import SweepStatus, sweep_statuses
+from orchestrator.store.locations import open_store
+from orchestrator.store.status import SweepStatus, sweep_statuses
 
 _TRIALS_LISTED = 20
 

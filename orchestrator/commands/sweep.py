@@ -11,11 +11,13 @@ from rich.filesize import decimal
 
 from data_pipelines.errors import StorageError
 from orchestrator.console import RESULTS_PREFIX, say, warn
-from orchestrator.plan import Trial
 from orchestrator.results.formats import as_text
-from orchestrator.search.rungs import most_epochs, rungs_of
+from orchestrator.results.sweep import Sweep
+from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.workload import Workload, load_workload, to_run
+from orchestrator.spec.plan import Trial
+from orchestrator.spec.rungs import most_epochs, rungs_of
+from orchestrator.workload.workload import to_run
 
 # At Python's 700, the collector walks the libraries and the gold trees again and again, for seconds in all.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -25,8 +27,8 @@ def run(arguments: Namespace) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
-        workload = load_workload(load_spec(arguments.settings), dry_run=arguments.dry_run)
-        return _dry_run(workload) if arguments.dry_run else _sweep(workload)
+        sweep = load_sweep(load_spec(arguments.settings), dry_run=arguments.dry_run)
+        return _dry_run(sweep) if arguments.dry_run else _sweep(sweep)
     except StorageError as error:
         room = " `treesweep prune` may make room." if "disk is full" in str(error) else ""
         raise StorageError(f"{error}.{room} Finished epochs are stored, and the same command resumes") from None
@@ -39,57 +41,57 @@ def _count_trials(progress: Mapping[Trial, int]) -> str:
     return f"{len(progress)} trials: {done} done, {len(pending)} to run ({epochs:,} epochs)."
 
 
-def _describe_work(workload: Workload, progress: Mapping[Trial, int]) -> str:
-    spec = workload.spec
+def _describe_work(sweep: Sweep, progress: Mapping[Trial, int]) -> str:
+    spec = sweep.spec
     if not spec.is_search:
-        return f"{workload.describe_data()}\n{_count_trials(progress)}"
+        return f"{sweep.describe_data()}\n{_count_trials(progress)}"
     rungs = ", then ".join(
         f"{own.configurations} to epoch {own.epochs}" for own in rungs_of(spec.configurations, spec.settings)
     )
     epochs = most_epochs(spec.configurations, spec.settings)
-    return f"{workload.describe_data()}\nA search of at most {epochs:,} epochs. Configurations: {rungs}."
+    return f"{sweep.describe_data()}\nA search of at most {epochs:,} epochs. Configurations: {rungs}."
 
 
-def _dry_run(workload: Workload) -> int:
-    from orchestrator.disk import bytes_free, bytes_needed
+def _dry_run(sweep: Sweep) -> int:
+    from orchestrator.workload.disk_space import bytes_free, bytes_needed
 
-    progress, root = workload.progress(), workload.store.root
+    progress, root = sweep.progress(), sweep.store.root
     width = max(len(trial.group) for trial in progress)
     for trial, finished in progress.items():
-        state = "done" if finished == trial.epochs else "may run" if workload.spec.is_search else "to run"
+        state = "done" if finished == trial.epochs else "may run" if sweep.spec.is_search else "to run"
         # The id of a trial holds the hash of its word vectors.
-        known_id = "(after fastText)" if trial.word_vectors and not workload.vectors else trial.id
+        known_id = "(after fastText)" if trial.word_vectors and not sweep.vectors else trial.id
         print(f"{trial.group:{width}}  seed {trial.seed}  {known_id}  {finished}/{trial.epochs} epochs  {state}")
-    for name, own in workload.imported.items():
+    for name, own in sweep.imported.items():
         print(f"{name:{width}}  trees from {own.origin}")
-    print(f"\n{_describe_work(workload, progress)}")
+    print(f"\n{_describe_work(sweep, progress)}")
     free = f", of {decimal(bytes_free(root))} free" if isinstance(root, Path) else ""
-    bound = "less than" if workload.spec.is_search else "about"
-    print(f"Disk needed: {bound} {decimal(bytes_needed(workload))} in {root}{free}.")
+    bound = "less than" if sweep.spec.is_search else "about"
+    print(f"Disk needed: {bound} {decimal(bytes_needed(sweep))} in {root}{free}.")
     return 0
 
 
-def _warn_of_space(workload: Workload) -> None:
-    from orchestrator.disk import bytes_free, bytes_needed
+def _warn_of_space(sweep: Sweep) -> None:
+    from orchestrator.workload.disk_space import bytes_free, bytes_needed
 
-    root = workload.store.root
-    if isinstance(root, Path) and (needed := bytes_needed(workload)) > (free := bytes_free(root)):
+    root = sweep.store.root
+    if isinstance(root, Path) and (needed := bytes_needed(sweep)) > (free := bytes_free(root)):
         warn(f"the sweep needs about {decimal(needed)} in {root}, and only {decimal(free)} is free")
 
 
-def _sweep(workload: Workload) -> int:
-    progress = workload.progress()
-    say(_describe_work(workload, progress))
-    if to_run(progress) and not workload.spec.is_search:
-        _warn_of_space(workload)
-    from orchestrator.backends.mlflow_location import redacted
-    from orchestrator.backends.mlflow_views import view_link
-    from orchestrator.run import run_sweep
+def _sweep(sweep: Sweep) -> int:
+    progress = sweep.progress()
+    say(_describe_work(sweep, progress))
+    if to_run(progress) and not sweep.spec.is_search:
+        _warn_of_space(sweep)
+    from orchestrator.backends.mlflow.location import redacted
+    from orchestrator.backends.mlflow.views import view_link
+    from orchestrator.run.sweep import run_sweep
 
-    finished = run_sweep(workload, progress)
+    finished = run_sweep(sweep, progress)
     print("\n".join(map(as_text, finished.tables)), end="", flush=True)
 
-    settings, store, mirror = workload.spec.settings, workload.store, finished.mirror
+    settings, store, mirror = sweep.spec.settings, sweep.store, finished.mirror
     say(f"\n{RESULTS_PREFIX}{finished.folder}")
     if mirror.experiment_id is not None:
         if settings.tracking_uri is None:
@@ -99,8 +101,8 @@ def _sweep(workload: Workload) -> int:
             say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
         if models := mirror.describe_models():
             say(f"Parsers: {models}, with MLFLOW_TRACKING_URI={shlex.quote(redacted(mirror.uri))}")
-    missing = [trial for trial, epochs in finished.workload.progress().items() if epochs < trial.epochs]
-    if search := finished.workload.search:
+    missing = [trial for trial, epochs in finished.sweep.progress().items() if epochs < trial.epochs]
+    if search := finished.sweep.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]
     for trial in missing:
         details = store.trial(trial.id).failure_file

@@ -4,31 +4,32 @@ from argparse import Namespace
 from dataclasses import replace
 
 from data_pipelines.errors import InputError
-from orchestrator.backends.mlflow_location import redacted
-from orchestrator.backends.mlflow_mirror import Mirror
+from orchestrator.backends.mlflow.location import redacted
+from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.console import say, warn
-from orchestrator.places import choose_sweeps, from_environment, open_store
-from orchestrator.presence import Presence
 from orchestrator.results.assessors import assessor_for
-from orchestrator.roster import read_rosters
-from orchestrator.snapshot import load_snapshot
-from orchestrator.store import Store
+from orchestrator.results.snapshot import load_snapshot
+from orchestrator.spec.environment import from_environment
+from orchestrator.store.claims import Claims
+from orchestrator.store.layout import Store
+from orchestrator.store.locations import choose_sweeps, open_store
+from orchestrator.store.trial_lists import read_trial_lists
 
 
-def _sync(store: Store, name: str, uri: str | None, presence: Presence) -> bool:
+def _sync(store: Store, name: str, uri: str | None, claims: Claims) -> bool:
     try:
-        workload = load_snapshot(store.sweep(name))
+        sweep = load_snapshot(store.sweep(name))
     except InputError as error:  # the other sweeps can still be sent
         warn(str(error))
         return False
-    settings = workload.spec.settings.model_copy(update={"tracking_uri": uri})
-    workload = replace(workload, spec=replace(workload.spec, settings=settings))
-    mirror, assessor = Mirror(workload, presence), assessor_for(workload)
-    for trials in workload.plan.values():
+    settings = sweep.spec.settings.model_copy(update={"tracking_uri": uri})
+    sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
+    mirror, assessor = Mirror(sweep, claims), assessor_for(sweep)
+    for trials in sweep.plan.values():
         mirror.log(assessor.conclude(trials))
     mirror.finish(store.sweep(name))
     if mirror.experiment_id is not None:
-        print(f"{name}: {len(workload.plan)} configurations are in {redacted(mirror.uri)}", flush=True)
+        print(f"{name}: {len(sweep.plan)} configurations are in {redacted(mirror.uri)}", flush=True)
         for uris in mirror.models.values():
             for group, uri in uris.items():
                 print(f"  {group}: {uri}", flush=True)
@@ -37,11 +38,11 @@ def _sync(store: Store, name: str, uri: str | None, presence: Presence) -> bool:
 
 def run(arguments: Namespace) -> int:
     store, only = open_store(arguments.out)
-    rosters, uri, complete = read_rosters(store), arguments.tracking_uri or from_environment("tracking_uri"), True
-    with Presence(store) as presence:
+    rosters, uri, complete = read_trial_lists(store), arguments.tracking_uri or from_environment("tracking_uri"), True
+    with Claims(store) as claims:
         for name in choose_sweeps(list(rosters), only):
             if rosters[name].results_written:
-                complete &= _sync(store, name, uri, presence)
+                complete &= _sync(store, name, uri, claims)
             else:
                 say(f"{name}: not finished. Its own command sends it, as its configurations end")
     return 0 if complete else 1

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from data_pipelines.errors import InputError
 from orchestrator.console import say
-from orchestrator.places import open_store
+from orchestrator.store.locations import open_store
 
 
 def run(arguments: Namespace) -> int:
@@ -14,7 +14,7 @@ def run(arguments: Namespace) -> int:
     if not store.mlflow_database.exists():
         remedy = f"treesweep sync {shlex.quote(str(store.root))}"
         raise InputError(f"{store.mlflow_database}: no such file. `{remedy}` makes it from the store")
-    from orchestrator.backends.mlflow_server import links, serve
+    from orchestrator.backends.mlflow.server import links, serve
 
     with serve(store, arguments.port) as server:
         for title, link in links(store, server.url):

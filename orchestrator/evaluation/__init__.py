@@ -1,1 +1,2 @@
-"""Scores against gold, agreement between parsers, and selection by agreement."""
+"""Scorers against gold, and the statistics of their scores.
+They are pure functions of arrays, which know nothing of sweeps or stores."""

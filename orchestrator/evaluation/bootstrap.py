@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from orchestrator.evaluation.agreement import f1
+from orchestrator.selection.agreement import f1
 
 LEVEL, POWER = 0.95, 0.8
 RESAMPLES = 1000

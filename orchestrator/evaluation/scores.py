@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
 from data_pipelines.trees import brackets_of
-from orchestrator.evaluation.agreement import counted, f1
-from orchestrator.evaluation.conventions import Convention
+from orchestrator.selection.agreement import counted, f1
+from orchestrator.spec.conventions import Convention
 
 LABELS = ("NP", "VP", "PP", "ADJP")
 

@@ -1,1 +1,2 @@
-"""Select, score and report: functions over the store."""
+"""Stored predictions into rows of numbers: the tasks, comparisons between rows, and the papers' analyses.
+The code here may read gold, since selection is over. `reports/` formats what it computes."""

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from data_pipelines.corpus import HELD_OUT
-from orchestrator.evaluation.consensus import consensus
-from orchestrator.plan import Trial
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.panels import Panel
 from orchestrator.results.table import Table, cell
-from orchestrator.store import DEV_LIKELIHOOD
+from orchestrator.selection.consensus import consensus
+from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import DEV_LIKELIHOOD
 
 _RULES = {"last_epoch_f1": "last epoch", "likelihood_f1": "dev likelihood", "oracle_f1": "oracle"}
 FIGURES = ("consensus_f1", *_RULES, "oracle_gap")

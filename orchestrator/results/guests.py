@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.agreement import self_f1
-from orchestrator.evaluation.consensus import CONSENSUS, consensus, equal_shares
-from orchestrator.plan import Trial
 from orchestrator.results.outcome import summarise
 from orchestrator.results.panels import Panel
-from orchestrator.results.voters import choose_voters
+from orchestrator.results.sweep import Sweep
+from orchestrator.selection.agreement import self_f1
+from orchestrator.selection.consensus import CONSENSUS, consensus, equal_shares
+from orchestrator.selection.voters import choose_voters
+from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Configuration
-from orchestrator.workload import Workload
 
 Choices = Mapping[Configuration, Mapping[Trial, int]]
 """The epoch of each finished trial, by its row."""
@@ -31,11 +31,11 @@ class Guest:
     voters: Sequence[str] = ()
 
 
-def _imported(workload: Workload, panel: Panel) -> list[Guest]:
+def _imported(sweep: Sweep, panel: Panel) -> list[Guest]:
     guests = []
-    for name, own in workload.imported.items() if panel.modality == "language" else ():
+    for name, own in sweep.imported.items() if panel.modality == "language" else ():
         summary = summarise(map(panel.figures, own.parses))
-        if (agreement := self_f1(own.parses, workload.spec.settings.scoring.convention)) is not None:
+        if (agreement := self_f1(own.parses, sweep.spec.settings.scoring.convention)) is not None:
             summary[f"{panel.prefix}self_f1"] = agreement
             if panel.scorer:
                 summary[f"{panel.prefix}consensus_f1"] = panel.scorer.corpus_f1(consensus(own.parses))
@@ -44,8 +44,8 @@ def _imported(workload: Workload, panel: Panel) -> list[Guest]:
     return guests
 
 
-def _joint(workload: Workload, selected: Choices, panel: Panel, imported: Sequence[Guest]) -> list[Guest]:
-    settings = workload.spec.settings
+def _joint(sweep: Sweep, selected: Choices, panel: Panel, imported: Sequence[Guest]) -> list[Guest]:
+    settings = sweep.spec.settings
     if not settings.consensus.of:
         return []
     dev = {row: list(panel.parses(epochs, "dev").values()) for row, epochs in selected.items()}
@@ -71,6 +71,6 @@ def _joint(workload: Workload, selected: Choices, panel: Panel, imported: Sequen
     return [Guest(CONSENSUS, panel.modality, len(weights), parses, summary, note, voters)]
 
 
-def guests_of(workload: Workload, selected: Choices, panel: Panel) -> list[Guest]:
-    imported = _imported(workload, panel)
-    return [*imported, *_joint(workload, selected, panel, imported)]
+def guests_of(sweep: Sweep, selected: Choices, panel: Panel) -> list[Guest]:
+    imported = _imported(sweep, panel)
+    return [*imported, *_joint(sweep, selected, panel, imported)]

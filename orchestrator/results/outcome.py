@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.plan import Trial
-from orchestrator.results.choice import choose
+from orchestrator.selection.agreement import self_f1
+from orchestrator.selection.checkpoints import choose
+from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Configuration, SweepSettings
-from orchestrator.store import Store, TrialFolder
+from orchestrator.store.layout import Store, TrialFolder
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from functools import partial
 from data_pipelines.brackets import Brackets
 from data_pipelines.source import Source
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.plan import Trial
 from orchestrator.results.objects.judge import ALL, MODALITIES, Findings, Judge
+from orchestrator.results.sweep import Sweep
+from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import ScoringSettings
-from orchestrator.store import Store
-from orchestrator.workload import Workload
+from orchestrator.store.layout import Store
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def caption_panel(store: Store, test: Scorer | None) -> Panel:
     return Panel("language", store, (), test, lambda parse: test.score(parse).figures() if test else {})
 
 
-def object_panels(workload: Workload, judge: Judge) -> list[Panel]:
-    kinds = workload.source.corpus.objects["test"].categories
+def object_panels(sweep: Sweep, judge: Judge) -> list[Panel]:
+    kinds = sweep.corpus.objects["test"].categories
 
     def figures(modality: str, parse: Brackets) -> dict[str, float]:
         return judge.score({name: Findings({modality: parse.of_sentences(kinds == name)}) for name in judge.categories})
@@ -64,7 +64,7 @@ def object_panels(workload: Workload, judge: Judge) -> list[Panel]:
     return [
         Panel(
             modality,
-            workload.store,
+            sweep.store,
             judge.categories,
             judge.scorer("test", modality, ALL),
             partial(figures, modality),
@@ -73,12 +73,12 @@ def object_panels(workload: Workload, judge: Judge) -> list[Panel]:
             dev_curve=f"{modality}_dev_f1_by_epoch",
         )
         for modality in MODALITIES
-        if modality in workload.spec.settings.report
+        if modality in sweep.spec.settings.report
     ]
 
 
-def panels_of(workload: Workload) -> list[Panel]:
-    source, scoring = workload.source, workload.spec.settings.scoring
+def panels_of(sweep: Sweep) -> list[Panel]:
+    source, scoring = sweep.source, sweep.spec.settings.scoring
     if source.parts:
-        return object_panels(workload, Judge(source, scoring))
-    return [caption_panel(workload.store, caption_scorers(source, scoring).get("test"))]
+        return object_panels(sweep, Judge(source, scoring))
+    return [caption_panel(sweep.store, caption_scorers(source, scoring).get("test"))]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.trees import format_trees
 from orchestrator.evaluation.bootstrap import LEVEL
-from orchestrator.evaluation.consensus import CONSENSUS
 from orchestrator.results.alternatives import selection_table
 from orchestrator.results.comparison import Comparer
 from orchestrator.results.controls import Contrast, contrasts, controls_table
@@ -16,8 +15,9 @@ from orchestrator.results.notes import scoring_note
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.panels import Panel
 from orchestrator.results.search_table import search_rows, search_table
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.table import MARK, MAY_BE_BEST, Table
-from orchestrator.workload import Workload
+from orchestrator.selection.consensus import CONSENSUS
 
 _OF_CONSENSUS = "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
 _FEW_SEEDS = 4
@@ -33,8 +33,8 @@ def _mark_note(seeds: int) -> str:
 class Review:
     """`outcomes` are those given, with the mark of the rows that may be the best."""
 
-    def __init__(self, workload: Workload, outcomes: Sequence[Outcome], panels: Sequence[Panel]) -> None:
-        self._workload, self._panels = workload, panels
+    def __init__(self, sweep: Sweep, outcomes: Sequence[Outcome], panels: Sequence[Panel]) -> None:
+        self._sweep, self._panels = sweep, panels
         self.outcomes = [replace(outcome, summary=dict(outcome.summary)) for outcome in outcomes]
         self.guests: list[Guest] = []
         self.tables: list[Table] = []
@@ -42,18 +42,18 @@ class Review:
         self._has_marks = False
         for panel in panels:
             self._add(panel)
-        if workload.search:
-            self.tables.append(search_table(workload, workload.search))
+        if sweep.search:
+            self.tables.append(search_table(sweep, sweep.search))
 
     def _add(self, panel: Panel) -> None:
-        workload, selected = self._workload, {own.configuration: own.epochs for own in self.outcomes}
-        self.guests += (guests := guests_of(workload, selected, panel))
+        sweep, selected = self._sweep, {own.configuration: own.epochs for own in self.outcomes}
+        self.guests += (guests := guests_of(sweep, selected, panel))
         if panel.scorer:
             comparer = Comparer(panel, panel.scorer, selected, guests)
             self._mark(panel, comparer, guests)
             self._contrasts += (found := list(contrasts(self.outcomes, panel, comparer)))
-            title = workload.title + (f", {panel.modality}" if workload.source.parts else "")
-            method = scoring_note(workload)
+            title = sweep.title + (f", {panel.modality}" if sweep.source.parts else "")
+            method = scoring_note(sweep)
             self.tables += filter(
                 None, [controls_table(found, title, method), selection_table(self.outcomes, panel, title, method)]
             )
@@ -86,16 +86,16 @@ class Review:
         """For the main table."""
         has_column = any(panel.scorer for panel in self._panels) and any(own.consensus for own in self.outcomes)
         notes = [guest.note for guest in self.guests]
-        if self._workload.spec.settings.consensus.of and not self.voters(None):
+        if self._sweep.spec.settings.consensus.of and not self.voters(None):
             notes.append(f"{CONSENSUS}: no row is fit to vote.")
         return [
             *notes,
             *([_OF_CONSENSUS] if has_column else []),
-            *([_mark_note(self._workload.spec.settings.seeds)] if self._has_marks else []),
+            *([_mark_note(self._sweep.spec.settings.seeds)] if self._has_marks else []),
         ]
 
     def files(self) -> Iterator[tuple[str, str]]:
-        words = {split: self._workload.source.words(split) for split in HELD_OUT}
+        words = {split: self._sweep.source.words(split) for split in HELD_OUT}
         for panel in self._panels:
             named = [
                 (f"{CONSENSUS}/{outcome.configuration.name}", split, parse)
@@ -113,7 +113,7 @@ class Review:
             for stem, split, parse in named:
                 yield panel.file_name(stem, split), as_lines(format_trees(words[split][panel.modality], parse))
         if self._contrasts:
-            data = {"data": self._workload.source.corpus.name}
+            data = {"data": self._sweep.corpus.name}
             yield "controls.csv", as_csv([{**own.columns(), **data} for own in self._contrasts])
-        if self._workload.search:
-            yield "search.csv", as_csv(search_rows(self._workload, self._workload.search))
+        if self._sweep.search:
+            yield "search.csv", as_csv(search_rows(self._sweep, self._sweep.search))

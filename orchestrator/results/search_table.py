@@ -1,8 +1,8 @@
 """What became of each configuration of a search. It holds no figure from gold."""
 
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.table import ABSENT, Table
-from orchestrator.search.halving import Candidate, SearchRecord
-from orchestrator.workload import Workload
+from orchestrator.selection.halving import Candidate, SearchRecord
 
 
 def _fate(candidate: Candidate, record: SearchRecord) -> str:
@@ -13,19 +13,19 @@ def _fate(candidate: Candidate, record: SearchRecord) -> str:
     return f"{fate}, collapsed" if last.collapsed else fate
 
 
-def search_rows(workload: Workload, record: SearchRecord) -> list[dict[str, object]]:
+def search_rows(sweep: Sweep, record: SearchRecord) -> list[dict[str, object]]:
     """One for each rung that a configuration reached."""
     return [
         {"config": own.name, "rank": rank, "outcome": _fate(own, record), "rung": rung, "epochs": standing.epochs}
         | {"dev_self_f1": standing.self_f1, "collapsed": int(standing.collapsed), **own.settings}
-        | {"data": workload.source.corpus.name}
+        | {"data": sweep.corpus.name}
         for rank, own in enumerate(record.candidates, start=1)
         for rung, standing in enumerate(own.standings, start=1)
     ]
 
 
-def search_table(workload: Workload, record: SearchRecord) -> Table:
-    settings, rungs = workload.spec.settings, range(len(record.winner.standings))
+def search_table(sweep: Sweep, record: SearchRecord) -> Table:
+    settings, rungs = sweep.spec.settings, range(len(record.winner.standings))
     ends = [max(own.standings[rung].epochs for own in record.candidates if rung < len(own.standings)) for rung in rungs]
 
     def row(own: Candidate) -> list[str]:
@@ -35,11 +35,11 @@ def search_table(workload: Workload, record: SearchRecord) -> Table:
     trained = settings.seeds * sum(own.standings[-1].epochs for own in record.candidates)
     full = settings.seeds * sum(own.full_epochs for own in record.candidates)
     notes = [
-        f"{workload.describe_data()} Dev self-F1 of {settings.seeds} seeds, {settings.scoring.convention} convention. "
+        f"{sweep.describe_data()} Dev self-F1 of {settings.seeds} seeds, {settings.scoring.convention} convention. "
         "Only the winner is scored against gold.",
         f"The search takes {trained:,} epochs, {trained / full:.0%} of the {full:,} of a grid over the same "
         "configurations.",
     ]
     keys = [key.rpartition(".")[2] for key in record.winner.settings]
     header = ["config", *keys, *(f"epoch {end}" for end in ends), "outcome"]
-    return Table(f"{workload.title}: search", header, list(map(row, record.candidates)), notes)
+    return Table(f"{sweep.title}: search", header, list(map(row, record.candidates)), notes)

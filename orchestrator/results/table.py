@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.scores import LABELS, Scorer
 from orchestrator.results.guests import Guest
 from orchestrator.results.notes import comparable_paper as comparable_paper
 from orchestrator.results.notes import sweep_notes
 from orchestrator.results.outcome import Outcome
-from orchestrator.workload import Workload
+from orchestrator.results.sweep import Sweep
+from orchestrator.spec.conventions import describe_method
 
 PAPER_ROW = "  (paper's)"
 ABSENT = "-"
@@ -35,7 +35,7 @@ def cell(figures: Mapping[str, float], name: str, *, deviation: bool) -> str:
 
 
 def figure_rows(
-    workload: Workload,
+    sweep: Sweep,
     outcomes: Sequence[Outcome],
     columns: Sequence[str],
     *,
@@ -47,7 +47,7 @@ def figure_rows(
     def cells(figures: Mapping[str, float]) -> list[str]:
         return [cell(figures, name, deviation=name not in without_deviation) for name in columns]
 
-    paper, wanted, rows = comparable_paper(workload.spec), workload.spec.settings.seeds, []
+    paper, wanted, rows = comparable_paper(sweep.spec), sweep.spec.settings.seeds, []
     for outcome in outcomes:
         name, lacking = outcome.configuration.name, len({trial.seed for trial in outcome.missing})
         seeds = f"{wanted - lacking} of {wanted}" if lacking else str(wanted)
@@ -65,22 +65,22 @@ def review_columns(outcomes: Sequence[Outcome], guests: Sequence[Guest], prefix:
 
 
 def make_table(
-    workload: Workload,
+    sweep: Sweep,
     outcomes: Sequence[Outcome],
     scorers: Mapping[str, Scorer],
     *,
     guests: Sequence[Guest] = (),
     notes: Sequence[str] = (),
 ) -> Table:
-    scoring = workload.spec.settings.scoring
+    scoring = sweep.spec.settings.scoring
     # The papers of the pcfg convention give both.
     f1 = {"f1": "corpus F1", "sentence_f1": "sentence F1"} if scoring.convention == "pcfg" else {"f1": "F1"}
     columns = _RECALLS | f1 | {"self_f1": "self-F1", "untrained_f1": "untrained"} | review_columns(outcomes, guests)
-    rows = figure_rows(workload, outcomes, list(columns), without_deviation=[*_RECALLS, "untrained_f1"], guests=guests)
+    rows = figure_rows(sweep, outcomes, list(columns), without_deviation=[*_RECALLS, "untrained_f1"], guests=guests)
     methods = [
         f"Corpus F1 and recall on test, {describe_method(scoring.convention, scoring.punctuation)}. "
         "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
-        *(f"Gold, {split}: {workload.source.gold[split].source}; {own.describe()}." for split, own in scorers.items()),
+        *(f"Gold, {split}: {sweep.source.gold[split].source}; {own.describe()}." for split, own in scorers.items()),
         *notes,
     ]
-    return Table(workload.title, ["config", "seeds", *columns.values()], rows, sweep_notes(workload, outcomes, methods))
+    return Table(sweep.title, ["config", "seeds", *columns.values()], rows, sweep_notes(sweep, outcomes, methods))

@@ -12,10 +12,10 @@ from orchestrator.results.formats import as_markdown, as_text
 from orchestrator.results.guests import Choices, guests_of
 from orchestrator.results.notes import scoring_note
 from orchestrator.results.panels import Panel, panels_of
-from orchestrator.results.record import read_record
+from orchestrator.results.snapshot import load_snapshot
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.table import Table
-from orchestrator.snapshot import load_snapshot
-from orchestrator.workload import Workload
+from orchestrator.store.sweep_record import read_record
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Verdict:
         )
 
 
-def _selected(workload: Workload, folder: Location) -> Choices:
+def _selected(sweep: Sweep, folder: Location) -> Choices:
     """As the sweep recorded them."""
     groups = read_record(folder).selected
     return {
@@ -108,14 +108,14 @@ def _selected(workload: Workload, folder: Location) -> Choices:
             for trial in trials
             if trial.seed in groups.get(trial.group, {})
         }
-        for trials in workload.plan.values()
+        for trials in sweep.plan.values()
     }
 
 
-def _panel(workload: Workload, modality: str | None, names: Sequence[str]) -> Panel:
+def _panel(sweep: Sweep, modality: str | None, names: Sequence[str]) -> Panel:
     """By default sentences, unless a row parses only parts."""
-    panels = {panel.modality: panel for panel in panels_of(workload)}
-    outputs = [own.model.tree_outputs for own in workload.spec.configurations if own.name.lower() in names]
+    panels = {panel.modality: panel for panel in panels_of(sweep)}
+    outputs = [own.model.tree_outputs for own in sweep.spec.configurations if own.name.lower() in names]
     fits = [name for name in ("language", "vision") if name in panels and all(name in own for own in outputs)]
     if modality and modality not in panels:
         raise InputError(f"--modality {modality}: this sweep reports no such trees")
@@ -125,12 +125,12 @@ def _panel(workload: Workload, modality: str | None, names: Sequence[str]) -> Pa
 
 
 def compare(folder: Location, first: str, second: str, modality: str | None = None) -> Verdict:
-    workload = load_snapshot(folder)
-    panel, selected = _panel(workload, modality, [first.lower(), second.lower()]), _selected(workload, folder)
+    sweep = load_snapshot(folder)
+    panel, selected = _panel(sweep, modality, [first.lower(), second.lower()]), _selected(sweep, folder)
     if panel.scorer is None:
         raise InputError(f"{folder}: its data has no gold trees for test, so there is no F1 to compare")
-    guests = guests_of(workload, selected, panel)
-    comparer, known = Comparer(panel, panel.scorer, selected, guests), [*workload.plan, *(own.name for own in guests)]
+    guests = guests_of(sweep, selected, panel)
+    comparer, known = Comparer(panel, panel.scorer, selected, guests), [*sweep.plan, *(own.name for own in guests)]
 
     def row(given: str) -> str:
         if (name := next((name for name in known if name.lower() == given.lower()), None)) is None:
@@ -144,5 +144,5 @@ def compare(folder: Location, first: str, second: str, modality: str | None = No
     seeds = len(comparer.seeds(first)), len(comparer.seeds(second))
     breakdowns = list(comparer.breakdowns(first, second))
     return Verdict(
-        first, second, panel.modality, seeds, comparer.are_paired(first, second), breakdowns, scoring_note(workload)
+        first, second, panel.modality, seeds, comparer.are_paired(first, second), breakdowns, scoring_note(sweep)
     )

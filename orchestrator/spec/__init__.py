@@ -1,1 +1,2 @@
-"""From a grid file and `key=value` arguments to frozen, typed settings."""
+"""A grid file and `key=value` arguments into frozen, typed settings, and those into trials.
+The code here reads neither the data nor the store."""

@@ -4,6 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from data_pipelines.errors import InputError, shorten, unknown
 from orchestrator.spec.values import Given
 
@@ -45,3 +47,17 @@ def distribution_of(key: str, given: Given) -> Distribution | None:
     if fault:
         raise InputError(f"{where}: {fault}")
     return Distribution(kind, arguments)
+
+
+def draw(distribution: Distribution, count: int, seed: int) -> list[str] | list[int] | list[float]:
+    """Draw the values that Ray Tune's samplers would. A larger `count` begins with the same ones."""
+    kind, arguments = distribution
+    rng = np.random.RandomState(seed)  # its stream is the same in every release of NumPy
+    if kind == "choice":
+        return [arguments[rng.choice(len(arguments))] for _ in range(count)]
+    if kind == "randint":
+        return [int(rng.randint(int(arguments[0]), int(arguments[1]) + 1)) for _ in range(count)]
+    low, high = map(float, arguments)
+    if kind == "uniform":
+        return [rng.uniform(low, high) for _ in range(count)]
+    return [float(np.exp(rng.uniform(np.log(low), np.log(high)))) for _ in range(count)]

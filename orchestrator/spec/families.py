@@ -7,8 +7,8 @@ from data_pipelines.errors import InputError
 from models.config import ModelConfig, check_settings
 from models.importing import blaming
 from models.registry import config_class, family_named, is_outside, model_names, path_of
+from orchestrator.spec.stored_models import warn_if_edited
 from orchestrator.spec.values import Given, Values, keys_of, typed
-from orchestrator.stored_models import warn_if_edited
 
 Candidate = tuple[str, Values]
 """A block's place, and one choice of its values."""

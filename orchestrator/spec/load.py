@@ -8,16 +8,15 @@ from pathlib import Path
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class, path_of
-from orchestrator.places import VARIABLES, from_environment
-from orchestrator.provenance import PROJECT_ROOT
 from orchestrator.spec.controls import with_controls
+from orchestrator.spec.environment import VARIABLES, from_environment
 from orchestrator.spec.expand import block_presets, expand, is_of_configuration
 from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, Spec, SweepSettings
 from orchestrator.spec.space import sample_space
 from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
 from orchestrator.spec.yaml_file import read_yaml
 
-GRIDS = PROJECT_ROOT / "search_spaces"
+GRIDS = Path(__file__).resolve().parents[2] / "search_spaces"
 _COMMAND_LINE = "command line"
 _SECTIONS = ("configs", "exclude", "paper", "generated", "extends")
 

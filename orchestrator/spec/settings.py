@@ -21,7 +21,7 @@ from data_pipelines.controls import ImageKind
 from data_pipelines.remote import Location, locate
 from data_pipelines.text_features import BERT
 from models.config import Ability, ModelConfig, Settings, TrainSettings
-from orchestrator.evaluation.conventions import Convention
+from orchestrator.spec.conventions import Convention
 
 # Selection compares every two checkpoints of a configuration.
 MAX_CHECKPOINTS = 5000
@@ -91,7 +91,7 @@ class SearchSettings(Settings):
     """Otherwise every sample is trained in full and has a row, as in a grid."""
 
 
-class Comparison(Settings):
+class AnalysisRow(Settings):
     """Configurations, by name, that an analysis sets against each other."""
 
     name: str
@@ -115,7 +115,7 @@ class AnalysisSettings(Settings):
     kind: Literal["agreement", "concreteness", "replacement"] | None = None
     columns: tuple[str, ...] = ()
     """A heading for each variant of a row."""
-    rows: tuple[Comparison, ...] = ()
+    rows: tuple[AnalysisRow, ...] = ()
     word_sets: Annotated[
         tuple[Annotated[int, Field(ge=2, le=10_000)], ...], BeforeValidator(_comma_separated), Field(min_length=1)
     ] = (100, 1000)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
-from orchestrator.search.rungs import competes, most_epochs
-from orchestrator.spec.distributions import Drawn, distribution_of
+from orchestrator.spec.distributions import Drawn, distribution_of, draw
 from orchestrator.spec.naming import NothingLeft
+from orchestrator.spec.rungs import competes, most_epochs
 from orchestrator.spec.settings import MAX_SAMPLES, Configuration, SweepSettings
 from orchestrator.spec.values import Given, Values
 
@@ -25,11 +25,9 @@ class _Sampler:
         columns = {}
         for key, given in values.items():
             if key.startswith(("model.", "train.")) and (distribution := distribution_of(key, given)):
-                from orchestrator.backends.sampling import draw
-
                 # A stream for each key, so that another distribution leaves these draws as they are.
                 seed = int(digest(self._settings.search.seed, key), 16) % 2**32
-                drawn = draw(distribution, self._count, seed, self._settings)
+                drawn = draw(distribution, self._count, seed)
                 # Three digits, so that a name stays short and can be typed.
                 texts = [f"{own:.3g}" if isinstance(own, float) else str(own) for own in drawn]
                 columns[key] = [Given(Drawn(text), given.origin) for text in texts]

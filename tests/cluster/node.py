@@ -4,8 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from orchestrator.backends.cluster import connect
 from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
+from orchestrator.backends.ray.cluster import connect
 from orchestrator.spec.settings import SweepSettings
 
 

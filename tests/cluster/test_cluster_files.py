@@ -8,9 +8,8 @@ import tomllib
 import pytest
 import yaml
 
-from orchestrator.backends.nodes import growth_of
-from orchestrator.backends.packing import places_on, request
-from orchestrator.places import VARIABLES
+from orchestrator.scheduling.placement import growth_of, places_on, request
+from orchestrator.spec.environment import VARIABLES
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.settings import SweepSettings
 from tests.support import ROOT

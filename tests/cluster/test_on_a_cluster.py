@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 from mlflow import MlflowClient
 
-from orchestrator.backends.mlflow_location import database_uri
-from orchestrator.store import Store
+from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.store.layout import Store
 from tests.cluster.campaign import CONFIGURATIONS, EPOCHS, SEEDS, SWEEP, VICTIMS, Cluster, results_in, write_captions
 from tests.cluster.testbed import ENVIRONMENT, WEED, Service, family_of, has_namespaces, wait_until
 from tests.outside_support import SOURCE, importing_from, train_here

@@ -23,12 +23,13 @@ from orchestrator.analysis.neighbours import hessel_scores
 from orchestrator.analysis.replacement import with_nouns_replaced
 from orchestrator.analysis.study import Study
 from orchestrator.analysis.tables import analysis_table
-from orchestrator.evaluation.agreement import self_f1
-from orchestrator.plan import make_plan
 from orchestrator.results.assessors import assessor_for
+from orchestrator.run.loading import load_sweep
+from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.load import load_spec
-from orchestrator.training import TrainingData, train
-from orchestrator.workload import load_workload
+from orchestrator.spec.plan import make_plan
+from orchestrator.training.loop import train
+from orchestrator.workload.training_data import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import demo, shared
 
@@ -47,7 +48,7 @@ def study_of(store, grid, *arguments):
         "only=original_hi,1_ws_mean_hi,2_ws_mean_hi,original_hi_second",
     ]
     common[-1] = common[-1] if grid == "table2" else "only=original_hi,1_ws_mean_hi"
-    workload = load_workload(load_spec([f"grid={grid}", *common, *arguments]))
+    workload = load_sweep(load_spec([f"grid={grid}", *common, *arguments]))
     data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
     for trial in workload.pending():
         list(train(trial, data, workload.store.trial(trial.id)))

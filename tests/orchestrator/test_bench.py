@@ -8,18 +8,18 @@ from itertools import repeat
 import pytest
 import torch
 
-from orchestrator.bench import timing
-from orchestrator.bench.rows import ROWS
+from orchestrator.run.bench import timing
+from orchestrator.run.bench.rows import ROWS
 from tests.support import ROOT
 
 BARE = """
 import sys
 sys.modules.update(ray=None, mlflow=None, transformers=None)
-from orchestrator.bench.rows import ROWS
+from orchestrator.run.bench.rows import ROWS
 from orchestrator.cli import main
 ROWS.update({name: row._replace(steps=1) for name, row in ROWS.items()})
-import orchestrator.bench.timing
-orchestrator.bench.timing.UNIT_SIDE = 256
+import orchestrator.run.bench.timing
+orchestrator.run.bench.timing.UNIT_SIDE = 256
 sys.exit(main(sys.argv[1:]))
 """
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.agreement import ignores_words
-from orchestrator.evaluation.consensus import consensus, equal_shares
-from orchestrator.results.voters import choose_voters
+from orchestrator.selection.agreement import ignores_words
+from orchestrator.selection.consensus import consensus, equal_shares
+from orchestrator.selection.voters import choose_voters
 from orchestrator.spec.load import load_spec
 from tests.support import random_brackets
 

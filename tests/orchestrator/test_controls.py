@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from data_pipelines.controls import with_images
-from orchestrator.plan import make_plan
 from orchestrator.spec.controls import real_of
 from orchestrator.spec.load import load_spec
-from orchestrator.together import can_train_together
-from orchestrator.training import TrainingData
+from orchestrator.spec.plan import make_plan
+from orchestrator.training.packs import can_train_together
+from orchestrator.workload.training_data import TrainingData
 from tests.support import demo
 
 

@@ -8,7 +8,7 @@ import torch
 
 from models.config import TrainSettings
 from models.nn.embedding import LazyEmbedding
-from orchestrator.optimiser import Optimiser
+from orchestrator.training.optimiser import Optimiser
 
 ROWS, WIDTH = 30, 11
 # Gradients from far below Adam's epsilon to far above it.

@@ -17,21 +17,22 @@ from data_pipelines.layouts import read_source
 from data_pipelines.trees import brackets_of
 from orchestrator.evaluation.clusters import matched_parts
 from orchestrator.evaluation.retrieval import retrieval_accuracy
-from orchestrator.evaluation.selection import select, select_jointly
 from orchestrator.results.assessors import assessor_for
 from orchestrator.results.objects.examples import examples
 from orchestrator.results.objects.judge import Findings, Judge
+from orchestrator.run.loading import load_sweep
+from orchestrator.selection.best_epochs import select, select_jointly
 from orchestrator.spec.load import load_spec
-from orchestrator.store import array_key, trees_key
-from orchestrator.training import TrainingData, train
-from orchestrator.workload import load_workload
+from orchestrator.store.layout import array_key, trees_key
+from orchestrator.training.loop import train
+from orchestrator.workload.training_data import TrainingData
 from tests.support import TINY, decoded, random_brackets
 
 SMALL = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]
 
 
 def workload_of(out, data, *arguments):
-    return load_workload(
+    return load_sweep(
         load_spec(["grid=partit", f"out={out}", f"data={data}", "seeds=1", "epochs=1", *SMALL, *arguments])
     )
 

@@ -11,11 +11,11 @@ import pytest
 from data_pipelines.errors import InputError
 from models.config import ContractError
 from models.registry import code_of, config_class, family_named
-from orchestrator.backends.nodes import _inspect
-from orchestrator.backends.parcel import Parcel
-from orchestrator.plan import make_plan
-from orchestrator.provenance import code_fingerprint
+from orchestrator.backends.ray.code_bundle import CodeBundle
+from orchestrator.backends.ray.nodes import _inspect
 from orchestrator.spec.load import load_spec
+from orchestrator.spec.plan import make_plan
+from orchestrator.store.provenance import code_fingerprint
 from tests.outside_support import SOURCE, forget_modules, importing_from, leave, train_here
 
 MINE = "model=mine:ConcreteConfig"
@@ -310,9 +310,9 @@ def test_what_it_prints_on_import_is_not_a_result(write, capsys):
     assert capsys.readouterr() == ("", "hello\n")
 
 
-def on_a_node(parcel, folder):
+def on_a_node(bundle, folder):
     """As it arrives in a process that has imported nothing of the driver's folder, and has not got it on its path."""
-    sent = pickle.dumps(parcel)
+    sent = pickle.dumps(bundle)
     leave(folder)
     return pickle.loads(sent)
 
@@ -321,13 +321,13 @@ def test_a_node_runs_the_code_that_was_hashed_and_finds_data_in_its_own_copy(wri
     write(PACKAGE)
     (trial,) = trials("model=lab:Config")
     (tmp_path / "beside.py").write_text("SIZE = 2")
-    parcel = on_a_node(Parcel([trial]), tmp_path)
+    bundle = on_a_node(CodeBundle([trial]), tmp_path)
     shutil.rmtree(tmp_path / "lab")
     write({"node/lab/__init__.py": "raise RuntimeError('another version')"})
     sys.path.append(str(tmp_path / "node"))
-    assert parcel.why_unusable() is None
+    assert bundle.why_unusable() is None
     inputs = SimpleNamespace(vocabulary_size=5, image_size=2)
-    assert parcel.trials()[trial.id].configuration.model.build(inputs).looks.shape == (5, 2)
+    assert bundle.trials()[trial.id].configuration.model.build(inputs).looks.shape == (5, 2)
     assert (sys.modules["beside"].SIZE, sys.modules["lab"].__path__) == (1, [str(tmp_path / "node/lab")])
 
 
@@ -340,15 +340,17 @@ def test_a_node_runs_the_code_that_was_hashed_and_finds_data_in_its_own_copy(wri
     ],
 )
 def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install, tmp_path, addition, message):
-    from orchestrator.backends.worker import Worker
+    from orchestrator.backends.ray.worker import Worker
 
-    write({"mine.py": f"{SOURCE}\n{addition}", "runs/running/beacon": ""})
+    write({"mine.py": f"{SOURCE}\n{addition}", "runs/running/probe_file": ""})
     install("library", "", {"library.py": ""})
-    parcel, beacon = on_a_node(Parcel(trials(MINE)), tmp_path), tmp_path / "runs/running/beacon"
-    fault = _inspect(beacon, code_fingerprint(), parcel)
+    bundle, probe_file = on_a_node(CodeBundle(trials(MINE)), tmp_path), tmp_path / "runs/running/probe_file"
+    fault = _inspect(probe_file, code_fingerprint(), bundle)
     assert fault.startswith(message) if message else fault is None
 
-    late = SimpleNamespace(_shared=SimpleNamespace(beacon=beacon, parcel=parcel), _trials={}, _results=iter([{}]))
+    late = SimpleNamespace(
+        _shared=SimpleNamespace(probe_file=probe_file, bundle=bundle), _trials={}, _results=iter([{}])
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ray.util.get_node_ip_address", lambda: "NODE")
         assert Worker.step(late) == ({"done": True, "halt": f"the node NODE {fault}"} if message else {})

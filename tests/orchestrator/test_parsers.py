@@ -1,4 +1,4 @@
-"""Selected parsers beyond one checkpoint of a store: in an ensemble, and as MLflow models."""
+"""LoadedParser parsers beyond one checkpoint of a store: in an ensemble, and as MLflow models."""
 
 import json
 import shutil
@@ -9,10 +9,10 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.trees import brackets_of, format_trees, read_trees
-from orchestrator.backends.mlflow_location import database_uri
-from orchestrator.evaluation.consensus import consensus
-from orchestrator.results.record import read_record, write_record
-from orchestrator.store import Store
+from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.selection.consensus import consensus
+from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, treesweep
 
 
@@ -197,7 +197,7 @@ def test_a_server_that_fails_on_models_gets_every_run_and_the_models_later(clien
     def refuse(*_):
         raise MlflowException("not now")
 
-    monkeypatch.setattr("orchestrator.backends.mlflow_mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
+    monkeypatch.setattr("orchestrator.backends.mlflow.mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
     with monkeypatch.context() as patch:
         patch.setattr(MlflowClient, "finalize_logged_model", refuse)
         assert "not now" in cli("sync", expect=1).err

@@ -18,15 +18,16 @@ from data_pipelines.trees import brackets_of, read_trees
 from models.config import Inputs
 from models.onlstm.config import ONLSTMConfig
 from models.pcfg.config import PCFGConfig
-from orchestrator.backends.mlflow_mirror import Mirror
-from orchestrator.evaluation.consensus import consensus
+from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.results.assessors import assessor_for
 from orchestrator.results.formats import as_text
 from orchestrator.results.panels import caption_scorers
+from orchestrator.run.loading import load_sweep
+from orchestrator.selection.consensus import consensus
 from orchestrator.spec.load import load_spec
-from orchestrator.store import DEV_LIKELIHOOD
-from orchestrator.training import TrainingData, train
-from orchestrator.workload import load_workload
+from orchestrator.store.layout import DEV_LIKELIHOOD
+from orchestrator.training.loop import train
+from orchestrator.workload.training_data import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import set_line, write_data
 
@@ -54,7 +55,7 @@ def sweep(tmp_path_factory):
     )
     arguments = [f"grid={root}/small.yaml", f"data={data}", f"out={root}/runs", "images=real,shuffled"]
     trees = [f"trees=theirs={root}/run1.txt,{root}/run*.txt", f"trees={data}/test_trees.txt"]
-    workload = load_workload(load_spec([*arguments, *trees, "consensus.of=*"]))
+    workload = load_sweep(load_spec([*arguments, *trees, "consensus.of=*"]))
     splits = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
     for trial in workload.pending():
         list(train(trial, splits, workload.store.trial(trial.id)))

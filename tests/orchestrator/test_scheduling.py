@@ -12,16 +12,16 @@ from types import SimpleNamespace
 import pytest
 
 from data_pipelines.errors import InputError
-from orchestrator.backends import packing
-from orchestrator.backends.cluster import _shut_down
-from orchestrator.backends.nodes import Growth, growth_of
-from orchestrator.backends.packing import Vigil, places_on, request
-from orchestrator.plan import make_plan
-from orchestrator.presence import LAPSE_SECONDS, Presence
-from orchestrator.schedule import MOST_DEATHS, Schedule
+from orchestrator.backends.ray import node_wait
+from orchestrator.backends.ray.cluster import _shut_down
+from orchestrator.backends.ray.node_wait import NodeWait
+from orchestrator.scheduling.placement import Growth, growth_of, places_on, request
+from orchestrator.scheduling.schedule import MOST_DEATHS, Schedule
 from orchestrator.spec.load import load_spec
+from orchestrator.spec.plan import make_plan
 from orchestrator.spec.settings import SweepSettings
-from orchestrator.store import Store
+from orchestrator.store.claims import LAPSE_SECONDS, Claims
+from orchestrator.store.layout import Store
 
 
 @pytest.fixture
@@ -30,10 +30,10 @@ def store(tmp_path):
 
 
 def test_of_many_that_claim_at_once_each_key_goes_to_at_most_one(store):
-    def claim_all(presence):
-        return [key for key in map(str, range(30)) if presence.claim([key])]
+    def claim_all(claims):
+        return [key for key in map(str, range(30)) if claims.claim([key])]
 
-    with Presence(store) as one, Presence(store) as two, Presence(store) as three, ThreadPoolExecutor(3) as threads:
+    with Claims(store) as one, Claims(store) as two, Claims(store) as three, ThreadPoolExecutor(3) as threads:
         won = [key for own in threads.map(claim_all, [one, two, three]) for key in own]
         assert 0 < len(won) == len(set(won))
     assert list(store.running.iterdir()) == []
@@ -45,9 +45,9 @@ def test_a_lock_is_held_by_one_at_a_time(store, monkeypatch):
     counter.write_text("0")
 
     def count(_):
-        with Presence(store) as presence:
+        with Claims(store) as claims:
             for _ in range(5):
-                with presence.holding("counter"):
+                with claims.holding("counter"):
                     value = int(counter.read_text())
                     time.sleep(0.005)
                     counter.write_text(str(value + 1))
@@ -58,7 +58,7 @@ def test_a_lock_is_held_by_one_at_a_time(store, monkeypatch):
 
 
 def test_a_claim_lapses_with_its_process_or_its_heartbeat(store):
-    with Presence(store) as other:
+    with Claims(store) as other:
         other.claim(["trial"])
         notice = json.loads(other.file.read_text())
     with subprocess.Popen([sys.executable, "-c", ""]) as ended:
@@ -67,7 +67,7 @@ def test_a_claim_lapses_with_its_process_or_its_heartbeat(store):
     def is_free(age=0, **changes):
         other.file.write_text(json.dumps(notice | changes))
         os.utime(other.file, (time.time() - age,) * 2)
-        with Presence(store) as own:
+        with Claims(store) as own:
             return own.claim(["trial", "free"]) == {"trial", "free"}
 
     assert not is_free()
@@ -81,19 +81,19 @@ def trials_of(*arguments):
     return [trial for own in plan.values() for trial in own]
 
 
-def scheduled(trials, store, presence, **options):
+def scheduled(trials, store, claims, **options):
     failures = []
     listener = SimpleNamespace(
         started=id, finished_epoch=lambda *_: None, failed=lambda _, cause: failures.append(cause)
     )
-    return Schedule(trials, store, presence, listener, **options), failures
+    return Schedule(trials, store, claims, listener, **options), failures
 
 
 @pytest.mark.parametrize("lost", MOST_DEATHS)
 def test_a_trial_that_dies_is_given_up_only_if_it_gains_nothing(store, lost):
     (trial,) = trials_of("only=original_hi", "seeds=1")
-    with Presence(store) as presence:
-        schedule, failures = scheduled([trial], store, presence)
+    with Claims(store) as claims:
+        schedule, failures = scheduled([trial], store, claims)
         for epoch in (1, 2):
             for _ in range(MOST_DEATHS[lost] - 1):
                 schedule.died(schedule.next_job(), "out of memory", with_node=lost == "node")
@@ -107,11 +107,11 @@ def test_a_trial_that_dies_is_given_up_only_if_it_gains_nothing(store, lost):
 
 
 def test_a_second_sweep_takes_what_is_free_then_what_the_first_left_undone(store, monkeypatch):
-    monkeypatch.setattr("orchestrator.schedule._SECONDS_BETWEEN_LOOKS", (0, 0))
+    monkeypatch.setattr("orchestrator.scheduling.schedule._SECONDS_BETWEEN_LOOKS", (0, 0))
     done, undone, free = trials = trials_of("only=original_hi", "seeds=3")
-    with Presence(store) as own:
+    with Claims(store) as own:
         second, _ = scheduled(trials, store, own)
-        with Presence(store) as other:
+        with Claims(store) as other:
             first, _ = scheduled(trials, store, other)
             assert [first.next_job(), first.next_job()] == [(done,), (undone,)]
             assert [second.next_job(), second.next_job(), first.next_job()] == [(free,), None, None]
@@ -122,8 +122,8 @@ def test_a_second_sweep_takes_what_is_free_then_what_the_first_left_undone(store
 
 def test_only_seeds_of_one_configuration_go_together(store):
     trials = trials_of("only=original_basic,original_hi", "seeds=2")
-    with Presence(store) as presence:
-        schedule, _ = scheduled(trials, store, presence, packable=lambda trial: trial.group == "original_hi")
+    with Claims(store) as claims:
+        schedule, _ = scheduled(trials, store, claims, packable=lambda trial: trial.group == "original_hi")
         assert [len(job) for job in iter(schedule.next_job, None)] == [1, 1, 2]
 
 
@@ -163,16 +163,16 @@ def test_a_labs_machines_are_unknown_until_all_have_joined():
 
 def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(monkeypatch, capsys):
     world = SimpleNamespace(now=0, nodes=[CPUS, GPU])
-    monkeypatch.setattr(packing, "time", SimpleNamespace(monotonic=lambda: world.now))
-    monkeypatch.setattr(packing, "live_resources", lambda: world.nodes)
-    vigil = Vigil({"CPU": 1, "GPU": 1}, minutes=2)
+    monkeypatch.setattr(node_wait, "time", SimpleNamespace(monotonic=lambda: world.now))
+    monkeypatch.setattr(node_wait, "live_resources", lambda: world.nodes)
+    wait = NodeWait({"CPU": 1, "GPU": 1}, minutes=2)
     for world.now in range(300):
-        vigil(world.now)
+        wait(world.now)
     assert capsys.readouterr().err.count("Waiting for a free worker") == 4
     world.nodes = [CPUS]
     with pytest.raises(InputError, match="no node with 1 CPU and 1 GPU came in 2 minutes"):
         for world.now in range(300, 600):
-            vigil(world.now)
+            wait(world.now)
     assert world.now == 420
     assert "Waiting for a node" in capsys.readouterr().err
 
@@ -180,13 +180,13 @@ def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(mo
 def test_a_death_that_ends_tune_counts_against_the_trials_that_had_started(store):
     from ray.exceptions import OutOfMemoryError
 
-    from orchestrator.backends.tune import _Relay
+    from orchestrator.backends.ray.tune import _Relay
 
     started, queued = trials = trials_of("only=original_hi", "seeds=2")
     error = RuntimeError("Caught unexpected exception")
     error.__cause__ = OutOfMemoryError("low on memory\nand much advice")
-    with Presence(store) as presence:
-        schedule, failures = scheduled(trials, store, presence)
+    with Claims(store) as claims:
+        schedule, failures = scheduled(trials, store, claims)
         relay = _Relay(schedule, {}, print)
         for _ in range(MOST_DEATHS["worker"]):
             jobs = {relay.suggest(name)["job"]: name for name in "ab"}

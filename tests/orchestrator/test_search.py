@@ -7,10 +7,10 @@ import pytest
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
 from data_pipelines.layouts import read_source
-from orchestrator.search.run import run_search
-from orchestrator.search.rungs import most_epochs, rungs_of
+from orchestrator.run.loading import load_sweep
+from orchestrator.run.search import run_search
 from orchestrator.spec.load import load_spec
-from orchestrator.workload import load_workload
+from orchestrator.spec.rungs import most_epochs, rungs_of
 from tests.support import ROOT, random_brackets
 
 
@@ -103,7 +103,7 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
     blocks = "".join(f"- {{name: {name}, dim: {dim}}}\n" for dim, name in enumerate(names, start=1))
     (grid := tmp_path / "space.yaml").write_text(f"model: vgnsl\nconfigs:\n{blocks}- {{model: baseline}}\n")
     arguments = [f"grid={grid}", f"data={data}", f"out={tmp_path}", "seeds=2", "epochs=9", "search.reduction=3"]
-    workload = load_workload(load_spec(arguments))
+    workload = load_sweep(load_spec(arguments))
     workload = replace(workload, source=replace(workload.source, gold={}))
     lengths, asked = workload.source.corpus.split("dev").sentences.lengths, {}
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from orchestrator.evaluation import agreement
-from orchestrator.evaluation.agreement import self_f1, trivial_shape
-from orchestrator.evaluation.selection import best_choice, select
+from orchestrator.selection.agreement import self_f1, trivial_shape
+from orchestrator.selection.best_epochs import best_choice, select
 from tests.support import random_brackets
 
 

@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from data_pipelines.sentences import SPECIAL_WORDS
-from orchestrator.plan import make_plan
 from orchestrator.spec.load import load_spec
+from orchestrator.spec.plan import make_plan
 from tests.support import Vocabulary, shared
 
 

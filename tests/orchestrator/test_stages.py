@@ -5,8 +5,8 @@ import re
 import pytest
 
 from data_pipelines.partit.categories import PART_NAMES
-from orchestrator.plan import make_plan, with_stages
 from orchestrator.spec.load import load_spec
+from orchestrator.spec.plan import make_plan, with_stages
 from tests.support import shared
 
 

@@ -14,14 +14,15 @@ import torch
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from orchestrator.backends.mlflow_location import database_uri
-from orchestrator.backends.mlflow_server import serve
-from orchestrator.presence import Activity, Presence
-from orchestrator.roster import read_rosters
-from orchestrator.snapshot import load_snapshot
-from orchestrator.store import FORMAT, Store
-from orchestrator.tensor_files import read_tensors, write_tensors
-from orchestrator.training import TrainingData, train
+from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.backends.mlflow.server import serve
+from orchestrator.results.snapshot import load_snapshot
+from orchestrator.store.claims import Activity, Claims
+from orchestrator.store.layout import FORMAT, Store
+from orchestrator.store.tensor_files import read_tensors, write_tensors
+from orchestrator.store.trial_lists import read_trial_lists
+from orchestrator.training.loop import train
+from orchestrator.workload.training_data import TrainingData
 from tests.support import ROOT
 
 RELEASED = sorted((ROOT / "tests/stores").glob("format-*"))
@@ -115,7 +116,7 @@ def test_a_newer_format_is_refused_and_left_alone(store, cli, command):
 
 def cut_short(store):
     """As if it had been stopped before its first row's second epoch."""
-    roster = read_rosters(store)["tiny"]
+    roster = read_trial_lists(store)["tiny"]
     first, second = (store.trial(entry.trial) for entry in roster.entries[:2])
     for folder in (first, second):
         (folder.path / "epoch-0002.safetensors").unlink()
@@ -133,18 +134,18 @@ def test_status_tells_finished_running_stopped_and_dead(store, cli, monkeypatch)
     assert (stopped["state"], stopped["counts"]) == ("stopped", {"done": 6, "running": 0, "failed": 1, "waiting": 1})
     assert stopped["training_seconds_left"] == pytest.approx(2 * second.metrics(1)["epoch_seconds"])
 
-    presence = Presence(store, "tiny")
-    presence.activity = lambda: Activity(training=[first.path.name], seconds_left=4000)
-    with presence:
-        shown, notice = cli("status").out, presence.file.read_text()
+    claims = Claims(store, "tiny")
+    claims.activity = lambda: Activity(training=[first.path.name], seconds_left=4000)
+    with claims:
+        shown, notice = cli("status").out, claims.file.read_text()
     assert shown.startswith(f"tiny: running (process {os.getpid()} on ")
     assert shown.splitlines()[2:] == [
         "  about 1:06:40 left",
         "  running: 1_ws_mean_hi seed 1, 1/2 epochs",
         "  failed: 1_ws_mean_hi seed 2, 1/2 epochs: ValueError: two lines",
     ]
-    presence.file.write_text(notice)
-    os.utime(presence.file, (0, 0))
+    claims.file.write_text(notice)
+    os.utime(claims.file, (0, 0))
     monkeypatch.setenv("TREESWEEP_OUT", str(store.root.rename(store.root.with_name("moved"))))
     dead = cli("status").out
     assert ("tiny: dead" in dead, "running" in dead) == (True, False)
@@ -171,7 +172,7 @@ def test_prune_spares_what_is_yet_to_be_selected_and_fresh_drafts(store, cli):
 
 def test_prune_removes_nothing_if_it_cannot_know_what_is_used(store, cli):
     before = weights(store)
-    with Presence(store, "tiny"), Presence(store, "tiny"):
+    with Claims(store, "tiny"), Claims(store, "tiny"):
         assert "two sweeps named tiny are running" in cli("prune", "--yes", expect=2).err
     (store.sweep("tiny") / "sweep.json").write_text("{")
     assert "sweep.json: damaged" in cli("prune", "--yes", expect=2).err
@@ -204,7 +205,7 @@ class Unreliable(BaseHTTPRequestHandler):
 
 
 def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("orchestrator.backends.mlflow_mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
+    monkeypatch.setattr("orchestrator.backends.mlflow.mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
     assert "`treesweep sync" in cli("ui", expect=2).err
     assert "4 configurations are in sqlite" in cli("sync").out
     expected = run_names(MlflowClient(database_uri(store)))

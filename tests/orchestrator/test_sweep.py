@@ -19,10 +19,10 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from orchestrator.backends.mlflow_location import database_uri
-from orchestrator.backends.mlflow_server import serve
-from orchestrator.provenance import provenance
-from orchestrator.store import Store
+from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.backends.mlflow.server import serve
+from orchestrator.store.layout import Store
+from orchestrator.store.provenance import provenance
 from tests.support import TREESWEEP, running, treesweep
 
 ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
@@ -280,11 +280,11 @@ SHARING = """
 import sys
 from pathlib import Path
 from data_pipelines.shards import Shards
-from orchestrator.backends.cluster import connect
+from orchestrator.backends.ray.cluster import connect
 from orchestrator.spec.settings import SweepSettings
 with connect(SweepSettings(name="sharing")):
     import ray
-    from orchestrator.backends.ray_data import read_splits
+    from orchestrator.backends.ray.data import read_splits
 
     @ray.remote
     def mapping_of_features(splits):

@@ -11,8 +11,8 @@ from mlflow import MlflowClient
 
 from data_pipelines.layouts import read_source
 from data_pipelines.trees import brackets_of, format_tree, parse_tree, read_trees
-from orchestrator.evaluation.consensus import consensus
-from orchestrator.selected import load_selected
+from orchestrator.parsers.loading import load_selected
+from orchestrator.selection.consensus import consensus
 from tests.support import TINY, decoded, treesweep
 
 

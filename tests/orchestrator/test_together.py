@@ -11,13 +11,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from data_pipelines.corpus import HELD_OUT, SPLITS, Images
 from data_pipelines.errors import InputError
 from models.config import Inputs
-from orchestrator.launching import eager
-from orchestrator.plan import inputs_of, make_plan
 from orchestrator.spec.load import load_spec
-from orchestrator.stack import Stack
-from orchestrator.store import TrialFolder
-from orchestrator.together import can_train_together, packed_step, train_together
-from orchestrator.training import CPU, TrainingData, train
+from orchestrator.spec.plan import inputs_of, make_plan
+from orchestrator.store.layout import TrialFolder
+from orchestrator.training.cuda_graphs import eager
+from orchestrator.training.loop import CPU, train
+from orchestrator.training.packs import can_train_together, packed_step, train_together
+from orchestrator.training.stacked_weights import Stack
+from orchestrator.workload.training_data import TrainingData
 from tests.support import demo
 
 SMALL = ["train.batch_size=16", "train.learning_rate=0.01", "train.decay_every=2", "train.clip_norm=1"]

@@ -13,23 +13,24 @@ from data_pipelines.corpus import SPLITS
 from data_pipelines.errors import InputError
 from models.config import Inputs, TrainSettings
 from models.vgnsl.config import VGNSLConfig
-from orchestrator.disk import bytes_needed
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.optimiser import Optimiser
 from orchestrator.results.files import write_results
 from orchestrator.results.formats import as_csv, as_latex, as_markdown
 from orchestrator.results.outcome import conclude
 from orchestrator.results.report import as_html
 from orchestrator.results.table import Table, make_table
+from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.store import TrialFolder
-from orchestrator.training import TrainingData, train
-from orchestrator.workload import load_workload
+from orchestrator.store.layout import TrialFolder
+from orchestrator.training.loop import train
+from orchestrator.training.optimiser import Optimiser
+from orchestrator.workload.disk_space import bytes_needed
+from orchestrator.workload.training_data import TrainingData
 from tests.support import demo, random_brackets
 
 
 def workload_of(out, *arguments):
-    return load_workload(load_spec(["grid=table5", f"out={out}", *arguments]))
+    return load_sweep(load_spec(["grid=table5", f"out={out}", *arguments]))
 
 
 def epochs_of(workload, trial):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from orchestrator.snapshot import load_snapshot
+from orchestrator.results.snapshot import load_snapshot
 from tests.stores.recording import RECORDED, mirrored, reported, result_files
 
 

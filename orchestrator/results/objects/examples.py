@@ -8,17 +8,17 @@ from data_pipelines.brackets import Brackets, Span
 from data_pipelines.images import as_grey
 from data_pipelines.trees import Tree, format_tree
 from orchestrator.results.objects.drawing import Example, Side
-from orchestrator.workload import Workload
+from orchestrator.results.sweep import Sweep
 
 _PLAIN_TO_SEE = range(5, 13)
 _SIDE = 128
 
 
-def _rows(workload: Workload) -> list[int]:
+def _rows(sweep: Sweep) -> list[int]:
     """Those of `show`, or else the first of each category that is neither trivial nor crowded."""
-    corpus = workload.source.corpus
+    corpus = sweep.corpus
     objects = corpus.objects["test"]
-    if show := workload.spec.settings.show:
+    if show := sweep.spec.settings.show:
         return [objects.ids.tolist().index(name) for name in show]
     by_category = (objects.rows_of((category,)).tolist() for category in corpus.categories)
     return [min(rows, key=lambda row: int(objects.counts[row]) not in _PLAIN_TO_SEE) for rows in by_category]
@@ -28,13 +28,13 @@ def _spans(tree: Tree | None) -> Sequence[Span] | None:
     return tree and [(start, end) for start, end, _ in tree.nodes]
 
 
-def examples(workload: Workload, trees: Mapping[str, Brackets]) -> list[Example]:
+def examples(sweep: Sweep, trees: Mapping[str, Brackets]) -> list[Example]:
     """`trees` has the test split's, by modality."""
-    source, objects = workload.source, workload.source.corpus.objects["test"]
+    source, objects = sweep.source, sweep.corpus.objects["test"]
     assert source.parts
     predicted = {modality: brackets.spans() for modality, brackets in trees.items()}
-    shards, found = workload.shards(), []
-    for row in _rows(workload):
+    shards, found = sweep.shards(), []
+    for row in _rows(sweep):
         contents = shards.some_part_images(objects.select(np.array([row])).images().tolist())
         words, sentence = source.corpus.captions["test"][row].split(), _spans(source.gold["test"].trees[row])
         gold = Side(_spans(source.parts.part_trees["test"].trees[row]), format_tree(words, sentence or []))

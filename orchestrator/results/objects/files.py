@@ -18,19 +18,19 @@ from orchestrator.results.objects.outcome import findings_by_seed
 from orchestrator.results.objects.tables import MEASURES, statistics_table
 from orchestrator.results.outcome import Outcome
 from orchestrator.results.review import Review
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.table import Table, comparable_paper
-from orchestrator.workload import Workload
 
 _MODALITY = {"vision": "vision", "language": "language", "clusters": "vision", "retrieval": "both"}
 _FIGURES = [measure + suffix for own in MEASURES.values() for measure in own for suffix in ("", "_std")]
 _FIGURES = [*dict.fromkeys(_FIGURES), "self_f1", "commonest"]
 
 
-def _csv_rows(workload: Workload, outcome: Outcome) -> Iterator[dict[str, object]]:
+def _csv_rows(sweep: Sweep, outcome: Outcome) -> Iterator[dict[str, object]]:
     """One for each category and modality."""
-    configuration, categories = outcome.configuration, workload.source.corpus.categories
-    abilities = [ability for ability in workload.spec.settings.report if ability in configuration.model.abilities]
-    paper = comparable_paper(workload.spec)
+    configuration, categories = outcome.configuration, sweep.corpus.categories
+    abilities = [ability for ability in sweep.spec.settings.report if ability in configuration.model.abilities]
+    paper = comparable_paper(sweep.spec)
     published = paper.figures(configuration.name) if paper else {}
     for modality in dict.fromkeys(_MODALITY[ability] for ability in abilities) or [""]:
         for category in (ALL, *categories):
@@ -40,7 +40,7 @@ def _csv_rows(workload: Workload, outcome: Outcome) -> Iterator[dict[str, object
                 return next((figures[prefix + name] for prefix in prefixes if prefix + name in figures), None)
 
             sizes = outcome.cluster_sizes.get(category, []) if modality == "vision" else []
-            shared = common_columns(workload, outcome, category=None if category == ALL else category)
+            shared = common_columns(sweep, outcome, category=None if category == ALL else category)
             row: dict[str, object] = {"config": configuration.name, "category": category, "modality": modality}
             row |= {"seeds": shared["seeds"]} | {name: pick(outcome.summary, name) for name in _FIGURES}
             row |= {"cluster_sizes": "; ".join(" ".join(map(str, own)) for own in sizes)}
@@ -50,52 +50,52 @@ def _csv_rows(workload: Workload, outcome: Outcome) -> Iterator[dict[str, object
             yield row | {name: pick(outcome.summary, name) for name in REVIEW_FIGURES}
 
 
-def _guest_rows(workload: Workload, guest: Guest) -> Iterator[dict[str, object]]:
-    for category in (ALL, *workload.source.corpus.categories):
+def _guest_rows(sweep: Sweep, guest: Guest) -> Iterator[dict[str, object]]:
+    for category in (ALL, *sweep.corpus.categories):
         figures = {name: guest.summary.get(f"{guest.modality}_{category}_{name}") for name in _FIGURES + REVIEW_FIGURES}
-        yield guest_columns(workload, guest) | {"category": category, "modality": guest.modality} | figures
+        yield guest_columns(sweep, guest) | {"category": category, "modality": guest.modality} | figures
 
 
-def _whole_trees(workload: Workload, outcome: Outcome, judge: Judge, split: str) -> dict[int, Mapping[str, Brackets]]:
+def _whole_trees(sweep: Sweep, outcome: Outcome, judge: Judge, split: str) -> dict[int, Mapping[str, Brackets]]:
     """By seed and modality, for the seeds that lack no category."""
-    trees = {seed: judge.with_all(own) for seed, own in findings_by_seed(workload, outcome.epochs, split).items()}
+    trees = {seed: judge.with_all(own) for seed, own in findings_by_seed(sweep, outcome.epochs, split).items()}
     return {seed: own[ALL] for seed, own in trees.items() if ALL in own}
 
 
 def write_object_results(
-    workload: Workload, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge, review: Review | None = None
+    sweep: Sweep, outcomes: Sequence[Outcome], tables: Sequence[Table], judge: Judge, review: Review | None = None
 ) -> Location:
-    corpus, parts = workload.source.corpus, workload.source.parts
+    corpus, parts = sweep.corpus, sweep.source.parts
     assert parts
     guests = review.guests if review else []
-    rows = [row for outcome in outcomes for row in _csv_rows(workload, outcome)]
+    rows = [row for outcome in outcomes for row in _csv_rows(sweep, outcome)]
     files: dict[str, str | bytes] = {
-        "results.csv": as_csv(rows + [row for guest in guests for row in _guest_rows(workload, guest)]),
+        "results.csv": as_csv(rows + [row for guest in guests for row in _guest_rows(sweep, guest)]),
         "problems.csv": as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"]),
-        "statistics.md": as_markdown(statistics_table(workload.source)),
+        "statistics.md": as_markdown(statistics_table(sweep.source)),
     }
     firsts: dict[str, tuple[int, Mapping[str, Brackets]]] = {}
     for split in HELD_OUT:
         files[f"trees/objects.{split}.txt"] = as_lines(corpus.objects[split].ids.tolist())
-        words = workload.source.words(split)
+        words = sweep.source.words(split)
         for outcome in outcomes:
             name = outcome.configuration.name
-            for seed, trees in _whole_trees(workload, outcome, judge, split).items():
+            for seed, trees in _whole_trees(sweep, outcome, judge, split).items():
                 for modality, brackets in trees.items():
                     kind = f"{split}.vision" if modality == "vision" else split
                     files[f"trees/{name}/seed{seed}.{kind}.txt"] = as_lines(format_trees(words[modality], brackets))
                 if split == "test":
                     firsts.setdefault(name, (seed, trees))
-    settings, trained = workload.spec.settings, {own.name for own in workload.spec.configurations if own.train}
+    settings, trained = sweep.spec.settings, {own.name for own in sweep.spec.configurations if own.train}
     plots = [
-        part_tree_plot(examples(workload, trees), name, f"{name}, seed {seed}, on {corpus.name}")
+        part_tree_plot(examples(sweep, trees), name, f"{name}, seed {seed}, on {corpus.name}")
         for name, (seed, trees) in firsts.items()
         if "vision" in trees and "vision" in settings.report and name in trained
     ]
-    kinds = {"language": ("sentences", workload.source.gold["test"]), "vision": ("parts", parts.part_trees["test"])}
-    views, words, root_counts = [], workload.source.words("test"), settings.scoring.convention == "vgnsl"
+    kinds = {"language": ("sentences", sweep.source.gold["test"]), "vision": ("parts", parts.part_trees["test"])}
+    views, words, root_counts = [], sweep.source.words("test"), settings.scoring.convention == "vgnsl"
     for modality, (title, gold) in kinds.items():
         parses = {guest.name: guest.parses["test"][0] for guest in guests if guest.modality == modality}
         parses |= {name: trees[modality] for name, (_, trees) in firsts.items() if modality in trees}
         views += [browser_view(title, words[modality], gold, parses, root_counts=root_counts)] if parses else []
-    return write_sweep(workload, outcomes, tables, files, plots=plots, views=views, review=review)
+    return write_sweep(sweep, outcomes, tables, files, plots=plots, views=views, review=review)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from orchestrator.evaluation.agreement import self_f1
 from orchestrator.evaluation.clusters import COLLAPSED_SHARE, cluster_sizes
-from orchestrator.plan import Trial
-from orchestrator.results.choice import choose, seen_in_dev
 from orchestrator.results.objects.judge import ALL, Findings, Judge
 from orchestrator.results.outcome import Outcome, SeedOutcome, summarise, training_curves
+from orchestrator.results.sweep import Sweep
+from orchestrator.selection.agreement import self_f1
+from orchestrator.selection.checkpoints import choose, seen_in_dev
+from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Configuration
-from orchestrator.workload import Workload
 
 
 def tree_outputs(configuration: Configuration) -> dict[str, str]:
@@ -18,8 +18,8 @@ def tree_outputs(configuration: Configuration) -> dict[str, str]:
     return configuration.model.tree_outputs
 
 
-def _findings(workload: Workload, trial: Trial, epoch: int, split: str) -> Iterator[tuple[str, Findings]]:
-    corpus, folder = workload.source.corpus, workload.store.trial(trial.id)
+def _findings(sweep: Sweep, trial: Trial, epoch: int, split: str) -> Iterator[tuple[str, Findings]]:
+    corpus, folder = sweep.corpus, sweep.store.trial(trial.id)
     objects = corpus.objects[split].select(corpus.objects[split].rows_of(trial.test_on))
     trees = {name: folder.trees(epoch, split, output) for name, output in tree_outputs(trial.configuration).items()}
     arrays = folder.arrays(epoch, split)
@@ -31,15 +31,15 @@ def _findings(workload: Workload, trial: Trial, epoch: int, split: str) -> Itera
         yield category, Findings({name: parse.of_sentences(own) for name, parse in trees.items()}, kept)
 
 
-def findings_by_seed(workload: Workload, epochs: dict[Trial, int], split: str) -> dict[int, dict[str, Findings]]:
+def findings_by_seed(sweep: Sweep, epochs: dict[Trial, int], split: str) -> dict[int, dict[str, Findings]]:
     found: dict[int, dict[str, Findings]] = {}
     for trial, epoch in epochs.items():
-        found.setdefault(trial.seed, {}).update(_findings(workload, trial, epoch, split))
+        found.setdefault(trial.seed, {}).update(_findings(sweep, trial, epoch, split))
     return dict(sorted(found.items()))
 
 
-def _seed_outcome(workload: Workload, judge: Judge, trial: Trial, epoch: int, scores: dict[str, float]) -> SeedOutcome:
-    folder = workload.store.trial(trial.id)
+def _seed_outcome(sweep: Sweep, judge: Judge, trial: Trial, epoch: int, scores: dict[str, float]) -> SeedOutcome:
+    folder = sweep.store.trial(trial.id)
     curves = training_curves(trial, folder)
     for modality, output in tree_outputs(trial.configuration).items():
         if dev := judge.scorer("dev", modality, trial.category or ALL):
@@ -49,18 +49,18 @@ def _seed_outcome(workload: Workload, judge: Judge, trial: Trial, epoch: int, sc
     return SeedOutcome(trial, epoch, own, curves)
 
 
-def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) -> Outcome:
-    settings, configuration = workload.spec.settings, trials[0].configuration
+def conclude_objects(sweep: Sweep, trials: Sequence[Trial], judge: Judge) -> Outcome:
+    settings, configuration = sweep.spec.settings, trials[0].configuration
     outputs = list(tree_outputs(configuration).values())
     epochs: dict[Trial, int] = {}
     flags: list[str] = []
     by_epoch = {}
     for category, group in groupby(trials, key=lambda trial: trial.category):
-        choice = choose(list(group), workload.store, settings, outputs, seen_in_dev(workload.source.corpus, trials[0]))
+        choice = choose(list(group), sweep.store, settings, outputs, seen_in_dev(sweep.corpus, trials[0]))
         epochs |= choice.epochs
         by_epoch[category] = choice.agreement
         flags += [f"{flag} ({category})" if category else flag for flag in choice.flags]
-    findings = findings_by_seed(workload, epochs, "test")
+    findings = findings_by_seed(sweep, epochs, "test")
 
     # Gold is used from here on only.
     scores = {seed: judge.score(own) for seed, own in findings.items()}
@@ -78,7 +78,7 @@ def conclude_objects(workload: Workload, trials: Sequence[Trial], judge: Judge) 
                 sizes.setdefault(category, []).append(counts := cluster_sizes(found.arrays["clusters"]))
                 if (share := counts[0] / sum(counts)) >= COLLAPSED_SHARE:
                     flags.append(f"collapsed: one cluster has {share:.0%} of the parts ({category}, seed {seed})")
-    seeds = [_seed_outcome(workload, judge, trial, epoch, scores[trial.seed]) for trial, epoch in epochs.items()]
+    seeds = [_seed_outcome(sweep, judge, trial, epoch, scores[trial.seed]) for trial, epoch in epochs.items()]
     return Outcome(
         configuration, seeds, [trial for trial in trials if trial not in epochs], summary, flags, sizes, by_epoch
     )

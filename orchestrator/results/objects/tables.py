@@ -6,14 +6,14 @@ from dataclasses import replace
 from data_pipelines.partit.statistics import statistics
 from data_pipelines.source import Source
 from models.config import Ability
-from orchestrator.evaluation.conventions import describe_method
 from orchestrator.evaluation.retrieval import CANDIDATES, DRAWS
 from orchestrator.results.guests import Guest
 from orchestrator.results.notes import comparable_paper, sweep_notes
 from orchestrator.results.objects.judge import ALL, MODALITIES, Judge
 from orchestrator.results.outcome import Outcome
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.table import Table, cell, figure_rows, review_columns
-from orchestrator.workload import Workload
+from orchestrator.spec.conventions import describe_method
 
 _F1 = {"corpus_f1": " C", "sentence_f1": " I"}
 MEASURES: dict[Ability, dict[str, str]] = {
@@ -32,8 +32,8 @@ def headlines(ability: Ability) -> list[str]:
     ]
 
 
-def _table(workload: Workload, outcomes: Sequence[Outcome], ability: Ability, guests: Sequence[Guest]) -> Table:
-    categories = (ALL, *workload.source.corpus.categories)
+def _table(sweep: Sweep, outcomes: Sequence[Outcome], ability: Ability, guests: Sequence[Guest]) -> Table:
+    categories = (ALL, *sweep.corpus.categories)
     columns = {
         f"{ability}_{category}_{measure}": category + sign
         for category in categories
@@ -43,17 +43,17 @@ def _table(workload: Workload, outcomes: Sequence[Outcome], ability: Ability, gu
     if ability in MODALITIES:
         columns[f"{ability}_{ALL}_self_f1"] = "self-F1"
         columns |= review_columns(outcomes, guests, f"{ability}_{ALL}_")
-    rows = figure_rows(workload, outcomes, list(columns), guests=guests)
+    rows = figure_rows(sweep, outcomes, list(columns), guests=guests)
     if ability == "clusters":
         shares = {name: value for outcome in outcomes for name, value in outcome.summary.items()}
         commonest = (cell(shares, f"clusters_{category}_commonest", deviation=False) for category in categories)
         rows.append(["(commonest part)", "", *commonest])
-    title = f"{workload.title}: {_TITLES[ability]}"
+    title = f"{sweep.title}: {_TITLES[ability]}"
     return Table(title, ["config", "seeds", *columns.values()], rows, [])
 
 
-def _methods(workload: Workload, judge: Judge, abilities: Sequence[Ability]) -> list[str]:
-    scoring, parts = workload.spec.settings.scoring, workload.source.parts
+def _methods(sweep: Sweep, judge: Judge, abilities: Sequence[Ability]) -> list[str]:
+    scoring, parts = sweep.spec.settings.scoring, sweep.source.parts
     assert parts
     notes = [f"{effect.capitalize()}: {count:,}; see problems.csv." for effect, count in parts.counts().items()]
     notes.append(f"Parts with no image, skipped as hidden: {parts.hidden_parts:,}.")
@@ -80,7 +80,7 @@ def _methods(workload: Workload, judge: Judge, abilities: Sequence[Ability]) -> 
 
 
 def make_tables(
-    workload: Workload,
+    sweep: Sweep,
     outcomes: Sequence[Outcome],
     judge: Judge,
     *,
@@ -91,21 +91,21 @@ def make_tables(
     """One for each ability that is reported, and then `more`. The full notes are on the last."""
     able = {
         ability: own
-        for ability in workload.spec.settings.report
+        for ability in sweep.spec.settings.report
         if (own := [outcome for outcome in outcomes if ability in outcome.configuration.model.abilities])
     }
-    tables = [_table(workload, own, ability, guests) for ability, own in able.items()]
+    tables = [_table(sweep, own, ability, guests) for ability, own in able.items()]
     shown = {outcome.configuration.name for own in able.values() for outcome in own}
     if rest := [outcome for outcome in outcomes if outcome.configuration.name not in shown]:
-        title = f"{workload.title}: trained, with nothing to report"
-        tables.append(Table(title, ["config", "seeds"], figure_rows(workload, rest, []), []))
-    notes = sweep_notes(workload, outcomes, [*_methods(workload, judge, list(able)), *notes])
+        title = f"{sweep.title}: trained, with nothing to report"
+        tables.append(Table(title, ["config", "seeds"], figure_rows(sweep, rest, []), []))
+    notes = sweep_notes(sweep, outcomes, [*_methods(sweep, judge, list(able)), *notes])
     # In LaTeX each table stands alone.
-    scoring, paper = workload.spec.settings.scoring, comparable_paper(workload.spec)
+    scoring, paper = sweep.spec.settings.scoring, comparable_paper(sweep.spec)
     brief = [
         f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item.",
         *([f"The paper's figures: {paper.source}."] if paper else []),
-        ("With a smaller preset for generated data. " if workload.spec.preset else "") + "See the last table's notes.",
+        ("With a smaller preset for generated data. " if sweep.spec.preset else "") + "See the last table's notes.",
     ]
     *others, last = *tables, *more
     others = [replace(table, notes=table.notes or [" ".join(brief)]) for table in others]

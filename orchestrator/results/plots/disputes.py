@@ -14,7 +14,7 @@ def _pair(study: Study) -> list[str]:
         for name, own in study.outcomes.items()
         if own.configuration.train and "dev_self_f1" in own.summary
     }
-    for row in reversed(study.workload.spec.settings.analysis.rows):
+    for row in reversed(study.sweep.spec.settings.analysis.rows):
         if row.variants[0] in steady and row.reference in steady:
             return [row.variants[0], row.reference]
     return sorted(steady, key=steady.__getitem__)[-2:]

@@ -80,7 +80,7 @@ def _order_plot(study: Study, nouns: Sequence[int], tags: Sequence[NDArray[np.fl
 
 def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
     """Returns whether it had a photograph."""
-    train, photographs = study.workload.train, study.workload.source.photographs
+    train, photographs = study.sweep.train, study.sweep.source.photographs
     places = np.flatnonzero(train.sentences.ids == noun)
     rows = np.unique(np.searchsorted(train.sentences.lengths.cumsum(), places, side="right"))
     shown = False

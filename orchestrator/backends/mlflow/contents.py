@@ -1,0 +1,102 @@
+"""What a sweep's runs hold in MLflow."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from data_pipelines.files import digest
+from orchestrator.backends.mlflow.runs import RunContent
+from orchestrator.results.notes import comparable_paper
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.sweep import Sweep
+from orchestrator.spec.plan import Trial
+from orchestrator.store.sweep_record import SweepRecord
+
+# What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
+_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window", "scored_items")
+
+
+def _key(identity: str, parameters: Mapping[str, Any]) -> str:
+    return digest(identity, [parameters[name] for name in _IDENTIFYING if name in parameters])
+
+
+def _method(sweep: Sweep) -> dict[str, Any]:
+    settings, source = sweep.spec.settings, sweep.source
+    return {
+        **({"scored_items": settings.scoring.items} if source.parts else {}),
+        "data": source.corpus.name,
+        "data_fingerprint": source.corpus.fingerprint,
+        "gold_fingerprint": digest({split: gold.fingerprint for split, gold in source.all_gold().items()}),
+        "convention": settings.scoring.convention,
+        "punctuation": settings.scoring.punctuation,
+        "selection_window": settings.selection.window,
+    }
+
+
+def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
+    configuration = trial.configuration
+    of_objects = {"train_on": "+".join(configuration.staging.train_on), "text_model": trial.text_model}
+    return {
+        "config": configuration.name,
+        "model": configuration.family,
+        **configuration.model.model_dump(),
+        **(configuration.train.model_dump() if configuration.train else {}),
+        **(of_objects if sweep.source.parts else {}),
+        **({"start": ", ".join(configuration.staging.start)} if trial.stages else {}),
+        "fasttext_fingerprint": trial.word_vectors,
+        **_method(sweep),
+    }
+
+
+def _data_tags(sweep: Sweep) -> dict[str, str]:
+    return {"generated_data": str(sweep.corpus.generated).lower()}
+
+
+class OutcomeRuns:
+    """A parent for the configuration, and a child for each of its trials."""
+
+    def __init__(self, sweep: Sweep, outcome: Outcome) -> None:
+        self._sweep, self._outcome = sweep, outcome
+        self._first = first = sweep.plan[outcome.configuration.name][0]
+        self._parameters = _parameters(sweep, first)
+        self._key, self._tags = _key(first.id, self._parameters), _data_tags(sweep)
+        if sweep.vectors and first.word_vectors:
+            self._tags["fasttext"] = sweep.vectors.description
+        self._origins = [sweep.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
+
+    def parent(self) -> RunContent:
+        spec, outcome, origins = self._sweep.spec, self._outcome, self._origins
+        name, lacking = outcome.configuration.name, len({own.seed for own in outcome.missing})
+        figures = outcome.summary | {"seeds": spec.settings.seeds - lacking, "epochs": self._first.epochs}
+        for seed in outcome.seeds:
+            category = f"_{seed.trial.category}" if seed.trial.category else ""
+            figures[f"selected_epoch{category}_seed{seed.trial.seed}"] = seed.epoch
+        if paper := comparable_paper(spec):
+            figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
+        every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
+        every_origin.pop("host", None)
+        tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
+        return RunContent(self._key, name, self._parameters, tags, figures, failed=bool(outcome.missing))
+
+    def children(self, parent: str) -> Iterator[RunContent]:
+        """`parent` is the id of that run."""
+
+        def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
+            tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
+            own = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
+            return RunContent(digest(self._key, parent, *own.values()), trial.label, self._parameters | own, tags)
+
+        for seed, origin in zip(self._outcome.seeds, self._origins, strict=True):
+            figures = seed.scores | {"selected_epoch": seed.epoch}
+            yield replace(child(seed.trial, origin), figures=figures, curves=seed.curves)
+        for trial in self._outcome.missing:
+            yield replace(child(trial, {}), failed=True)
+
+
+def guest_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:
+    """Of imported trees, or of the consensus row."""
+    imported = sweep.imported.get(name)
+    parameters = {"config": name, "model": "imported" if imported else name, **_method(sweep)}
+    origin = imported.origin if imported else ", ".join(record.consensus)
+    tags = _data_tags(sweep) | {"level": "configuration", "made_from": origin}
+    return RunContent(_key(record.data.fingerprint, parameters), name, parameters, tags, record.guests[name])

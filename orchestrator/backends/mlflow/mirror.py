@@ -1,0 +1,180 @@
+"""Mirror outcomes into MLflow: a parent run and a model for each configuration, and a child run for each seed.
+
+Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
+"""
+
+import shlex
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import TypeVar
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from data_pipelines.errors import InputError, one_line
+from data_pipelines.files import names_in
+from data_pipelines.local_copies import local_copy
+from data_pipelines.remote import Location
+from orchestrator.backends.mlflow.contents import OutcomeRuns, guest_run
+from orchestrator.backends.mlflow.location import database_uri, redacted
+from orchestrator.backends.mlflow.models import put_models
+from orchestrator.backends.mlflow.runs import KEY_TAG, RunContent, put_run
+from orchestrator.backends.mlflow.views import experiment_tags
+from orchestrator.console import warn
+from orchestrator.results.objects.tables import headlines
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.sweep import Sweep
+from orchestrator.store.claims import Claims
+from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import read_record
+
+_SECONDS_BETWEEN_TRIES = 30
+_PAUSES_BEFORE_A_REPEAT = (0.2, 1.0)
+_Result = TypeVar("_Result")
+
+
+def _create_database(store: Store) -> None:
+    """Aside, and then moved in: Ctrl-C during MLflow's migrations would leave a file that it can never open."""
+    store.on_disk.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
+        draft = Store(Path(folder))
+        MlflowClient(database_uri(draft)).search_experiments(max_results=1)
+        draft.mlflow_database.replace(store.mlflow_database)
+
+
+def _cause(error: Exception) -> str:
+    return one_line(redacted(str(error)))
+
+
+def _persistently(action: Callable[[], _Result]) -> _Result:
+    """For actions that first look at what is there, so that a repeat doubles nothing."""
+    for pause in _PAUSES_BEFORE_A_REPEAT:
+        with suppress(MlflowException):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+class Mirror:
+    """A failure of MLflow never stops a sweep. What it missed is sent when it is back, or by `treesweep sync`."""
+
+    def __init__(self, sweep: Sweep, claims: Claims | None = None) -> None:
+        self._sweep, self._claims = sweep, claims
+        self._given = sweep.spec.settings.tracking_uri
+        self.uri = self._given or database_uri(sweep.store)
+        self.experiment_id: str | None = None
+        """None while MLflow is out of reach."""
+        self.models: dict[str, dict[str, str]] = {}
+        """For each configuration, the URIs of its logged parsers, by CONFIG or CONFIG/CATEGORY."""
+        self._parents: dict[str, str] = {}
+        self._unsent: dict[str, Outcome] = {}
+        self._without_models: dict[str, Outcome] = {}
+        self._guests: list[RunContent] = []
+        self._next_try, self._warned = 0.0, False
+        if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
+            raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
+        self._warn_once(error)
+
+    def _send(self, figures: Sequence[Location] = ()) -> Exception | None:
+        try:
+            # Two sweeps of one name would each find a run missing, and each make it.
+            with self._claims.holding("mlflow") if self._claims else nullcontext():
+                if self.experiment_id is None:
+                    _persistently(self._connect)
+                for name, outcome in list(self._unsent.items()):
+                    self._log(outcome)
+                    self._without_models[name] = self._unsent.pop(name)
+                for guest in self._guests:
+                    self._put(guest)
+                for path, parent in product(map(local_copy, figures), self._parents.values()):
+                    _persistently(partial(self._client.log_artifact, parent, str(path), "figures"))
+                # Last, so that a server that refuses models still gets all the rest.
+                for name, outcome in list(self._without_models.items()):
+                    run = self._client, str(self.experiment_id), self._parents[name]
+                    self.models[name] = _persistently(partial(put_models, *run, self._sweep, outcome))
+                    del self._without_models[name]
+        except Exception as error:
+            self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
+            return error
+        return None
+
+    def _warn_once(self, error: Exception | None) -> None:
+        if error and not self._warned:
+            self._warned = True
+            warn(f"MLflow at {redacted(self.uri)} failed: {_cause(error)}. The work goes on, and it is tried again")
+
+    def _connect(self) -> None:
+        settings, store, corpus = self._sweep.spec.settings, self._sweep.store, self._sweep.corpus
+        name, ours = settings.name, settings.tracking_uri is None
+        if ours and not store.mlflow_database.exists():
+            _create_database(store)
+        self._client = client = MlflowClient(self.uri)
+        if (experiment := client.get_experiment_by_name(name)) is None:
+            artifacts = (store.on_disk / "mlflow-artifacts").as_uri() if ours else None
+            experiment = client.get_experiment(client.create_experiment(name, artifacts))
+        elif experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        comparable = {
+            "tags.generated_data": str(corpus.generated).lower(),
+            "params.convention": settings.scoring.convention,
+            "params.punctuation": settings.scoring.punctuation,
+            "params.data_fingerprint": corpus.fingerprint,
+        }
+        tags = experiment_tags(comparable)
+        if corpus.objects:
+            charted = [name for ability in settings.report for name in headlines(ability)]
+            tags = experiment_tags(comparable, charted=charted, title=f"All categories of {corpus.name}")
+        for tag, value in tags.items():
+            client.set_experiment_tag(experiment.experiment_id, tag, value)
+        self.experiment_id = experiment.experiment_id
+
+    def log(self, outcome: Outcome) -> None:
+        self._unsent[outcome.configuration.name] = outcome
+        if time.monotonic() >= self._next_try:
+            self._warn_once(self._send())
+
+    def log_figures(self, paths: Sequence[Location]) -> None:
+        """To every configuration's run, since MLflow has no place for the files of a whole experiment.
+
+        This is also the last try for all that is unsent.
+        """
+        if error := self._send(paths):
+            server = f" --tracking-uri {shlex.quote(redacted(self._given))}" if self._given else ""
+            folder = shlex.quote(str(self._sweep.store.sweep(self._sweep.spec.settings.name)))
+            warn(
+                f"MLflow at {redacted(self.uri)} lacks some of this sweep: {_cause(error)}. "
+                f"When it is back, run the same command again, or: treesweep sync {folder}{server}"
+            )
+
+    def finish(self, folder: Location) -> None:
+        present = {f"figures/{name}" for name in names_in(folder / "figures")}
+        record = read_record(folder)
+        self._guests = [guest_run(self._sweep, record, name) for name in record.guests]
+        self.log_figures([folder / name for name in record.files if name in present])
+
+    def describe_models(self) -> str | None:
+        uris = [pair for name in self._sweep.plan for pair in self.models.get(name, {}).items()]
+        if not uris:
+            return None
+        others = f" (one of {len(uris)} models)" if len(uris) > 1 else ""
+        return f"{uris[0][0]} is {uris[0][1]}{others}"
+
+    def _put(self, content: RunContent) -> str:
+        return _persistently(partial(put_run, self._client, str(self.experiment_id), content))
+
+    def _log(self, outcome: Outcome) -> None:
+        client, experiment = self._client, str(self.experiment_id)
+        runs = OutcomeRuns(self._sweep, outcome)
+        self._parents[outcome.configuration.name] = parent = self._put(runs.parent())
+        for child in runs.children(parent):
+            self._put(child)
+        wanted = outcome.configuration.staging.seeds(self._sweep.spec.settings.seeds)
+        # The parent's figures no longer include these. A run with more seeds restores them.
+        for run in _persistently(lambda: client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'")):
+            if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) not in wanted:
+                client.delete_run(run.info.run_id)

@@ -1,0 +1,50 @@
+"""Saved views of an experiment, so that a link opens on F1 and self-F1 and not on durations.
+
+Their format is that of MLflow's interface, which does not document it. A browser test holds it.
+"""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orchestrator.backends.mlflow.location import redacted
+
+VIEWS = ("table", "charts", "seeds")
+
+
+def experiment_tags(
+    comparable: Mapping[str, str], *, charted: Sequence[str] = ("f1", "self_f1"), title: str = "F1 and self-F1"
+) -> dict[str, str]:
+    """The table and the charts show the runs with these values, so that figures from other data are not mixed in."""
+    columns = [f"metrics.`{name}`" for name in (charted[0], f"{charted[0]}_std", *charted[1:])]
+    nested: dict[str, Any] = {"selectedColumns": [*columns, "params.`data`"], "runsHiddenMode": "SHOW_ALL"}
+    charts = {
+        "compareRunSections": [{"uuid": "f1", "name": title, "display": True, "columns": 2, "cardHeight": 560}],
+        "compareRunCharts": [
+            {"uuid": name, "type": "BAR", "metricKey": name, "metricSectionId": "f1", "runsCountToCompare": 100}
+            for name in charted
+        ],
+    }
+    # Sorting would put the seeds in among their parents.
+    wanted = {"tags.level": "configuration", **comparable}
+    ordered = nested | {
+        "searchFilter": " and ".join(f"{key} = '{value}'" for key, value in wanted.items()),
+        "orderByKey": columns[0],
+        "orderByAsc": False,
+    }
+    states = zip(VIEWS, (ordered, ordered | charts, nested), strict=True)
+    now = int(time.time() * 1000)
+    saved = {name: {"name": name, "createdAt": now, "state": json.dumps(state)} for name, state in states}
+    return {
+        # Without this, the interface may open on its tracing view, where no runs show.
+        "mlflow.experimentKind": "custom_model_development",
+        **{f"mlflow.sharedViewState.treesweep-{name}": json.dumps(view) for name, view in saved.items()},
+    }
+
+
+def view_link(server: str, experiment_id: str, view: str = "table") -> str:
+    query = f"workflowType=machine_learning&viewStateShareKey=treesweep-{view}"
+    if view == "charts":
+        query += "&compareRunsMode=CHART"
+    return f"{redacted(server).rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"

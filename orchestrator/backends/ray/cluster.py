@@ -1,0 +1,98 @@
+"""Start a local Ray, or join a cluster, and decide what a trial asks of it."""
+
+import gc
+import logging
+import os
+import signal
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from data_pipelines.errors import InputError
+from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
+from orchestrator.backends.ray.node_wait import await_first_worker
+from orchestrator.backends.ray.nodes import expected_growth, live_resources
+from orchestrator.backends.ray.process_cleanup import cleaning_up
+from orchestrator.scheduling.placement import Growth, needs_whole_gpu, request
+from orchestrator.spec.settings import SweepSettings
+from orchestrator.store.provenance import PROJECT_ROOT
+
+
+def address_of(settings: SweepSettings) -> str:
+    return settings.address or os.environ.get("RAY_ADDRESS") or "local"
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would try a wrong address for many minutes."""
+    if "://" in address:
+        raise InputError(f"address={address}: run the command on a node of the cluster, with address=auto or HOST:PORT")
+    try:
+        parts = urlsplit(f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError("expected auto or HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
+
+
+def _shut_down() -> None:
+    """If another thread collected one of Ray's references while it is half shut down, Ray would end the process."""
+    import ray
+
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        ray.shutdown()
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+@contextmanager
+def connect(settings: SweepSettings) -> Iterator[Path]:
+    """Yields a scratch folder. Ray must not have been imported before."""
+    address = address_of(settings)
+    if address == "local":
+        confine_ray_to_loopback()
+    elif address != "auto":
+        _check_reachable(address)
+    import ray
+
+    with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
+        stack.enter_context(cleaning_up(scratch))
+        stack.callback(_shut_down)
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
+        with chdir(PROJECT_ROOT):
+            if address == "local":
+                with scratch_home(Path(scratch)):
+                    ray.init(
+                        address,
+                        num_cpus=settings.cpus,
+                        include_dashboard=False,
+                        logging_level=logging.ERROR,
+                        log_to_driver=False,
+                    )
+            else:
+                try:
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                except ray.exceptions.AuthenticationError:
+                    raise InputError(
+                        f"address={address}: the cluster wants its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
+                    ) from None
+                except ConnectionError:
+                    raise InputError(f"address={address}: no running Ray cluster was found") from None
+        signal.signal(signal.SIGTERM, on_terminate)
+        yield Path(scratch)
+
+
+def growth_ahead(settings: SweepSettings) -> Growth:
+    return Growth() if address_of(settings) == "local" else expected_growth()
+
+
+def trial_resources(settings: SweepSettings, *, part_side: int = 0) -> dict[str, float]:
+    await_first_worker(settings, growth := growth_ahead(settings))
+    return request(settings, live_resources(), growth, whole_gpu=needs_whole_gpu(part_side))

@@ -1,0 +1,100 @@
+"""What a cluster's nodes are, or may become, and whether a sweep can work on them."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import yaml
+
+from data_pipelines.errors import InputError, StorageError, shorten
+from data_pipelines.remote import Location
+from orchestrator.backends.ray.code_bundle import CodeBundle
+from orchestrator.scheduling.placement import Growth, Resources, growth_of, places_on
+from orchestrator.spec.plan import Trial
+from orchestrator.store.provenance import code_fingerprint
+
+_SECONDS_FOR_A_CHECK = 120
+_OWN_DISKS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "overlay", "tmpfs")
+_SHARE_OUT = "Put out= in a bucket (out=s3://BUCKET/runs), or on a disk that every node mounts at the same path"
+
+
+def live_nodes() -> list[dict[str, Any]]:
+    import ray
+
+    return [node for node in ray.nodes() if node["Alive"]]
+
+
+def expected_growth() -> Growth:
+    if os.environ.get("RAY_USAGE_STATS_KUBERAY_IN_USE"):
+        return Growth(unknown=True, rented=True)
+    with suppress(OSError, yaml.YAMLError):
+        if config := yaml.safe_load((Path.home() / "ray_bootstrap_config.yaml").read_text()):
+            return growth_of(config, alive=len(live_nodes()))
+    # A head with no CPUs of its own is waiting for workers that are started by hand.
+    return Growth(unknown=not any(node["Resources"].get("CPU") for node in live_nodes()))
+
+
+def why_unseen(probe_file: Location) -> str | None:
+    """Run on a node. `probe_file` is a file that only this sweep's store has."""
+    store = probe_file.parent.parent
+    remedy = _SHARE_OUT if isinstance(store, Path) else "Give every node the bucket's address and credentials"
+    try:
+        return None if probe_file.is_file() else f"cannot see {store}. {remedy}"
+    except (StorageError, PermissionError) as error:
+        return f"cannot read {store} ({error}). {remedy}"
+
+
+def why_unfit(probe_file: Location, bundle: CodeBundle) -> str | None:
+    """Run on a node, before it takes a trial."""
+    return why_unseen(probe_file) or bundle.why_unusable()
+
+
+def _inspect(probe_file: Location, code: str, bundle: CodeBundle) -> str | None:
+    if code_fingerprint() != code:
+        return "has another version of treesweep. Install this one on every node, as `ray up` does"
+    return why_unfit(probe_file, bundle)
+
+
+def _on_own_disk(path: Path) -> bool:
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
+    return bool(mounts) and max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype in _OWN_DISKS
+
+
+def check_nodes(probe_file: Location, growth: Growth, trials: Iterable[Trial] = ()) -> None:
+    """Refuse a sweep that another node could not take part in."""
+    import ray
+    from ray.exceptions import RayError, RayTaskError
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    if growth.rented and isinstance(store := probe_file.parent.parent, Path) and _on_own_disk(store):
+        raise InputError(f"out={store} is on this machine's own disk, which the workers will not have. {_SHARE_OUT}")
+    here, inspect = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0, max_retries=0)(_inspect)
+    questions = (probe_file, code_fingerprint(), CodeBundle(trials))
+    answers = [
+        (node["NodeManagerAddress"], inspect.options(scheduling_strategy=there).remote(*questions))
+        for node in live_nodes()
+        if node["NodeID"] != here and node["Resources"].get("CPU")
+        for there in [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)]
+    ]
+    for address, answer in answers:
+        try:
+            fault = ray.get(answer, timeout=_SECONDS_FOR_A_CHECK)
+        except RayTaskError as error:
+            cause = shorten(str(error).strip().rpartition("\n")[2], 200)
+            fault = f"cannot run treesweep ({cause}). Install it on every node, as `ray up` does"
+        except RayError:  # the node is on its way out, which is no fault of the settings
+            continue
+        if fault:
+            raise InputError(f"the node {address} {fault}")
+
+
+def live_resources() -> list[Resources]:
+    return [node["Resources"] for node in live_nodes()]
+
+
+def most_places(wanted: Resources, growth: Growth) -> int:
+    now = sum(places_on(node, wanted) for node in live_resources())
+    return max(now, sum(places_on(node, wanted) * count for node, count in growth.kinds))

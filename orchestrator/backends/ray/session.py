@@ -1,0 +1,85 @@
+"""A sweep's time on Ray, which is started or joined only if there is something to train."""
+
+import sys
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from data_pipelines.arrays import let_go
+from orchestrator.backends.ray.cluster import address_of, connect, growth_ahead, trial_resources
+from orchestrator.backends.ray.node_wait import NodeWait
+from orchestrator.backends.ray.nodes import check_nodes, most_places
+from orchestrator.console import say
+from orchestrator.scheduling.placement import describe
+from orchestrator.scheduling.schedule import ProgressListener
+from orchestrator.spec.plan import Trial
+from orchestrator.store.claims import Claims
+from orchestrator.workload.workload import Workload
+
+if TYPE_CHECKING:
+    from orchestrator.workload.training_data import TrainingData
+
+
+class Session(ExitStack):
+    def __init__(self, workload: Workload, claims: Claims) -> None:
+        super().__init__()
+        self._workload, self._claims, self._settings = workload, claims, workload.spec.settings
+        self._shared: tuple[set[int], Any] | None = None
+        """The sides of the part images in Ray's copy of the data, and that copy. A search trains many times."""
+
+    @cached_property
+    def _scratch(self) -> Path:
+        address = address_of(self._settings)
+        say("Starting Ray..." if address == "local" else f"Connecting to Ray at {address}...")
+        # Ray prints news of a dead worker on standard output, which is for results.
+        self.enter_context(redirect_stdout(sys.stderr))
+        return self.enter_context(connect(self._settings))
+
+    def _read(self, sides: Collection[int]) -> "TrainingData":
+        from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
+        from orchestrator.workload.training_data import TrainingData
+
+        workload, parts = self._workload, self._workload.corpus.count_parts()
+        shards = workload.shards()
+        pixels = {side: shards.pixels(side) for side in sides}
+        for own in pixels.values():
+            if not own.is_whole(parts):
+                say(f"Decoding {parts:,} part images at {own.side} x {own.side}, once...")
+                stream_pixels(shards, own)
+        # The trials get their copy from Ray, and the driver's own is not needed until the report.
+        for images in workload.corpus.images.values():
+            let_go(images.features)
+        splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
+        if address_of(self._settings) == "local":
+            dismiss_helpers()
+        return TrainingData(splits, workload.inputs, pixels)
+
+    def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
+        scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
+        from orchestrator.backends.ray.tune import run_trials, share
+
+        resources = trial_resources(settings, part_side=max(sides, default=0))
+        growth = growth_ahead(settings)
+        check_nodes(self._claims.file, growth, pending)
+        if address_of(settings) != "local" or resources["GPU"]:
+            say(f"Each trial takes {describe(resources)}.")
+        if not self._shared or not self._shared[0].issuperset(sides):
+            self._shared = set(sides), share(self._read(sides))
+        self._claims.activity = progress.activity
+        with progress:
+            run_trials(
+                list(pending),
+                store=self._workload.store,
+                data=self._shared[1],
+                resources=resources,
+                scratch=scratch,
+                listener=progress,
+                claims=self._claims,
+                afresh=afresh,
+                together=settings.together,
+                places=most_places(resources, growth),
+                on_idle=NodeWait(resources, settings.node_wait),
+            )

@@ -1,0 +1,193 @@
+"""Run trials with Ray Tune. The store, not Tune, holds their checkpoints, since Tune cannot extend a trial."""
+
+import logging
+import re
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.exceptions import NodeDiedError, RayError
+from ray.tune.search import Searcher
+
+from data_pipelines.errors import StorageError, shorten
+from orchestrator.backends.environment import limit_waiting_trials
+from orchestrator.backends.ray.code_bundle import CodeBundle
+from orchestrator.backends.ray.worker import Shared, Worker
+from orchestrator.scheduling.schedule import Job, Schedule
+from orchestrator.scheduling.schedule import Listener as Listener
+from orchestrator.spec.plan import Trial
+from orchestrator.store.claims import Claims
+from orchestrator.store.layout import Store
+from orchestrator.workload.training_data import TrainingData
+
+# A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
+_NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempt", re.IGNORECASE)
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class _Relay(tune.Callback):
+    """Between Tune and the schedule. Tune's own retries are off: they count deaths however far a trial has come."""
+
+    def __init__(self, schedule: Schedule, trials: Mapping[str, Trial], on_idle: Callable[[float], None]) -> None:
+        self._schedule, self._trials, self._on_idle = schedule, trials, on_idle
+        self.jobs: dict[str, Job] = {}
+        """Those that Tune has, by its own id."""
+        self._started: set[str] = set()
+        self._last_busy = time.monotonic()
+        self.halt: Exception | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tune pickles its callbacks for a restore that we never ask of it.
+        return tune.Callback, ()
+
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        """Tune would take our error for a trial's, or bury it in one of its own."""
+        try:
+            yield
+        except Exception as error:
+            self.halt = self.halt or error
+
+    def suggest(self, trial_id: str) -> dict[str, str] | str | None:
+        """With no job in hand Tune must end, or its idle actor would hold what another sweep is waiting for."""
+        with self._halting():
+            if not self.halt and (job := self._schedule.next_job()):
+                self.jobs[trial_id] = job
+                return {"job": " ".join(trial.id for trial in job)}
+        return None if self.jobs and not self.halt else str(Searcher.FINISHED)
+
+    def recover(self, error: BaseException) -> None:
+        """Tune ends at a death of a kind that it does not know, such as by Ray's memory monitor. Whose is not told."""
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, RayError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise error
+        suspects, text = set(self._started or self.jobs), str(cause).strip().partition("\n")[0]
+        for trial_id in list(self.jobs):
+            if trial_id in suspects:
+                self._schedule.died(self._end(trial_id), shorten(text, 400), with_node=isinstance(cause, NodeDiedError))
+            else:
+                self._schedule.put_back(self._end(trial_id))
+
+    def _end(self, trial_id: str) -> Job:
+        self._started.discard(trial_id)
+        return self.jobs.pop(trial_id, ())
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if self._started or not self.jobs:
+            self._last_busy = time.monotonic()
+        with self._halting():
+            self._on_idle(time.monotonic() - self._last_busy)
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._started.add(trial.trial_id)
+        self._schedule.started(self.jobs[trial.trial_id])
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
+        if result["done"]:
+            self._end(trial.trial_id)
+        with self._halting():
+            if "halt" in result:
+                raise StorageError(result["halt"])
+            if "failure" in result:
+                self._schedule.failed(self._trials[result["trial"]], result["failure"])
+            else:
+                self._schedule.finished_epoch(self._trials[result["trial"]], result["epoch"], result["metrics"])
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        with self._halting():
+            text = Path(trial.error_file).read_text().strip() if trial.error_file else "no cause given"
+            with_node = bool(_NODE_LOST.search(text))
+            self._schedule.died(self._end(trial.trial_id), shorten(text.rpartition("\n")[2], 400), with_node=with_node)
+
+
+class _Source(Searcher):
+    def __init__(self, relay: _Relay) -> None:
+        super().__init__(metric="done", mode="max")
+        self._relay = relay
+
+    def suggest(self, trial_id: str) -> Any:
+        return self._relay.suggest(trial_id)
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        """The relay hears of it, with the cause."""
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _OnHalt(tune.Stopper):
+    def __init__(self, relay: _Relay) -> None:
+        self._relay = relay
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._relay.halt is not None
+
+
+def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        tune.Tuner(
+            worker,
+            tune_config=tune.TuneConfig(search_alg=_Source(relay), num_samples=-1, reuse_actors=True),
+            run_config=tune.RunConfig(
+                storage_path=str(scratch),
+                name=uuid.uuid4().hex,
+                verbose=0,
+                callbacks=[relay],
+                stop=_OnHalt(relay),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()
+
+
+def share(data: TrainingData) -> "ray.ObjectRef[TrainingData]":
+    """Into Ray's object store, so that the caller can drop its own copy."""
+    return ray.put(data)
+
+
+def run_trials(
+    trials: Sequence[Trial],
+    *,
+    store: Store,
+    data: "TrainingData | ray.ObjectRef[TrainingData]",
+    resources: dict[str, float],
+    scratch: Path,
+    listener: Listener,
+    claims: Claims | None = None,
+    afresh: Collection[Trial] = (),
+    together: str | None = None,
+    places: int = 0,
+    on_idle: Callable[[float], None] = lambda seconds: None,
+) -> None:
+    """`places` is how many jobs the cluster can grow to. `on_idle` is told for how long none has found a worker."""
+    logging.getLogger("ray").setLevel(logging.CRITICAL)
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
+    by_id = {trial.id: trial for trial in trials}
+    with nullcontext(claims) if claims else Claims(store) as own:
+        stored = share(data) if isinstance(data, TrainingData) else data
+        shared = Shared(store, CodeBundle(trials), stored, resources, own.file, together)
+        schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
+        worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
+        while not schedule.is_over:
+            if not (job := schedule.next_job()):  # another sweep has all that is left
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                continue
+            schedule.put_back(job)
+            relay = _Relay(schedule, by_id, on_idle)
+            try:
+                _fit(worker, relay, scratch)
+            except Exception as error:
+                relay.recover(error)
+            if relay.halt:
+                raise relay.halt

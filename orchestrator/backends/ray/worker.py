@@ -1,0 +1,103 @@
+"""What runs on a worker: the training loop, behind Tune's interface."""
+
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+import torch
+from ray import tune
+
+from data_pipelines.errors import StorageError
+from data_pipelines.remote import Location
+from orchestrator.backends.ray.code_bundle import CodeBundle
+from orchestrator.backends.ray.nodes import why_unfit
+from orchestrator.scheduling.schedule import Job
+from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import Store
+from orchestrator.training.loop import prepare_process, train
+from orchestrator.training.packs import can_train_together, train_together
+from orchestrator.workload.training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class Shared:
+    store: Store
+    bundle: CodeBundle
+    data: "ray.ObjectRef[TrainingData]"
+    resources: Mapping[str, float]
+    probe_file: Location
+    """A file that the driver keeps in the store."""
+    together: str | None
+
+    def packs(self, trial: Trial) -> bool:
+        return self.together is not None and can_train_together(trial)
+
+
+class Worker(tune.Trainable):
+    """A step is an epoch of one trial. One actor serves many jobs, because importing torch takes seconds."""
+
+    def setup(self, config: dict[str, Any], **given: Any) -> None:
+        self._shared: Shared = given["shared"]
+        # Its arrays are views of the node's object store, so all the node's trials share one copy.
+        self._data = ray.get(self._shared.data)
+        self._device = torch.device("cuda" if self._shared.resources["GPU"] else "cpu")
+        self._trials: dict[str, Trial] = {}
+        prepare_process(threads=int(self._shared.resources["CPU"]), device=self._device)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._results = self._run(new_config["job"].split())
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            # A node that joined late has not been checked.
+            if not self._trials:
+                if cause := why_unfit(self._shared.probe_file, self._shared.bundle):
+                    raise StorageError(f"the node {ray.util.get_node_ip_address()} {cause}")
+                self._trials = self._shared.bundle.trials()
+            return next(self._results)
+        except StorageError as error:
+            return {"done": True, "halt": str(error)}
+
+    def _train(self, job: Job) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
+        shared, folders = self._shared, [self._shared.store.trial(trial.id) for trial in job]
+        if shared.packs(job[0]):
+            return train_together(job, self._data, folders, device=self._device, graphs=shared.together == "graphs")
+        return ((job[0], *own) for own in train(job[0], self._data, folders[0], device=self._device))
+
+    def _run(self, ids: list[str]) -> Iterator[dict[str, Any]]:
+        """An error is a result, not an exception, which would cost the actor and be tried again."""
+        job = tuple(self._trials[own] for own in ids)
+        unfinished = dict.fromkeys(job)
+
+        def result(trial: Trial, epoch: int, found: dict[str, float] | Exception) -> dict[str, Any]:
+            if isinstance(found, Exception) or epoch == trial.epochs:
+                del unfinished[trial]
+            news = {"failure": self._record(trial, found)} if isinstance(found, Exception) else {"metrics": found}
+            return {"done": not unfinished, "trial": trial.id, "epoch": epoch, **news}
+
+        try:
+            for trial in job:
+                self._shared.store.trial(trial.id).failure_file.unlink(missing_ok=True)
+            for trial, epoch, found in self._train(job):
+                yield result(trial, epoch, found)
+            # What is left was found finished, as when its worker died after the last write.
+            for trial in list(unfinished):
+                yield result(trial, trial.epochs, {})
+        except StorageError:
+            raise
+        except Exception as error:
+            # CUDA's errors outlast the trial, or come from a neighbour's use of the card. A new process may do better.
+            if self._device.type == "cuda" and "CUDA" in str(error):
+                raise
+            for trial in list(unfinished):
+                yield result(trial, 0, error)
+
+    def _record(self, trial: Trial, error: Exception) -> str:
+        cause = f"{type(error).__name__}: {error}"
+        details = "".join(["Traceback (most recent call last):\n", *traceback.format_tb(error.__traceback__)])
+        self._shared.store.trial(trial.id).write_failure(cause, details)
+        return cause

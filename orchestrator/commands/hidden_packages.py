@@ -1,0 +1,14 @@
+"""Under `python -m` and in a notebook, the working directory is on the path, and many users have a `models` there."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def hidden_package() -> str | None:
+    """Says what hides one of our packages, if anything does."""
+    for package in ("models", "data_pipelines"):
+        spec = find_spec(package)
+        if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[2]:
+            found = Path(spec.origin)
+            return f"{found.parent if found.stem == '__init__' else found} hides treesweep's own '{package}' package"
+    return None

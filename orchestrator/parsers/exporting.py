@@ -1,0 +1,82 @@
+"""What a parser is made from, and a folder that holds all of it, so that the parser can be loaded without its store."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from data_pipelines.errors import InputError, one_line
+from data_pipelines.files import open_input, read_json, write_json
+from data_pipelines.remote import Location
+from data_pipelines.sentences import Vocabulary
+from models.config import Inputs, ModelConfig
+from orchestrator.spec.stored_models import stored_config
+from orchestrator.store.sweep_record import DataRecord
+from orchestrator.store.tensor_files import read_tensors
+
+if TYPE_CHECKING:
+    from models.api import Parser
+
+_RECIPE, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
+
+
+class ParserSpec(BaseModel):
+    """All but the weights and the vocabulary."""
+
+    format: Literal[1] = 1
+    name: str
+    """CONFIG, or CONFIG/CATEGORY."""
+    family: str
+    model: dict[str, Any]
+    inputs: dict[str, int]
+    data: DataRecord
+    trial: str
+    seed: int
+    epoch: int
+
+    def config(self) -> ModelConfig:
+        try:
+            return stored_config(self.family, self.model)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+            raise InputError(f"{self.name}: its settings no longer fit the family {self.family} ({cause})") from None
+
+    def load(self, weights: Location) -> "Parser":
+        import torch
+
+        config, inputs = self.config(), Inputs.of_sizes(**self.inputs)
+        if "language" not in config.abilities:
+            raise InputError(f"{self.name} does not parse sentences")
+        if conflict := config.conflict(inputs):
+            raise InputError(f"{self.name}: {conflict}")
+        tensors = read_tensors(weights, "torch")[0]
+        try:
+            with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
+                return config.load_parser(tensors, inputs)
+        except (KeyError, RuntimeError) as error:
+            cause = one_line(error)
+            raise InputError(f"{weights}: these weights do not fit {self.name} ({cause})") from None
+
+
+def export(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary, folder: Path) -> None:
+    """Raises InputError if the weights are missing or damaged."""
+    with open_input(weights) as source, (folder / _WEIGHTS).open("wb") as target:
+        shutil.copyfileobj(source, target)
+    try:
+        safe_open(folder / _WEIGHTS, "numpy")  # holds the header against the file's length
+    except SafetensorError as error:
+        raise InputError(f"{weights}: damaged ({error})") from None
+    write_json(folder / _VOCABULARY, vocabulary.words)
+    write_json(folder / _RECIPE, recipe.model_dump(mode="json"))
+
+
+def read_exported(folder: Path) -> tuple[ParserSpec, Path, Vocabulary]:
+    """What `export` was given."""
+    try:
+        recipe = ParserSpec.model_validate(read_json(folder / _RECIPE))
+    except ValidationError:
+        raise InputError(f"{folder / _RECIPE}: damaged, or from a later treesweep") from None
+    return recipe, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)))

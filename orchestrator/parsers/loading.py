@@ -1,0 +1,143 @@
+"""Load the checkpoints that a sweep selected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.remote import Location
+from data_pipelines.sentences import Vocabulary
+from data_pipelines.shards import Shards
+from models.api import Generative, Parser
+from orchestrator.console import say
+from orchestrator.parsers.ensemble import Ensemble
+from orchestrator.parsers.exporting import ParserSpec, read_exported
+from orchestrator.selection.consensus import CONSENSUS, equal_shares
+from orchestrator.store.layout import Store
+from orchestrator.store.locations import open_sweep
+from orchestrator.store.sweep_record import DataRecord, SweepRecord
+
+
+@dataclass(frozen=True)
+class LoadedParser:
+    name: str
+    parser: Parser
+    vocabulary: Vocabulary
+    data: DataRecord
+    origin: str = ""
+    """Which checkpoint it is, or which of them vote."""
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.origin}; trained on {self.data.name}"
+
+    def grammar(self) -> Generative:
+        if not isinstance(self.parser, Generative):
+            raise InputError(f"{self.name} is not a grammar: it has no labels, and cannot be sampled from")
+        return self.parser
+
+
+def _recipe(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> ParserSpec:
+    if name not in record.selected:
+        if name in record.guests:
+            raise InputError(f"{name} is another program's trees, so it cannot parse new text")
+        raise InputError(unknown("configuration", name, record.selected))
+    if not (seeds := record.selected[name]):
+        raise InputError(f"{name}: none of its trials finished")
+    seed = min(seeds) if seed is None else seed
+    if seed not in seeds:
+        raise InputError(f"{name} has no finished seed {seed!r}. Choose from: {', '.join(map(str, seeds))}")
+    description = store.trial(seeds[seed].trial).description()
+    return ParserSpec(
+        name=name,
+        family=description["family"],
+        # Two configurations that share a trial differ in how they decode.
+        model=record.models.get(name.partition("/")[0], description["model"]),
+        inputs=description["inputs"],
+        data=record.data,
+        trial=seeds[seed].trial,
+        seed=seed,
+        epoch=seeds[seed].epoch,
+    )
+
+
+def _alone(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary) -> LoadedParser:
+    origin = f"seed {recipe.seed}, epoch {recipe.epoch}"
+    return LoadedParser(recipe.name, recipe.load(weights), vocabulary, recipe.data, origin)
+
+
+def _in_consensus(record: SweepRecord, category: str) -> list[str]:
+    """A configuration with a trial for each category votes with that category's."""
+    if not record.consensus:
+        raise InputError(f"this sweep has no {CONSENSUS} row. For an ensemble of your own, name its configurations")
+    groups = [group.partition("/") for group in record.selected]
+    categories = list(dict.fromkeys(own for name, _, own in groups if own and name in record.consensus))
+    if category not in (categories or [""]):
+        choices = [f"{CONSENSUS}/{own}" for own in categories] or [CONSENSUS]
+        raise InputError(unknown("configuration", f"{CONSENSUS}/{category}".rstrip("/"), choices))
+    names = [name if name in record.selected else f"{name}/{category}" for name in record.consensus]
+    # Without such a voter, the trees would not be those that the table scored.
+    if imported := [name.partition("/")[0] for name in names if name not in record.selected]:
+        raise InputError(
+            f"{imported[0]} votes in the {CONSENSUS} row, but only its trees are stored, so it cannot parse new text. "
+            "Name the other configurations as an ensemble"
+        )
+    return names
+
+
+def _matching(record: SweepRecord, patterns: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        if not (matches := {name for name in record.selected if fnmatchcase(name.lower(), pattern.lower())}):
+            raise InputError(unknown("configuration", pattern, record.selected))
+        found |= {pattern} if pattern in matches else matches
+    return [name for name in record.selected if name in found]
+
+
+def _members(store: Store, record: SweepRecord, names: Sequence[str], *, required: Sequence[str]) -> list[ParserSpec]:
+    """Those that have no finished seed, or do not parse sentences, are passed over unless they are `required`."""
+    members = []
+    for name in (name for name in names if record.selected[name] or name in required):
+        first = _recipe(store, record, name)
+        if name in required or "language" in first.config().abilities:
+            members += [_recipe(store, record, name, seed) for seed in record.selected[name]]
+    return members
+
+
+def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
+    """In an ensemble, `name` may be names and globs separated by commas. The consensus row is always one."""
+
+    def weights(recipe: ParserSpec) -> Location:
+        return store.trial(recipe.trial).parser_file(recipe.epoch)
+
+    def vocabulary() -> Vocabulary:
+        return Shards(store.data(record.data.fingerprint)).vocabulary()
+
+    row, _, category = name.partition("/")
+    # Where there is no such row, a configuration may have its name.
+    is_consensus = row == CONSENSUS and (bool(record.consensus) or name not in record.selected)
+    if not ensemble and not is_consensus:
+        if name not in record.selected and set(name) & set(",*?["):
+            raise InputError(f"{name}: several configurations parse only as an ensemble (--ensemble, or ensemble=True)")
+        recipe = _recipe(store, record, name, seed)
+        return _alone(recipe, weights(recipe), vocabulary())
+    patterns = [] if is_consensus else [pattern.strip() for pattern in name.split(",")]
+    names = _in_consensus(record, category) if is_consensus else _matching(record, patterns)
+    if seed is not None:
+        raise InputError(f"{name}: every seed votes in an ensemble, so leave out --seed (or seed=)")
+    if not (members := _members(store, record, names, required=patterns)):
+        raise InputError(f"{name}: none of these has a finished seed that parses sentences")
+    voters = Ensemble([own.load(weights(own)) for own in members], equal_shares([own.family for own in members]))
+    origin = f"the votes of {len(members)} checkpoint{'s' * (len(members) > 1)}"
+    return LoadedParser(name, voters, vocabulary(), record.data, origin)
+
+
+def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
+    """For a command, which says what it has loaded."""
+    selected = select(*open_sweep(folder), name, seed, ensemble=ensemble)
+    say(str(selected))
+    return selected
+
+
+def load_exported(folder: Path) -> LoadedParser:
+    return _alone(*read_exported(folder))

@@ -1,0 +1,42 @@
+"""New text through a selected parser. A blank line stays blank, so that line numbers match."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TypeVar
+
+import torch
+
+from data_pipelines.brackets import Span
+from data_pipelines.sentences import Sentences, check_length
+from models.api import LabelledTree
+from orchestrator.parsers.loading import LoadedParser
+
+_Node = TypeVar("_Node")
+
+
+def split_words(selected: LoadedParser, lines: Sequence[str], *, tokenized: bool, unit: str) -> list[list[str]]:
+    """As its training data was split, or at spaces if the lines are `tokenized`. A fault names the line as `unit` N."""
+    if not tokenized:
+        module = import_module("data_pipelines.partit.tokens" if selected.data.objects else "data_pipelines.tokenise")
+        lines = [" ".join(module.tokenise(line)) for line in lines]
+    sentences = [line.split() for line in lines]
+    for number, words in enumerate(sentences, start=1):
+        check_length(words, f"{unit} {number}")
+    return sentences
+
+
+def _nodes(
+    selected: LoadedParser, sentences: Sequence[Sequence[str]], parse: Callable[[Sentences], Sequence[Sequence[_Node]]]
+) -> list[list[_Node]]:
+    captions = [" ".join(words) for words in sentences if words]
+    with torch.no_grad():
+        found = iter(parse(selected.vocabulary.encode(captions)) if captions else ())
+    return [list(next(found)) if words else [] for words in sentences]
+
+
+def find_spans(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[list[Span]]:
+    return _nodes(selected, sentences, lambda encoded: selected.parser.parse(encoded).spans())
+
+
+def find_labelled(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[LabelledTree]:
+    return _nodes(selected, sentences, selected.grammar().labelled)

@@ -1,0 +1,88 @@
+"""`trees=`: other programs' parses of the test sentences, to be rows of the table."""
+
+import glob
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.errors import InputError, shorten
+from data_pipelines.gold import same_words
+from data_pipelines.remote import Location
+from data_pipelines.trees import brackets_of, read_trees
+from orchestrator.spec.settings import check_name
+
+MOST_FILES = 100
+
+
+@dataclass(frozen=True)
+class ImportedTrees:
+    origin: str
+    """The names of its files, for a note."""
+    parses: Sequence[Brackets]
+    """A file counts as a seed."""
+
+
+def read_parse(path: Location, sentences: Sequence[str]) -> Brackets:
+    """No line may be left out, or this row would be scored on other sentences than the rest."""
+    trees = read_trees(path)
+    if len(trees) != len(sentences):
+        raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} test sentences")
+    for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), start=1):
+        if not (same_words(sentence.split(), tree.words) or same_words(tree.words, sentence.split())):
+            raise InputError(
+                f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that test sentence is "
+                f"{shorten(sentence)!r}. The trees must be of the test sentences, with every token"
+            )
+    return brackets_of(trees)
+
+
+def _in_counting_order(path: Path) -> list[tuple[int, str]]:
+    return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", str(path))]
+
+
+def _files(pattern: str) -> list[Path]:
+    if "://" in pattern:
+        raise InputError("trees= takes files on this machine, not a URI")
+    if (path := Path(pattern).expanduser()).is_file():
+        return [path]
+    found = sorted(filter(Path.is_file, map(Path, glob.glob(str(path)))), key=_in_counting_order)  # noqa: PTH207
+    if not found:
+        raise InputError(f"trees: {pattern}: no such file" + (f". Try {path / '*.txt'}" if path.is_dir() else ""))
+    return found
+
+
+def _rows(entries: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Each name, if it has one, with the patterns that follow it."""
+    rows: list[tuple[str, list[str]]] = []
+    for entry in entries:
+        name, equals, pattern = entry.partition("=")
+        if equals and not Path(entry).is_file():
+            rows.append((name.strip(), [pattern.strip()]))
+        elif rows and rows[-1][0]:
+            rows[-1][1].append(entry)
+        else:
+            rows.append(("", [entry]))
+    return rows
+
+
+def read_imported(entries: Sequence[str], sentences: Sequence[str], taken: Collection[str]) -> dict[str, ImportedTrees]:
+    """`taken` has the names of the other rows."""
+    rows: dict[str, ImportedTrees] = {}
+    for name, patterns in _rows(entries):
+        given = f"trees={name and f'{name}='}{','.join(patterns)}"
+        files = list(dict.fromkeys(path for pattern in patterns for path in _files(pattern)))
+        if len(files) > MOST_FILES:
+            raise InputError(f"{given}: {len(files):,} files, over the limit of {MOST_FILES} for a row")
+        if not name and len(files) > 1:
+            raise InputError(f"{given}: several files need a name, as in trees='NAME={patterns[0]}'")
+        try:
+            name = check_name(name or files[0].stem)
+        except ValueError as error:
+            raise InputError(f"{given}: {error}, as in trees=NAME=FILE") from None
+        if name.lower() in map(str.lower, [*taken, *rows]):
+            raise InputError(f"{given}: another row is named {name!r}. Name this one, as in trees=NAME=FILE")
+        origin = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
+        rows[name] = ImportedTrees(origin, [read_parse(path, sentences) for path in files])
+    return rows

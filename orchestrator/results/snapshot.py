@@ -1,0 +1,206 @@
+"""All that a sweep's results are made from, kept in the store, so that they can be made again without the data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from data_pipelines.arrays import read_matrix, write_matrix
+from data_pipelines.errors import InputError
+from data_pipelines.files import digest, read_json, write_atomically
+from data_pipelines.gold import Gold
+from data_pipelines.partit.annotations import Annotations, Problem
+from data_pipelines.remote import Location
+from data_pipelines.shards import Shards
+from data_pipelines.source import Source
+from data_pipelines.trees import Tree, format_trees
+from data_pipelines.word_vectors import WordVectors
+from models.config import Inputs, TrainSettings
+from orchestrator.results.imported_trees import ImportedTrees, read_parse
+from orchestrator.results.sweep import Sweep
+from orchestrator.selection.halving import SearchRecord
+from orchestrator.spec.plan import make_plan, with_stages
+from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
+from orchestrator.spec.stages import link_stages
+from orchestrator.spec.stored_models import settings_to_store, stored_config
+from orchestrator.store.layout import Store
+from orchestrator.store.locations import open_sweep
+from orchestrator.store.sweep_record import SweepRecord
+
+_FILE = "inputs.json"
+_TREES = TypeAdapter(list[Tree | None])
+
+
+class _Configuration(BaseModel):
+    name: str
+    family: str
+    model: dict[str, Any]
+    train: TrainSettings | None
+    staging: Staging
+
+
+class _Gold(BaseModel):
+    fingerprint: str
+    source: str
+    tags: list[str] = []
+
+
+class _Parts(BaseModel):
+    names: dict[str, list[list[str]]]
+    trees: dict[str, _Gold]
+    hidden: int
+    problems: list[Problem]
+
+
+class _ImportedTrees(BaseModel):
+    origin: str
+    files: list[str]
+
+
+class _Snapshot(BaseModel):
+    settings: SweepSettings
+    configurations: list[_Configuration]
+    rows: list[str]
+    paper: Paper | None
+    preset: tuple[str, ...]
+    changes: tuple[str, ...]
+    sizes: dict[str, int]
+    word_vectors: tuple[str, str] | None
+    """Their fingerprint and origin."""
+    text_model: str | None
+    gold: dict[str, _Gold]
+    parts: _Parts | None
+    notes: list[str]
+    photographs: list[str]
+    norms: dict[str, dict[str, float]]
+    imported: dict[str, _ImportedTrees] = {}
+    search: SearchRecord | None = None
+
+
+def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
+    for own in gold.values():
+        own.save(store.gold)
+    return {
+        split: _Gold(fingerprint=own.fingerprint, source=own.source, tags=list(map(" ".join, own.tags)))
+        for split, own in gold.items()
+    }
+
+
+def _keep_parts(store: Store, parts: Annotations) -> _Parts:
+    names = {split: list(map(list, own)) for split, own in parts.part_names.items()}
+    return _Parts(
+        names=names, trees=_keep_gold(store, parts.part_trees), hidden=parts.hidden_parts, problems=list(parts.problems)
+    )
+
+
+def _keep_imported(store: Store, imported: ImportedTrees, sentences: Sequence[str]) -> _ImportedTrees:
+    texts = ["\n".join([*format_trees(sentences, parse), ""]) for parse in imported.parses]
+    names = [f"{digest(text)}.txt" for text in texts]
+    for name, text in zip(names, texts, strict=True):
+        if not (store.imported / name).exists():
+            write_atomically(store.imported / name, text)
+    return _ImportedTrees(origin=imported.origin, files=names)
+
+
+def save_snapshot(sweep: Sweep) -> None:
+    spec, source, store, vectors = sweep.spec, sweep.source, sweep.store, sweep.vectors
+    sweep.shards()
+    if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
+        write_matrix(path, vectors.matrix)
+    trials = with_stages(trial for own in sweep.plan.values() for trial in own)
+    snapshot = _Snapshot(
+        # A server's address may hold a password.
+        settings=spec.settings.model_copy(update={"tracking_uri": None}),
+        configurations=[
+            _Configuration(
+                name=own.name,
+                family=own.family,
+                model=settings_to_store(own),
+                train=own.train,
+                staging=own.staging,
+            )
+            for own in spec.with_stages()
+        ],
+        rows=list(sweep.plan),
+        paper=spec.paper,
+        preset=spec.preset,
+        changes=spec.changes,
+        sizes=sweep.inputs.sizes(),
+        word_vectors=(vectors.fingerprint, vectors.origin) if vectors else None,
+        text_model=next((trial.text_model for trial in trials if trial.text_model), None),
+        gold=_keep_gold(store, source.gold),
+        parts=_keep_parts(store, source.parts) if source.parts else None,
+        notes=list(source.notes),
+        photographs=list(source.photographs),
+        norms={name: dict(own) for name, own in sweep.norms.items()},
+        imported={
+            name: _keep_imported(store, own, source.corpus.captions["test"]) for name, own in sweep.imported.items()
+        },
+        search=sweep.search,
+    )
+    write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
+
+
+def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
+    def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
+        return {
+            split: Gold(
+                _TREES.validate_python(read_json(store.gold / f"{own.fingerprint}.json")),
+                own.source,
+                tags=list(map(str.split, own.tags)),
+            )
+            for split, own in stored.items()
+        }
+
+    shards, parts = Shards(store.data(record.data.fingerprint)), snapshot.parts
+    corpus = replace(shards.corpus(), name=record.data.name, generated=record.data.generated)
+    annotations = (
+        Annotations(parts.names, gold(parts.trees), parts.hidden, parts.problems, shards.part_images) if parts else None
+    )
+    return Source(
+        corpus, gold(snapshot.gold), parts=annotations, notes=snapshot.notes, photographs=snapshot.photographs
+    )
+
+
+def load_snapshot(folder: Location) -> Sweep:
+    """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
+    (store, record), path = open_sweep(folder), folder / _FILE
+    remedy = "Run the sweep's command again, which trains nothing and writes the report"
+    if not path.exists():
+        raise InputError(f"{folder}: it has no {_FILE}, as sweeps of earlier releases do not. {remedy}")
+    try:
+        snapshot = _Snapshot.model_validate(read_json(path))
+        unlinked = [
+            Configuration(own.name, own.family, stored_config(own.family, own.model), own.train, own.staging)
+            for own in snapshot.configurations
+        ]
+        source = _source(snapshot, record, store)
+    except (ValidationError, KeyError):
+        raise InputError(f"{path}: damaged, or from a later treesweep. {remedy}") from None
+    by_name = {own.name: own for own in link_stages(unlinked, str(path))}
+    settings = snapshot.settings.model_copy(update={"name": folder.resolve().name, "out": store.root})
+    spec = Spec(
+        settings, tuple(by_name[name] for name in snapshot.rows), snapshot.paper, snapshot.preset, snapshot.changes
+    )
+    inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
+    if snapshot.word_vectors:
+        fingerprint, origin = snapshot.word_vectors
+        vectors = WordVectors(read_matrix(store.word_vectors / f"used-{fingerprint}.npy"), origin)
+        inputs = replace(inputs, word_vectors=vectors.matrix)
+    plan = make_plan(
+        spec,
+        data=record.data.fingerprint,
+        word_vectors=vectors.fingerprint if vectors else None,
+        text_model=snapshot.text_model,
+        categories=source.corpus.categories,
+    )
+    imported = {
+        name: ImportedTrees(
+            own.origin, [read_parse(store.imported / file, source.corpus.captions["test"]) for file in own.files]
+        )
+        for name, own in snapshot.imported.items()
+    }
+    return Sweep(
+        spec, store, source, vectors, inputs, plan, norms=snapshot.norms, imported=imported, search=snapshot.search
+    )

@@ -1,0 +1,80 @@
+"""The work of each row, at the authors' sizes, which are the models' defaults."""
+
+import math
+from collections.abc import Iterator
+from itertools import count
+
+import torch
+from torch import Tensor, nn
+
+from models.config import ModelConfig
+from models.nn.part_encoder import PartEncoder
+from models.nn.settings import EncoderConfig
+from models.registry import config_class
+from models.structs.inside import inside
+from models.structs.potentials import Potentials
+from orchestrator.run.bench.samples import PART_TYPES, PARTIT_VOCABULARY, WORDS, Sample, objects
+from orchestrator.training.optimiser import Optimiser
+
+Work = Iterator[None]
+"""Each item is one step. The first also sets it up."""
+
+_SENTENCES, _NONTERMINALS, _PRETERMINALS, _PART_FEATURES = 8, 20, 30, 512
+SIZES = (
+    f"{_NONTERMINALS} nonterminals, {_PRETERMINALS} preterminals, {PARTIT_VOCABULARY:,} words, z of 64, symbols of "
+    f"256, embeddings and BiLSTMs of 512; 10 nonterminals, {PART_TYPES} types and {_PART_FEATURES} features of parts"
+)
+
+
+class _GivenFeatures(PartEncoder):
+    """Takes a part's first pixels for its features. They get a gradient, as the ResNet's would."""
+
+    def __init__(self) -> None:
+        nn.Module.__init__(self)
+        self.size = _PART_FEATURES
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images.flatten(1)[:, : self.size].requires_grad_()
+
+
+class _FromPartFeatures(EncoderConfig):
+    def build_encoder(self) -> PartEncoder:
+        return _GivenFeatures()
+
+
+def _training(config: ModelConfig, sample: Sample, device: torch.device) -> Work:
+    settings = config.training
+    assert settings
+    model = config.build(sample.inputs).to(device)
+    model.start(sample.split, {})
+    optimiser = Optimiser(model.train(), settings)
+    optimiser.start_epoch(1)
+    for seed in count():
+        for losses in model.losses(sample.split, settings, seed=seed, device=device):
+            optimiser.step(losses["loss"])
+            yield
+
+
+def _inside(device: torch.device) -> Work:
+    symbols = _NONTERMINALS + _PRETERMINALS
+    root = torch.randn(_SENTENCES, _NONTERMINALS).log_softmax(1)
+    binary = torch.randn(_SENTENCES, _NONTERMINALS, symbols**2).log_softmax(2).unflatten(2, (symbols, symbols))
+    emission = torch.randn(_SENTENCES, PARTIT_VOCABULARY, _PRETERMINALS).log_softmax(1)[:, :WORDS].contiguous()
+    tables = [table.to(device).requires_grad_() for table in (root, binary, emission)]
+    potentials = Potentials(tables[0], tables[1], tables[2], torch.full((_SENTENCES,), WORDS))
+    while True:
+        torch.autograd.grad(inside(potentials).log_z.sum(), tables)
+        yield
+
+
+def works(captions: Sample, device: torch.device) -> dict[str, Work]:
+    """By the names of the rows."""
+    vgnsl = config_class("vgnsl")
+    joint = type("FromPartFeatures", (_FromPartFeatures, config_class("vlgrammar")), {"__module__": __name__})
+    return {
+        "vgnsl_original": _training(vgnsl(), captions, device),
+        "vgnsl_1d": _training(vgnsl.model_validate({"dim": 1, "score": "ws", "combine": "mean"}), captions, device),
+        "inside": _inside(device),
+        "cpcfg": _training(config_class("pcfg")(), objects(part_side=None), device),
+        "vlgrammar": _training(joint(), objects(part_side=math.ceil(_PART_FEATURES**0.5)), device),
+    }

@@ -1,0 +1,129 @@
+"""Read all that a sweep needs, and check it, before any training."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.demo import generate_demo
+from data_pipelines.errors import InputError
+from data_pipelines.layouts import read_source
+from data_pipelines.local_copies import local_copy
+from data_pipelines.norms import read_norms
+from data_pipelines.partit.categories import count_part_types
+from data_pipelines.partit.generator.write import REVISION, generate_partit
+from data_pipelines.remote import Location, RemotePath
+from data_pipelines.sentences import Vocabulary
+from data_pipelines.source import Source
+from data_pipelines.text_features import BERT_WIDTH, TextFeatures
+from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
+from models.config import Inputs
+from orchestrator.console import say, warn
+from orchestrator.results.imported_trees import read_imported
+from orchestrator.results.sweep import Sweep
+from orchestrator.run.checks import check_analysis, check_consensus, check_data, check_trials, warnings
+from orchestrator.selection.consensus import CONSENSUS
+from orchestrator.spec.plan import make_plan, with_stages
+from orchestrator.spec.settings import Spec, SweepSettings
+from orchestrator.store.layout import Store
+
+
+def _fetch(given: Location) -> Path:
+    if isinstance(given, RemotePath):
+        given.check()
+        say(f"Fetching what is new of {given}...")
+    return local_copy(given)
+
+
+def _read_given(data: Location, store: Store) -> Source:
+    if isinstance(data, Path):
+        return read_source(data)
+    if isinstance(store.root, RemotePath) and store.root.host == data.host and store.root.key.is_relative_to(data.key):
+        raise InputError(f"data={data} is copied whole, and out={store.root} lies in it. Give each a folder of its own")
+    copy = _fetch(data)
+    try:
+        return read_source(copy)
+    except InputError as error:
+        raise InputError(str(error).replace(str(copy), data.without_options)) from None
+
+
+def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
+    if settings.data is not None:
+        return _read_given(settings.data, store)
+    if settings.generate == "captions":
+        return generate_demo()
+    folder = store.generated / f"partit-{REVISION}"
+    if folder.exists():
+        return read_source(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        if dry_run:
+            folder = Path(scratch) / folder.name
+        say("Generating a set in the layout of PartIt" + ("..." if dry_run else f", once, in {folder}..."))
+        generate_partit(folder)
+        return read_source(folder)
+
+
+def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
+    found = {}
+    for path in map(_fetch, dict.fromkeys(paths)):
+        if not (known := {word: rating for word, rating in read_norms(path).items() if word in vocabulary.ids}):
+            raise InputError(f"{path}: none of its words is in the vocabulary")
+        found[str(path) if path.name in found else path.name] = known
+    return found
+
+
+def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
+    """A dry run writes nothing, and neither trains word vectors nor runs a text encoder."""
+    settings, models = spec.settings, [configuration.model for configuration in spec.with_stages()]
+    store = Store(settings.out.resolve())
+    store.exists()
+    source = _read(settings, store, dry_run=dry_run)
+    corpus = source.corpus
+    vector_file = _fetch(settings.fasttext) if settings.fasttext else None
+    vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors)
+    needs_vectors = any(model.uses_word_vectors for model in models)
+    must_train = needs_vectors and vector_source.must_train
+    vectors = vector_source.load(keep=not dry_run) if needs_vectors and not must_train else None
+    text_source = TextFeatures(corpus, settings.text_model, store.text_features)
+    text_model = text_source.identity if any(model.uses_text_features for model in models) else None
+    inputs = Inputs.of_sizes(
+        vocabulary_size=len(corpus.vocabulary),
+        image_size=corpus.images["train"].features.shape[1] if corpus.images else 0,
+        vector_size=TRAINED_WIDTH if must_train else 0,
+        part_types=count_part_types(corpus.categories),
+        text_size=BERT_WIDTH if text_model else 0,
+    )
+
+    norms = _read_norms(settings.norms, corpus.vocabulary)
+    taken = [own.name for own in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
+    imported = read_imported(settings.trees, corpus.captions["test"], taken)
+    check_consensus(spec, imported)
+
+    def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Sweep:
+        known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
+        known = replace(known, text_size=texts["train"].shape[1]) if texts else known
+        fingerprint = vectors.fingerprint if vectors else "not yet trained"
+        plan = make_plan(
+            spec, data=corpus.fingerprint, word_vectors=fingerprint, text_model=text_model, categories=corpus.categories
+        )
+        return Sweep(spec, store, source, vectors, known, plan, texts, norms, imported)
+
+    draft = assemble(vectors, {})
+    check_data(spec, corpus, draft.inputs)
+    check_analysis(spec, source)
+    check_trials(with_stages(trial for own in draft.plan.values() for trial in own), draft.train, draft.inputs)
+    for warning in warnings(spec, source, store):
+        warn(warning)
+    if dry_run:
+        return draft
+
+    store.create()
+    if must_train:
+        say(f"Training fastText vectors on {len(corpus.captions['train']):,} captions, once for this data...")
+        vectors = vector_source.load()
+    if text_model and not text_source.path.exists():
+        say(f"Encoding the sentences with {settings.text_model}, once for this data...")
+    return assemble(vectors, text_source.load() if text_model else {})

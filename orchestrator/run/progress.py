@@ -1,0 +1,97 @@
+"""The progress of a sweep: one live view on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Mapping
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from orchestrator.console import clock, say
+from orchestrator.spec.plan import Trial
+from orchestrator.store.claims import Activity
+
+_SECONDS_BETWEEN_LINES = 30
+_RUNNING_SHOWN = 12
+
+
+class Progress:
+    def __init__(self, pending: Mapping[Trial, int], *, total: int) -> None:
+        """`pending` has the epochs already finished by each trial that will run."""
+        self._left = {trial: trial.epochs - finished for trial, finished in pending.items()}
+        self._total, self._failed = total, 0
+        self._epochs_to_train, self._epochs_trained = sum(self._left.values()), 0
+        self._running: dict[Trial, str] = {}
+        self._began = self._last_line = self._last_epoch = time.monotonic()
+        self._live = None
+        console = Console(stderr=True)
+        if sys.stderr.isatty() and not console.is_dumb_terminal:
+            self._live = Live(console=console, get_renderable=self._view, refresh_per_second=2, transient=True)
+
+    def __enter__(self) -> Self:
+        self._began = self._last_line = self._last_epoch = time.monotonic()
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def started(self, trial: Trial) -> None:
+        self._running[trial] = f"{trial.label}: starting"
+
+    def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
+        self._epochs_trained += 1
+        self._last_epoch = now = time.monotonic()
+        self._left[trial] = trial.epochs - epoch
+        loss = f", loss {metrics['loss']:.3f}" if "loss" in metrics else ""
+        self._running[trial] = line = f"{trial.label}: epoch {epoch}/{trial.epochs}{loss}"
+        if epoch == trial.epochs:
+            self._end(trial)
+        if not self._live and (epoch == trial.epochs or now - self._last_line > _SECONDS_BETWEEN_LINES):
+            self._last_line = now
+            say(f"[{self._summary()}] {line}")
+
+    def lost(self, trial: Trial) -> None:
+        self._running.pop(trial, None)
+
+    def failed(self, trial: Trial, cause: str) -> None:
+        self._failed += 1
+        self._end(trial)
+        say(f"failed: {trial.label}: {cause}")
+
+    def _end(self, trial: Trial) -> None:
+        self._left.pop(trial, None)
+        self._running.pop(trial, None)
+
+    def _seconds_left(self) -> float | None:
+        if not self._epochs_trained:
+            return None
+        pace = (self._last_epoch - self._began) / self._epochs_trained
+        return max(0, pace * sum(list(self._left.values())) - (time.monotonic() - self._last_epoch))
+
+    def activity(self) -> Activity:
+        return Activity(training=[trial.id for trial in list(self._running)], seconds_left=self._seconds_left())
+
+    def _summary(self) -> str:
+        now, left = time.monotonic(), list(self._left.values())
+        parts = [f"{self._total - len(left) - self._failed}/{self._total} trials done"]
+        if self._failed:
+            parts.append(f"{self._failed} failed")
+        parts.append(f"{clock(now - self._began)} elapsed")
+        if (seconds := self._seconds_left()) is not None:
+            parts.append(f"about {clock(seconds)} left")
+        return ", ".join(parts)
+
+    def _view(self) -> RenderableType:
+        # This runs on rich's thread, so it copies what the sweep may change.
+        running = list(self._running.values())
+        lines = [f"  {line}" for line in running[:_RUNNING_SHOWN]] or ["  waiting for a worker"]
+        if len(running) > _RUNNING_SHOWN:
+            lines.append(f"  and {len(running) - _RUNNING_SHOWN} more")
+        bar = ProgressBar(self._epochs_to_train, self._epochs_to_train - sum(list(self._left.values())), width=60)
+        return Group(Text(self._summary(), style="bold"), bar, Text("\n" + "\n".join(lines)))

@@ -1,0 +1,117 @@
+"""A sweep from start to end: train what the store lacks, then select, score and report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from data_pipelines.remote import Location
+from orchestrator.backends.mlflow.mirror import Mirror
+from orchestrator.backends.ray.session import Session
+from orchestrator.console import say
+from orchestrator.results.outcome import Outcome
+from orchestrator.results.sweep import Sweep
+from orchestrator.results.table import Table
+from orchestrator.run.progress import Progress
+from orchestrator.run.reporter import Reporter
+from orchestrator.run.search import run_search
+from orchestrator.spec.plan import Trial
+from orchestrator.store.claims import Claims
+from orchestrator.store.trial_lists import TrialList
+from orchestrator.workload.workload import to_run
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcomes: Sequence[Outcome]
+    tables: Sequence[Table]
+    folder: Location
+    mirror: Mirror
+    sweep: Sweep
+    """After a search, that of its winner."""
+
+
+class _Watcher(Progress):
+    """Shows progress, and reports each configuration as its last trial ends."""
+
+    def __init__(self, sweep: Sweep, pending: Mapping[Trial, int], reporter: Reporter, *, total: int) -> None:
+        super().__init__(pending, total=total)
+        running = {trial.id for trial in pending}
+        self._awaited = {name: {trial.id for trial in own} & running for name, own in sweep.plan.items()}
+        self._reporter = reporter
+
+    def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
+        super().finished_epoch(trial, epoch, metrics)
+        for name, awaited in self._awaited.items() if epoch == trial.epochs else ():
+            if trial.id in awaited:
+                awaited.remove(trial.id)
+                if not awaited:
+                    self._reporter.completed(name)
+
+
+def _pruned(sweep: Sweep, checkpoints: Iterable[tuple[Trial, int]]) -> list[Trial]:
+    """The trials that have lost weights which are now needed."""
+    store = sweep.store
+    lost = [trial for trial, epoch in checkpoints if not store.trial(trial.id).parser_file(epoch).exists()]
+    for trial in lost:
+        say(f"{trial.label} is trained again: the weights that are now needed were pruned.")
+    return lost
+
+
+def _pruned_stages(sweep: Sweep, trials: Iterable[Trial]) -> list[Trial]:
+    stages = dict.fromkeys(stage for trial in trials for stage in trial.stages)
+    lost = _pruned(sweep, [(stage, stage.epochs) for stage in stages if sweep.finished_epochs(stage) == stage.epochs])
+    return [*lost, *(_pruned_stages(sweep, lost) if lost else ())]
+
+
+def _train(
+    session: Session,
+    sweep: Sweep,
+    watcher: Callable[[Mapping[Trial, int]], Progress],
+    wanted: Mapping[Trial, int],
+    afresh: Sequence[Trial] = (),
+) -> None:
+    afresh = [*afresh, *_pruned_stages(sweep, [*to_run(wanted), *afresh])]
+    if pending := to_run({**wanted, **dict.fromkeys(afresh, 0)}):
+        session.train(pending, afresh, watcher(pending))
+
+
+def _roster(sweep: Sweep, progress: Mapping[Trial, int]) -> TrialList:
+    return TrialList.of(progress, (trial for own in sweep.plan.values() for trial in own))
+
+
+def _search(session: Session, sweep: Sweep) -> Sweep:
+    def train(rung: Sweep) -> None:
+        progress = rung.progress()
+        _roster(rung, progress).write(rung.store, rung.spec.settings.name, {})
+        _train(session, rung, partial(Progress, total=len(progress)), progress)
+
+    return run_search(sweep, train)
+
+
+def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
+    """`progress` is the sweep's, as it stands."""
+    with Claims(sweep.store, sweep.spec.settings.name) as claims, Session(sweep, claims) as session:
+        if sweep.spec.is_search:
+            if sweep.spec.settings.tracking_uri:
+                Mirror(sweep, claims)  # a wrong one is refused before training
+            sweep = _search(session, sweep)
+            progress = sweep.progress()
+        with Reporter(sweep, claims, _roster(sweep, progress)) as reporter:
+            watcher = partial(_Watcher, sweep, reporter=reporter, total=len(progress))
+            train = partial(_train, session, sweep, watcher)
+            train(progress)
+            # Each is trained again only once, so one that fails is reported when its weights are read.
+            retrained: set[Trial] = set()
+            while lost := _pruned(sweep, _selected(outcomes := reporter.outcomes(), without=retrained)):
+                retrained.update(lost)
+                ids = {trial.id for trial in lost}
+                reporter.forget(row for row, own in sweep.plan.items() if ids.intersection(t.id for t in own))
+                train({}, lost)
+            written = reporter.write(outcomes)
+            session.close()  # meanwhile
+            tables, folder = written.result()
+    return Finished(outcomes, tables, folder, reporter.mirror, sweep)
+
+
+def _selected(outcomes: Sequence[Outcome], *, without: set[Trial]) -> list[tuple[Trial, int]]:
+    return [(seed.trial, seed.epoch) for outcome in outcomes for seed in outcome.seeds if seed.trial not in without]

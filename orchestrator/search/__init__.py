@@ -1,1 +1,0 @@
-"""Search without gold: sample configurations, and stop those whose seeds agree least."""

@@ -1,0 +1,68 @@
+"""Successive halving, with a configuration's seeds as the unit.
+
+Tune's own schedulers rank single trials as they report, and self-F1 belongs to a group of them. Waiting for a whole
+rung also makes the winner the same on every machine, and lets the same command resume.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from orchestrator.selection.ranking import Standing
+from orchestrator.spec.plan import Plan, Trial
+from orchestrator.spec.rungs import Rung
+
+
+class Candidate(BaseModel):
+    name: str
+    settings: dict[str, str]
+    """Those in which the candidates differ."""
+    full_epochs: int
+    standings: list[Standing] = []
+    """At each rung that it reached."""
+
+
+class SearchRecord(BaseModel):
+    candidates: list[Candidate]
+    """From the winner down."""
+    failed: dict[str, str] = {}
+    """The ids of the trials that did, by their labels."""
+
+    @property
+    def winner(self) -> Candidate:
+        return self.candidates[0]
+
+
+def _merit(candidate: Candidate) -> tuple[bool, bool, float]:
+    return candidate.standings[-1].merit
+
+
+def halve(
+    candidates: Sequence[Candidate],
+    plan: Plan,
+    rungs: Sequence[Rung],
+    *,
+    train: Callable[[Plan], None],
+    rank: Callable[[Sequence[Trial]], Standing],
+) -> list[Candidate]:
+    """With their standings, from the winner down. A tie goes to the earlier one."""
+
+    def climb(going_on: Sequence[Candidate], epochs: int) -> list[Candidate]:
+        shortened = {
+            own.name: [replace(trial, epochs=min(trial.epochs, epochs)) for trial in plan[own.name]] for own in going_on
+        }
+        train(shortened)
+        for own in going_on:
+            own.standings.append(rank(shortened[own.name]))
+        return sorted(going_on, key=_merit, reverse=True)
+
+    ranked = [candidate.model_copy(update={"standings": []}) for candidate in candidates]
+    for count, epochs in rungs:
+        ranked[:count] = climb(ranked[:count], epochs)
+    # A finalist may fail or collapse late. Those of the rung before then get their turn.
+    for place in range(rungs[-1].configurations, rungs[-2:][0].configurations):
+        if not ranked[0].standings[-1].is_sound and ranked[place].standings[-1].is_sound:
+            climb([ranked[place]], rungs[-1].epochs)
+            ranked[: place + 1] = sorted(ranked[: place + 1], key=_merit, reverse=True)
+    return ranked

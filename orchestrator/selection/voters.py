@@ -1,0 +1,31 @@
+"""Which rows vote in the consensus of several configurations. No gold is involved."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from data_pipelines.brackets import Brackets
+from orchestrator.selection.agreement import collapse, self_f1
+from orchestrator.spec.settings import Configuration, SweepSettings
+
+
+def choose_voters(
+    dev_trees: Mapping[Configuration, Sequence[Brackets]], settings: SweepSettings
+) -> list[Configuration]:
+    """A row that is named in full votes. A wildcard passes over baselines, controls and collapsed rows."""
+    patterns, within = settings.consensus.of, settings.consensus.within
+    agreement = {
+        row: self_f1(parses, settings.scoring.convention) or 0.0
+        for row, parses in dev_trees.items()
+        if parses and any(fnmatchcase(row.name.lower(), pattern) for pattern in patterns)
+        if row.train and not row.is_control and not collapse(parses)
+    }
+
+    def is_near_its_best(row: Configuration) -> bool:
+        best = max(value for other, value in agreement.items() if other.family == row.family)
+        return within is None or best - agreement[row] <= within
+
+    return [
+        row
+        for row, parses in dev_trees.items()
+        if parses and (row.name.lower() in patterns or (row in agreement and is_near_its_best(row)))
+    ]

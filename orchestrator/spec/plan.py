@@ -1,0 +1,129 @@
+"""From settings to trials."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+from data_pipelines.files import digest
+from data_pipelines.partit.categories import count_part_types
+from models.config import Inputs, Settings
+from models.registry import is_outside
+from orchestrator.spec.settings import Configuration, Spec
+
+
+def _chosen(settings: Settings) -> dict[str, Any]:
+    """What differs from the defaults, so that a setting added in a later release leaves ids as they are."""
+    fields = type(settings).model_fields
+    return {key: value for key, value in settings.model_dump(mode="json").items() if value != fields[key].default}
+
+
+@dataclass(frozen=True)
+class Trial:
+    configuration: Configuration
+    seed: int
+    epochs: int
+    data: str
+    word_vectors: str | None
+    """Like `data`, a fingerprint; None for a model that uses none."""
+    text_model: str | None = None
+    category: str | None = None
+    """The one that it trains and predicts on, where a configuration has a trial for each."""
+    stages: tuple["Trial", ...] = ()
+    """The trials whose last epoch it starts from."""
+
+    @property
+    def train_on(self) -> tuple[str, ...] | None:
+        """None stands for all the categories."""
+        return self.test_on or self.configuration.staging.named_categories
+
+    @property
+    def test_on(self) -> tuple[str, ...] | None:
+        return (self.category,) if self.category else None
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of all that decides what each epoch learns. Names and the number of epochs do not."""
+        model, train = self.configuration.model, self.configuration.train
+        identity = {
+            "family": self.configuration.family,
+            "revision": model.revision,
+            "model": _chosen(model.as_trained()),
+            "train": train and _chosen(train),
+            "seed": self.seed,
+            "data": self.data,
+            "word_vectors": self.word_vectors,
+        }
+        if is_outside(self.configuration.family):
+            # Its family holds the hash of its code and revision. A stored trial must keep its id when they are edited,
+            # so this has the settings that there were, and takes no account of today's defaults.
+            identity |= {"revision": None, "model": model.as_trained().model_dump(mode="json", exclude_unset=True)}
+        return digest(identity | self.context)
+
+    @property
+    def context(self) -> dict[str, Any]:
+        """The part of its identity that only some trials have."""
+        stages = [[stage.id, stage.epochs] for stage in self.stages]
+        known = {"text_model": self.text_model, "train_on": self.train_on, "test_on": self.test_on, "start": stages}
+        return {key: value for key, value in known.items() if value}
+
+    @property
+    def group(self) -> str:
+        """The name of the trials among whose seeds checkpoints are selected."""
+        return self.configuration.name + (f"/{self.category}" if self.category else "")
+
+    @property
+    def label(self) -> str:
+        return f"{self.group} seed {self.seed}"
+
+    @property
+    def depth(self) -> int:
+        return max((stage.depth + 1 for stage in self.stages), default=0)
+
+
+Plan = dict[str, list[Trial]]
+"""The trials of each configuration, by its name."""
+
+
+def inputs_of(trial: Trial, inputs: Inputs) -> Inputs:
+    own = inputs.for_model(trial.configuration.model)
+    return replace(own, part_types=count_part_types(trial.train_on)) if trial.train_on else own
+
+
+def with_stages(trials: Iterable[Trial]) -> list[Trial]:
+    """And all that they start from, each once, the earlier stages first."""
+    own = dict.fromkeys(trials)
+    stages = dict.fromkeys(earlier for trial in own for earlier in with_stages(trial.stages))
+    return sorted(own | stages, key=lambda trial: trial.depth)
+
+
+def make_plan(
+    spec: Spec, *, data: str, word_vectors: str | None, text_model: str | None = None, categories: tuple[str, ...] = ()
+) -> Plan:
+    @cache
+    def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
+        model, category = configuration.model, category if configuration.staging.is_for_each else None
+        return Trial(
+            configuration,
+            seed,
+            (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1,
+            data,
+            word_vectors if model.uses_word_vectors else None,
+            text_model if model.uses_text_features else None,
+            category,
+            tuple(trial(stage, seed, category) for stage in configuration.stages),
+        )
+
+    return {
+        configuration.name: [
+            trial(configuration, seed, category)
+            for category in (categories if configuration.staging.is_for_each else [None])
+            for seed in configuration.staging.seeds(spec.settings.seeds)
+        ]
+        for configuration in spec.configurations
+    }
+
+
+def seed_of(trial: Trial, purpose: int | str) -> int:
+    """Each epoch has a stream of its own, so a resumed trial draws what an unbroken one would."""
+    return int(digest(trial.seed, purpose), 16) % 2**32

@@ -1,0 +1,229 @@
+"""The store: the source of truth for a sweep. `docs/store.md` gives its layout."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.errors import InputError
+from data_pipelines.files import names_in, read_json, read_lines, write_atomically, write_json
+from data_pipelines.local_copies import cache_place
+from data_pipelines.remote import Location, RemotePath
+from orchestrator.store.tensor_files import read_tensors, under, write_tensors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FORMAT = 1
+DEV_LIKELIHOOD = "dev_log_likelihood"
+"""A metric of the models that have one, in nats a word."""
+
+
+def trees_key(split: str, output: str) -> str:
+    return split if output == "language" else f"{split}-{output}"
+
+
+def array_key(split: str, name: str) -> str:
+    return f"{split}-arrays.{name}"
+
+
+class Checkpoint(NamedTuple):
+    epoch: int
+    model: dict[str, "Tensor"]
+    optimiser: dict[str, "Tensor"]
+    unmarked: dict[str, float] | None
+    """The epoch's metrics, if its writer died before it could mark the epoch as finished."""
+
+
+@dataclass(frozen=True)
+class TrialFolder:
+    path: Location
+
+    def _epoch_file(self, epoch: int) -> Location:
+        return self.path / f"epoch-{epoch:04}.safetensors"
+
+    def parser_file(self, epoch: int) -> Location:
+        return self.path / f"parser-{epoch:04}.safetensors"
+
+    @property
+    def state_file(self) -> Location:
+        return self.path / "state.safetensors"
+
+    def finished_epochs(self) -> int:
+        present = names_in(self.path)
+        return next(epoch for epoch in count(1) if self._epoch_file(epoch).name not in present) - 1
+
+    def describe(self, description: Mapping[str, Any]) -> None:
+        write_json(self.path / "trial.json", description)
+
+    def description(self) -> Any:
+        return read_json(self.path / "trial.json")
+
+    def sibling(self, trial_id: str) -> "TrialFolder":
+        return TrialFolder(self.path.with_name(trial_id))
+
+    def write_epoch(
+        self,
+        epoch: int,
+        metrics: Mapping[str, float],
+        trees: Mapping[str, Brackets],
+        others: Mapping[str, NDArray[Any]] | None = None,
+    ) -> None:
+        """This marks the epoch as finished, so its parser and state are written first.
+
+        See `trees_key` and `array_key`.
+        """
+        arrays = {name: np.ascontiguousarray(values) for name, values in (others or {}).items()}
+        for key, brackets in trees.items():
+            columns = {"lengths": brackets.lengths, "counts": brackets.counts(), "start": brackets.start}
+            for name, values in (columns | {"end": brackets.end}).items():
+                arrays[f"{key}.{name}"] = values.astype(np.min_scalar_type(values.max(initial=0)))
+        write_atomically(self._epoch_file(epoch), safetensors.numpy.save(arrays, {"metrics": json.dumps(metrics)}))
+
+    def trees(self, epoch: int, split: str, output: str = "language") -> Brackets:
+        arrays, _ = read_tensors(self._epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
+        sentence = np.repeat(np.arange(len(arrays["counts"])), arrays["counts"])
+        return Brackets.from_arrays(arrays["lengths"], sentence, arrays["start"], arrays["end"])
+
+    def arrays(self, epoch: int, split: str) -> dict[str, NDArray[Any]]:
+        return read_tensors(self._epoch_file(epoch), "numpy", array_key(split, ""))[0]
+
+    def metrics(self, epoch: int) -> dict[str, float]:
+        return dict(json.loads(read_tensors(self._epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
+
+    def write_parser(self, epoch: int, weights: Mapping[str, "Tensor"]) -> None:
+        write_tensors(self.parser_file(epoch), weights)
+
+    def parser(self, epoch: int) -> dict[str, "Tensor"]:
+        return read_tensors(self.parser_file(epoch), "torch")[0]
+
+    def write_state(
+        self,
+        epoch: int,
+        *,
+        model: Mapping[str, "Tensor"],
+        optimiser: Mapping[str, "Tensor"],
+        metrics: Mapping[str, float] | None = None,
+    ) -> None:
+        """With its `metrics`, it may be written before the epoch is marked as finished."""
+        tensors = {f"model.{name}": value for name, value in model.items()}
+        tensors |= {f"optimiser.{name}": value for name, value in optimiser.items()}
+        header = {"epoch": str(epoch)} | ({} if metrics is None else {"metrics": json.dumps(metrics)})
+        write_tensors(self.state_file, tensors, header)
+
+    def checkpoint(self) -> Checkpoint | None:
+        """What to go on from. Without it, training starts again."""
+        if not self.state_file.exists():
+            return None
+        tensors, header = read_tensors(self.state_file, "torch")
+        epoch = int(header["epoch"])
+        if (ahead := epoch - self.finished_epochs()) > ("metrics" in header):
+            return None
+        unmarked = json.loads(header["metrics"]) if ahead == 1 else None
+        return Checkpoint(epoch, under("model.", tensors), under("optimiser.", tensors), unmarked)
+
+    def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
+        """The epoch, model and optimiser of the checkpoint."""
+        return found[:3] if (found := self.checkpoint()) else None
+
+    @property
+    def failure_file(self) -> Location:
+        return self.path / "failure.txt"
+
+    def write_failure(self, cause: str, details: str = "") -> None:
+        write_atomically(self.failure_file, f"{details}{' '.join(cause.split())}\n")
+
+    def failure(self) -> str | None:
+        """The cause of its last failure, unless it has been started again since."""
+        return "".join(read_lines(self.failure_file)[-1:]) if self.failure_file.exists() else None
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Location
+
+    @property
+    def _marker(self) -> Location:
+        return self.root / "store.json"
+
+    def exists(self) -> bool:
+        """Refuses a store that this release cannot read."""
+        if isinstance(self.root, RemotePath):
+            self.root.check()
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{self.root}: not a folder")
+        if not self._marker.exists():
+            return False
+        marker = read_json(self._marker)
+        if (found := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
+            newer = isinstance(found, int) and found > FORMAT
+            remedy = "A newer treesweep made it: upgrade this one" if newer else "The file is damaged"
+            raise InputError(
+                f"{self._marker}: the store has format {found}, and this treesweep reads format {FORMAT}. {remedy}"
+            )
+        return True
+
+    def create(self) -> None:
+        if not self.exists():
+            write_json(self._marker, {"format": FORMAT})
+
+    def trial(self, trial_id: str) -> TrialFolder:
+        return TrialFolder(self.trials / trial_id)
+
+    def data(self, fingerprint: str) -> Location:
+        return self.root / "data" / fingerprint
+
+    def sweep(self, name: str) -> Location:
+        return self.sweeps / name
+
+    @property
+    def trials(self) -> Location:
+        return self.root / "trials"
+
+    @property
+    def sweeps(self) -> Location:
+        return self.root / "sweeps"
+
+    @property
+    def rosters(self) -> Location:
+        return self.root / "rosters"
+
+    @property
+    def running(self) -> Location:
+        return self.root / "running"
+
+    @property
+    def gold(self) -> Location:
+        return self.root / "gold"
+
+    @property
+    def imported(self) -> Location:
+        return self.root / "imported"
+
+    @property
+    def word_vectors(self) -> Location:
+        return self.root / "word_vectors"
+
+    @property
+    def text_features(self) -> Location:
+        return self.root / "text_features"
+
+    @property
+    def on_disk(self) -> Path:
+        """For what a bucket cannot hold. All of it can be made again."""
+        return self.root if isinstance(self.root, Path) else cache_place(self.root, "stores")
+
+    @property
+    def generated(self) -> Path:
+        return self.on_disk / "generated"
+
+    @property
+    def mlflow_database(self) -> Path:
+        return self.on_disk / "mlflow.db"

@@ -1,0 +1,51 @@
+"""The store or sweep that a command is pointed at."""
+
+from data_pipelines.errors import InputError, unknown
+from data_pipelines.files import names_in
+from data_pipelines.remote import Location, has_password, locate
+from orchestrator.spec.environment import from_environment
+from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import SweepRecord, has_record, read_record
+
+
+def location_of(given: str | Location) -> Location:
+    try:
+        return locate(given)
+    except ValueError as error:
+        raise InputError(f"{'the URI' if has_password(str(given)) else repr(given)}: {error}") from None
+
+
+def named_store(given: str | None) -> Store:
+    """Whether or not it exists."""
+    return Store(location_of((given or from_environment("out") or "runs").removeprefix("out=")).resolve())
+
+
+def open_store(given: str | None) -> tuple[Store, str | None]:
+    """From its own folder, or from that of a sweep, whose name is then returned too."""
+    store, name = named_store(given), None
+    if store.root.parent.name == "sweeps" and not store.exists():
+        store, name = Store(store.root.parent.parent), store.root.name
+    if not store.exists():
+        raise InputError(f"{store.root}: not a store. Run a sweep first, or name its out= folder")
+    return store, name
+
+
+def choose_sweeps(known: list[str], name: str | None) -> list[str]:
+    if name and name not in known:
+        raise InputError(unknown("sweep", name, known))
+    return [name] if name else known
+
+
+def sweeps_with_results(store: Store) -> list[str]:
+    return sorted(name for name in names_in(store.sweeps) if has_record(store.sweep(name)))
+
+
+def open_sweep(folder: Location) -> tuple[Store, SweepRecord]:
+    """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
+    store = Store(folder.resolve().parent.parent)
+    # The format comes first: a newer store's record may not read as ours.
+    in_a_store = store.exists()
+    record = read_record(folder)
+    if not in_a_store:
+        raise InputError(f"{folder}: its trials are in the store that it was made in; keep it at OUT/sweeps/NAME")
+    return store, record

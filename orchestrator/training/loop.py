@@ -1,0 +1,153 @@
+"""The training loop, one for every model. It needs neither Ray nor MLflow."""
+
+import math
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import torch
+from torch import Tensor
+
+from data_pipelines.corpus import HELD_OUT, SPLITS, Split
+from models.api import Model
+from models.checks import check_losses, check_prediction
+from models.config import Inputs, TrainSettings
+from orchestrator.spec.plan import Trial, inputs_of, seed_of
+from orchestrator.store.layout import DEV_LIKELIHOOD, TrialFolder, array_key, trees_key
+from orchestrator.store.provenance import provenance
+from orchestrator.training.optimiser import Optimiser
+from orchestrator.workload.training_data import TrainingData
+
+CPU = torch.device("cpu")
+STEPS_BETWEEN_CHECKS = 32
+
+
+def prepare_process(*, threads: int, device: torch.device) -> None:
+    torch.set_num_threads(threads)
+    # The momentum of rare words decays into denormal numbers, which some processors handle slowly.
+    torch.set_flush_denormal(True)
+    if threads > 1 or device.type == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def _train_epoch(
+    model: Model, optimiser: Optimiser, split: Split, settings: TrainSettings, seed: int, device: torch.device
+) -> dict[str, float]:
+    torch.manual_seed(seed)
+    model.train()
+    history: dict[str, list[Tensor]] = defaultdict(list)
+    for step, losses in enumerate(model.losses(split, settings, seed=seed, device=device), start=1):
+        if step == 1:
+            check_losses(losses)
+        optimiser.step(losses["loss"])
+        for name, value in losses.items():
+            history[name].append(value.detach())
+        # Not at every step, since a GPU would have to be waited for.
+        if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite():
+            break
+    return {name: torch.stack(values).mean().item() for name, values in history.items()}
+
+
+def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, object]:
+    configuration = trial.configuration
+    return {
+        "family": configuration.family,
+        "revision": configuration.model.revision,
+        "model": configuration.model.model_dump(mode="json"),
+        "train": configuration.train and configuration.train.model_dump(mode="json"),
+        "seed": trial.seed,
+        "data": trial.data,
+        "word_vectors": trial.word_vectors,
+        **trial.context,
+        "inputs": inputs.sizes(),
+        "provenance": provenance() | {"device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu"},
+    }
+
+
+def _stage_weights(trial: Trial, folder: TrialFolder) -> dict[str, Tensor]:
+    weights: dict[str, Tensor] = {}
+    for stage in trial.stages:
+        if folder.sibling(stage.id).finished_epochs() < stage.epochs:
+            raise RuntimeError(f"it starts from {stage.label}, which did not finish")
+        weights |= folder.sibling(stage.id).parser(stage.epochs)
+    return weights
+
+
+class Learner:
+    """A trial's model and optimiser, taken up where its folder left them, and stored there after each epoch."""
+
+    def __init__(self, trial: Trial, data: TrainingData, folder: TrialFolder, device: torch.device) -> None:
+        self.trial, self._folder, self._settings = trial, folder, trial.configuration.train
+        inputs = inputs_of(trial, data.inputs)
+        self.splits = {name: data.split_for(trial, name) for name in SPLITS}
+        torch.manual_seed(seed_of(trial, "start"))
+        self.model = trial.configuration.model.build(inputs).to(device)
+        self.model.start(self.splits["train"], _stage_weights(trial, folder))
+        self.optimiser = Optimiser(self.model, self._settings) if self._settings else None
+        self.finished = 0
+        if self.optimiser and (checkpoint := folder.checkpoint()):
+            self.finished = checkpoint.epoch
+            self.model.load_state_dict(checkpoint.model)
+            self.optimiser.load(checkpoint.optimiser)
+            if checkpoint.unmarked is not None:
+                self._mark(checkpoint.epoch, checkpoint.unmarked)
+        else:
+            folder.describe(_describe(trial, inputs, device))
+            self._settle(0)
+            self._mark(0, {})
+
+    @torch.no_grad()
+    def finish_epoch(self, losses: Mapping[str, float], seconds: float) -> dict[str, float]:
+        """Store the epoch that was just trained, and return its metrics."""
+        epoch, metrics = self.finished + 1, dict(losses)
+        if self._settings:
+            if not math.isfinite(losses["loss"]):
+                raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
+            metrics["learning_rate"] = self._settings.rate_in(epoch)
+        self._settle(epoch)
+        self._folder.write_parser(epoch, self.model.parser_weights())
+        if self.optimiser:
+            weights, moments = self.model.state_dict(), self.optimiser.state()
+            self._folder.write_state(epoch, model=weights, optimiser=moments, metrics=metrics)
+            # Not in the state, which has the same bytes on every run.
+            metrics["epoch_seconds"] = seconds
+        self._mark(epoch, metrics)
+        self.finished = epoch
+        return metrics
+
+    @torch.no_grad()
+    def _settle(self, epoch: int) -> None:
+        self.model.eval().settle(self.splits["train"])
+        if not all(part.isfinite().all() for part in self.model.state_dict().values()):
+            raise FloatingPointError(f"the weights became NaN or infinite in epoch {epoch}")
+
+    @torch.no_grad()
+    def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
+        model = self.model.eval()
+        found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
+        for split, prediction in found.items():
+            check_prediction(self.trial.configuration.model, prediction, self.splits[split])
+        trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
+        arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
+        dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
+        if epoch and (likelihood := model.log_likelihood(dev)) is not None:
+            metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}
+        self._folder.write_epoch(epoch, metrics, trees, arrays)
+
+
+def train(
+    trial: Trial, data: TrainingData, folder: TrialFolder, *, device: torch.device = CPU
+) -> Iterator[tuple[int, dict[str, float]]]:
+    """Train the epochs that the folder lacks. Each is yielded, with its metrics, once it is stored."""
+    learner = Learner(trial, data, folder, device)
+    settings, optimiser, split = trial.configuration.train, learner.optimiser, learner.splits["train"]
+    for epoch in range(learner.finished + 1, trial.epochs + 1):
+        began = time.perf_counter()
+        losses: dict[str, float] = {}
+        if optimiser and settings:
+            optimiser.start_epoch(epoch)
+            seed = seed_of(trial, epoch)
+            losses = _train_epoch(learner.model, optimiser, split, settings.in_epoch(epoch), seed, device)
+        yield epoch, learner.finish_epoch(losses, time.perf_counter() - began)

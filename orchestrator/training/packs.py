@@ -1,0 +1,111 @@
+"""Train a configuration's seeds as one batch of models. Each learns, to rounding, what `train` would teach it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from data_pipelines.batching import shuffled_rows
+from data_pipelines.corpus import Split
+from models.api import Pack, Packable
+from models.config import TrainSettings
+from orchestrator.spec.plan import Trial, seed_of
+from orchestrator.store.layout import TrialFolder
+from orchestrator.training.cuda_graphs import Graphed, Step, eager
+from orchestrator.training.loop import STEPS_BETWEEN_CHECKS, Learner
+from orchestrator.training.stacked_weights import Stack
+from orchestrator.workload.training_data import TrainingData
+
+
+def can_train_together(trial: Trial) -> bool:
+    model, settings = trial.configuration.model, trial.configuration.train
+    if not model.trains_together or settings is None:
+        return False
+    # A pack has one training set, and each seed of a control has its own.
+    return settings.optimiser == "adam" and not settings.similar and settings.images == "real"
+
+
+def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, Tensor]:
+    losses = pack.losses(stack.weights, drawn)
+    stack.step(losses["loss"])
+    return {name: values.detach() for name, values in losses.items()}
+
+
+def _train_epoch(
+    pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Sequence[int]
+) -> list[dict[str, float]]:
+    streams = [torch.Generator().manual_seed(seed) for seed in seeds]
+    rows_of = partial(
+        shuffled_rows, split, size=settings.batch_size, max_length=settings.max_length, max_parts=settings.max_parts
+    )
+    batches = zip(*(rows_of(seed=seed) for seed in seeds), strict=True)
+    history: dict[str, list[Tensor]] = defaultdict(list)
+    for step, rows in enumerate(batches, start=1):
+        losses = launch(pack.draw(rows, streams))
+        for name, values in losses.items():
+            history[name].append(values)
+        # Waiting now and then also bounds the inputs that queue in pinned memory.
+        if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite().any():
+            break
+    means = {name: torch.stack(values).mean(0).tolist() for name, values in history.items()}
+    return [{name: values[member] for name, values in means.items()} for member in range(len(seeds))]
+
+
+def train_together(
+    trials: Sequence[Trial],
+    data: TrainingData,
+    folders: Sequence[TrialFolder],
+    *,
+    device: torch.device,
+    graphs: bool = False,
+) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
+    """Train the epochs that each folder lacks. Each is yielded, with its metrics, once it is stored.
+
+    A seed that fails by itself yields its error, with epoch 0 if it could not start, and the others go on.
+    The seeds that are behind train first, and the rest join them as they catch up.
+    """
+    if graphs and device.type != "cuda":
+        raise ValueError(f"CUDA graphs need a GPU, and the device is {device}")
+    if len({replace(trial, seed=0, epochs=0, stages=()) for trial in trials}) > 1:
+        raise ValueError("only the seeds of one configuration can be trained together")
+    if not all(map(can_train_together, trials)):
+        raise ValueError(f"the seeds of {trials[0].group} cannot be trained together")
+    learners = []
+    for trial, folder in zip(trials, folders, strict=True):
+        try:
+            learners.append(Learner(trial, data, folder, device))
+        except Exception as error:
+            yield trial, 0, error
+    if not (learners := [own for own in learners if own.finished < own.trial.epochs]):
+        return
+
+    model, settings, split = learners[0].model, trials[0].configuration.train, learners[0].splits["train"]
+    assert settings and isinstance(model, Packable)
+    pack, stacked_for = model.pack(split, settings.batch_size), None
+    while learners:
+        began, epoch = time.perf_counter(), min(own.finished for own in learners) + 1
+        members, rate = [own for own in learners if own.finished < epoch], settings.rate_in(epoch)
+        optimisers = [own.optimiser for own in members if own.optimiser]
+        # A graph fixes the rate, as well as the members.
+        if stacked_for != (members, rate):
+            stacked_for = (members, rate)
+            stack = Stack([own.model for own in members], [own.state() for own in optimisers], settings, rate)
+            launch = (Graphed if graphs else eager)(partial(packed_step, pack, stack), device)
+        seeds = [seed_of(own.trial, epoch) for own in members]
+        losses = _train_epoch(pack, launch, split, settings.in_epoch(epoch), seeds)
+        seconds = (time.perf_counter() - began) / len(members)
+        for member, (learner, optimiser) in enumerate(zip(members, optimisers, strict=True)):
+            learner.model.load_state_dict(stack.weights_of(member))
+            optimiser.load({key: view.clone() for key, view in stack.state_of(member).items()})
+            result: dict[str, float] | Exception
+            try:
+                result = learner.finish_epoch(losses[member], seconds)
+            except Exception as error:
+                result = error
+            if isinstance(result, Exception) or epoch == learner.trial.epochs:
+                learners.remove(learner)
+            yield learner.trial, epoch, result

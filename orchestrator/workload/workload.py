@@ -1,0 +1,112 @@
+"""The trials of a sweep, their data, and how far the store has come with them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.corpus import Corpus, Split
+from data_pipelines.shards import Shards
+from data_pipelines.word_vectors import WordVectors
+from models.config import Inputs
+from orchestrator.console import say
+from orchestrator.spec.plan import Plan, Trial, with_stages
+from orchestrator.spec.settings import Spec
+from orchestrator.store.layout import Store
+
+
+def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
+    """How many of its training items are over its limits in that epoch, and of how many."""
+    assert trial.configuration.train
+    settings = trial.configuration.train.in_epoch(epoch)
+    fits = train.within(max_length=settings.max_length, max_parts=settings.max_parts)
+    own = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
+    return int((~own).sum()), len(own)
+
+
+def to_run(progress: Mapping[Trial, int]) -> dict[Trial, int]:
+    """Two names may share a trial, and the one with more epochs stands for both."""
+    longest = {trial.id: trial for trial in sorted(progress, key=lambda trial: trial.epochs)}
+    ordered = sorted(longest.values(), key=lambda trial: trial.depth)
+    return {trial: progress[trial] for trial in ordered if progress[trial] < trial.epochs}
+
+
+class TrainingSource(Protocol):
+    """The part of a data set that has no gold."""
+
+    @property
+    def corpus(self) -> Corpus: ...
+
+    def part_images(self) -> Iterable[tuple[str, bytes]]: ...
+
+
+@dataclass(frozen=True)
+class Workload:
+    spec: Spec
+    store: Store
+    source: TrainingSource
+    vectors: WordVectors | None
+    inputs: Inputs
+    plan: Plan
+    texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """By split, if a model uses a text encoder's features."""
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.source.corpus
+
+    @cached_property
+    def train(self) -> Split:
+        return self.corpus.split("train")
+
+    @property
+    def title(self) -> str:
+        return f"{self.spec.settings.name} on {self.corpus.name}"
+
+    def shards(self) -> Shards:
+        """The store's copy of the data, which is written if it is not there."""
+        shards = Shards(self.store.data(self.corpus.fingerprint))
+        if not shards.exist():
+            say("Converting the data to Parquet, once...")
+            shards.write(self.corpus, self.source.part_images())
+        return shards
+
+    def part_sides(self, trials: Iterable[Trial] | None = None) -> list[int]:
+        """The sizes at which they read the part images. By default, the trials to run."""
+        if not self.corpus.objects:
+            return []
+        sides = {trial.configuration.model.part_side for trial in (self.pending() if trials is None else trials)}
+        return sorted(filter(None, sides))
+
+    def finished_epochs(self, trial: Trial) -> int:
+        return min(self.store.trial(trial.id).finished_epochs(), trial.epochs)
+
+    def is_done(self, trial: Trial) -> bool:
+        return self.finished_epochs(trial) == trial.epochs
+
+    def progress(self) -> dict[Trial, int]:
+        """The epochs that `trials` have. The store is asked once for each, since a bucket is slow to answer."""
+        finished = cache(self.finished_epochs)
+        rows = [trial for trials in self.plan.values() for trial in trials]
+        stages = with_stages(trial for trial in rows if finished(trial) < trial.epochs)
+        return {trial: finished(trial) for trial in [*rows, *stages]}
+
+    def trials(self) -> list[Trial]:
+        """Those of the table, and the earlier stages of those that are not done."""
+        return list(self.progress())
+
+    def pending(self) -> dict[Trial, int]:
+        """The trials to run, earlier stages first, with the epochs that they have."""
+        return to_run(self.progress())
+
+    def describe_data(self) -> str:
+        corpus = self.corpus
+        sizes = ", ".join(f"{len(captions):,} {split}" for split, captions in corpus.captions.items())
+        if corpus.objects:
+            kind = "GENERATED, not the real set; " if corpus.generated else ""
+            return f"Data: {corpus.name} ({kind}{sizes} objects; {corpus.count_parts():,} parts)."
+        kind = "GENERATED, not real captions; " if corpus.generated else ""
+        return f"Data: {corpus.name} ({kind}{sizes} captions; {self.inputs.image_size:,} image features)."
