@@ -19,9 +19,9 @@ class World(NamedTuple):
     first_seeds: float = 1.0
     second_seeds: float = 1.0
     sentences: float = 10.0
-    """Of how well a sentence suits one of the two models. How hard it is for both is drawn apart."""
+    """The deviation of how well a sentence suits one model. Its difficulty for both is drawn separately."""
     skewed: bool = False
-    """A few seeds fall far under the rest."""
+    """Whether a few seeds fall far below the rest."""
     paired: bool = False
 
 
@@ -35,19 +35,19 @@ WORLDS = {
 
 
 def simulate(world: World, planted: float, *, cases: int, sentences: int, seeds: int = 5) -> list[Difference]:
-    """Each case has new seeds and new sentences."""
-    chance, resample = np.random.RandomState(7), Resampler(sentences)
+    """Return the estimated difference in each simulated case, which has new seeds and new sentences."""
+    rng, resample = np.random.RandomState(7), Resampler(sentences)
 
-    def luck(deviation: float) -> np.ndarray:
-        return deviation * (1 - chance.exponential(size=(seeds, 1)) if world.skewed else chance.randn(seeds, 1))
+    def seed_noise(deviation: float) -> np.ndarray:
+        return deviation * (1 - rng.exponential(size=(seeds, 1)) if world.skewed else rng.randn(seeds, 1))
 
     def case() -> Difference:
-        spans = 5 + chance.poisson(5, sentences)
-        ease = 50 + 8 * chance.randn(sentences) + (luck(3) if world.paired else 0)
+        spans = 5 + rng.poisson(5, sentences)
+        ease = 50 + 8 * rng.randn(sentences) + (seed_noise(3) if world.paired else 0)
 
         def side(lead: float, deviation: float) -> Tally:
-            rate = (ease + lead + luck(deviation) + world.sentences * chance.randn(sentences)) / 100
-            return Tally(chance.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1)))
+            rate = (ease + lead + seed_noise(deviation) + world.sentences * rng.randn(sentences)) / 100
+            return Tally(rng.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1)))
 
         first, second = side(planted, world.first_seeds), side(0, world.second_seeds)
         return difference(resample(first), resample(second), paired=world.paired)
@@ -60,9 +60,9 @@ def main() -> None:
     print(f"{'':36}  holds zero with 2, 3 and 5 seeds; finds {_PLANTED:g} points with 5")
     for name, world in WORLDS.items():
         run = partial(simulate, world, cases=_CASES, sentences=_SENTENCES)
-        holds = [np.mean([not own.is_real for own in run(0, seeds=seeds)]) for seeds in (2, 3, 5)]
-        found = np.mean([own.low > 0 for own in run(_PLANTED)])
-        print(f"{name:36}", *(f"{share:8.1%}" for share in (*holds, found)), flush=True)
+        holds = [np.mean([not gap.is_real for gap in run(0, seeds=seeds)]) for seeds in (2, 3, 5)]
+        power = np.mean([gap.low > 0 for gap in run(_PLANTED)])
+        print(f"{name:36}", *(f"{share:8.1%}" for share in (*holds, power)), flush=True)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def main() -> None:
             wide, narrow = (measure(corpus, Path(name), times=1, features=n, trials=trials) for n in (FEATURES, 8))
             print(f"Copies with {trials} at once: {(wide.training - narrow.training) / (IMAGES * FEATURES * 4):.2f}")
         large = measure(corpus, Path(name), times=times, features=FEATURES, trials=1)
-    seconds, training, peak = (own / base for own, base in zip(large, wide, strict=True))
+    seconds, training, peak = (cost / base for cost, base in zip(large, wide, strict=True))
     print(f"{times} times the data: time {seconds:.1f}, memory in training {training:.1f}, peak {peak:.1f}")
 
 

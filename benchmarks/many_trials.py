@@ -20,8 +20,8 @@ SEEDS, BASE = 5, 10
 _DRIVER = """
 import resource, sys
 from orchestrator.cli import main
-status, own = main(sys.argv[1:]), resource.getrusage(resource.RUSAGE_SELF)
-print(own.ru_utime + own.ru_stime, own.ru_maxrss)
+status, usage = main(sys.argv[1:]), resource.getrusage(resource.RUSAGE_SELF)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(status)
 """
 
@@ -50,17 +50,17 @@ def main() -> None:
     sizes = list(map(int, sys.argv[1:])) or [100, 1000]
     with tempfile.TemporaryDirectory() as name:
         write_generated(Path(name) / "data", train=32, held_out=16)
-        base, each = measure(BASE, Path(name)), []
+        base, costs = measure(BASE, Path(name)), []
         for size in sizes:
-            own = Cost(
+            cost = Cost(
                 *((more - less) / (size - BASE) for more, less in zip(measure(size, Path(name)), base, strict=True))
             )
             print(
-                f"  each further trial: {own.wall:.3f} s; the driver, {own.cpu:.3f} s and {own.kilobytes:.0f} KB",
+                f"  each further trial: {cost.wall:.3f} s; the driver, {cost.cpu:.3f} s and {cost.kilobytes:.0f} KB",
                 flush=True,
             )
-            each.append(own)
-    wall, cpu, memory = (large / small for large, small in zip(each[-1], each[0], strict=True))
+            costs.append(cost)
+    wall, cpu, memory = (large / small for large, small in zip(costs[-1], costs[0], strict=True))
     print(f"{sizes[-1]:,} against {sizes[0]:,}: wall {wall:.2f}, driver's time {cpu:.2f}, memory {memory:.2f}")
 
 

@@ -10,12 +10,12 @@ import psutil
 
 
 def sample_memory(command: Sequence[object]) -> Iterator[int]:
-    """Run it, and yield its proportional set size in bytes again and again. Ray's object store counts once."""
+    """Run a command, and keep yielding its proportional set size in bytes. Ray's object store counts once."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            with suppress(psutil.Error):  # one of them ended
-                first = psutil.Process(process.pid)
-                yield sum(own.memory_full_info().pss for own in [first, *first.children(recursive=True)])
+            with suppress(psutil.Error):  # a process ended
+                root = psutil.Process(process.pid)
+                yield sum(member.memory_full_info().pss for member in [root, *root.children(recursive=True)])
             time.sleep(0.5)
     if process.returncode:
         sys.exit("the sweep failed")

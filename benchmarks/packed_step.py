@@ -62,7 +62,7 @@ def main() -> None:
         pack = model.pack(split, BATCH)
         stack = Stack([model] * SEEDS, [], config.training or TrainSettings(), 1.0)
         streams, began = [torch.Generator() for _ in range(SEEDS)], time.process_time()
-        buckets = Counter(tuple(own.shape for own in pack.draw(list(rows), streams)) for rows in batches)
+        buckets = Counter(tuple(tensor.shape for tensor in pack.draw(list(rows), streams)) for rows in batches)
         milliseconds, mean = (time.process_time() - began) / STEPS * 1e3, np.zeros(3)
         for (rows, uniform), steps in buckets.items():
             drawn = [torch.zeros(rows, dtype=torch.int64, device="meta"), torch.zeros(uniform, device="meta")]

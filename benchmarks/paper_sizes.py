@@ -31,12 +31,12 @@ from orchestrator.training.loop import prepare_process
 from orchestrator.training.optimiser import Optimiser
 
 SIDE, WORDS, PARTS = 256, 2007, 384
-# Each is another row but for its decoder or its start.
+# Each of these differs from another row only in its decoder or its initial weights.
 SKIPPED = ("on_lstm_unbiased", "l_pcfg_p", "vlgrammar_no_scan")
 
 
 def chairs(folder: Path) -> Split:
-    """With a whole number of SimCLR's and SCAN's batches of parts."""
+    """Generate a training split whose parts fill a whole number of SimCLR's and SCAN's batches."""
     generate_partit(folder / "set", sizes={"chair": (50, 1)}, side=SIDE)
     source, pixels = read_partit(folder / "set"), Pixels(folder / "pixels", SIDE)
     assert source.parts
@@ -77,7 +77,7 @@ def measure(configuration: Configuration, split: Split, device: torch.device) ->
         raise FloatingPointError(configuration.name)
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak
-    weights = sum(own.numel() for own in model.parameters() if own.requires_grad)
+    weights = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
     taken = f"{seconds:6.2f} s {seconds / unit():6.1f} U {peak / 1e9:5.1f} GB"
     return f"{configuration.name:12} {weights / 1e6:5.1f} M weights {taken}"
 

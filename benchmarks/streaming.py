@@ -23,7 +23,7 @@ def repeat(source: Path, target: Path, times: int) -> None:
 
 
 def peak_memory(data: Path, scratch: Path) -> tuple[int, int]:
-    """In bytes, with the size of the decoded images."""
+    """Return a sweep's peak memory and the size of its decoded images, both in bytes."""
     grid, out = scratch / "grid.yaml", scratch / f"runs-{data.name}"
     grid.write_text("configs: {model: vision_pcfg, encoder_width: 1}\nseeds: 1\nepochs: 1\ncpus: 2\n")
     command = [sys.executable, "-m", "orchestrator.sweep", f"grid={grid}", f"data={data}", f"out={out}"]
@@ -35,8 +35,8 @@ def main() -> None:
     objects = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     with tempfile.TemporaryDirectory() as name:
         scratch, peaks = Path(name), []
-        each = (objects * 2 // 5, objects // 10)
-        generate_partit(scratch / "set", sizes={"chair": each, "table": each}, side=256)
+        sizes = (objects * 2 // 5, objects // 10)
+        generate_partit(scratch / "set", sizes={"chair": sizes, "table": sizes}, side=256)
         for times in (1, 10):
             repeat(scratch / "set", scratch / f"x{times}", times)
             peak, pixels = peak_memory(scratch / f"x{times}", scratch)

@@ -56,9 +56,9 @@ def bare(arguments: list[str]) -> None:
 
 
 def timed(module: str, arguments: list[str], *, cores: int) -> float:
-    own, began = sorted(os.sched_getaffinity(0))[:cores], time.monotonic()
+    cpus, began = sorted(os.sched_getaffinity(0))[:cores], time.monotonic()
     command = [sys.executable, "-m", module, *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: os.sched_setaffinity(0, own))
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cpus))
     if result.returncode:
         sys.exit(result.stderr)
     return time.monotonic() - began

@@ -86,20 +86,20 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("--punctuation", choices=["keep", "drop"], default="keep", help="default: keep")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
-    def of_checkpoint(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        own = command(name, summary, epilog)
-        own.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
-        own.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
-        own.add_argument("--seed", type=int, metavar="K", help="default: the first")
-        own.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
-        return own
+    def checkpoint_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        sub = command(name, summary, epilog)
+        sub.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+        sub.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
+        sub.add_argument("--seed", type=int, metavar="K", help="default: the first")
+        sub.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
+        return sub
 
-    parse = of_checkpoint("parse", "Parse sentences with a sweep's selected checkpoint.", _PARSE_HELP)
+    parse = checkpoint_command("parse", "Parse sentences with a sweep's selected checkpoint.", _PARSE_HELP)
     parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
     parse.add_argument("--ensemble", action="store_true", help="in place of --seed: the tree that all seeds vote for")
     parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
 
-    sample = of_checkpoint("sample", "Draw sentences from a sweep's selected grammar.")
+    sample = checkpoint_command("sample", "Draw sentences from a sweep's selected grammar.")
     sample.add_argument("--count", type=int, default=10, metavar="N", help="default: 10")
     sample.add_argument("--draw", type=int, default=1, metavar="N", help="another number gives other sentences")
 
@@ -145,23 +145,23 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     option("--turns", type=_positive, default=8, metavar="N", help="more give steadier figures (default: 8)")
     option("--json", action="store_true", help="print the figures as JSON")
 
-    def of_store(name: str, summary: str, place: str = "OUT|SWEEP_DIR") -> argparse.ArgumentParser:
-        own = command(name, summary)
-        own.add_argument("out", nargs="?", metavar=place, help="a folder or a URI (default: $TREESWEEP_OUT, or runs)")
-        return own
+    def store_command(name: str, summary: str, place: str = "OUT|SWEEP_DIR") -> argparse.ArgumentParser:
+        sub = command(name, summary)
+        sub.add_argument("out", nargs="?", metavar=place, help="a folder or a URI (default: $TREESWEEP_OUT, or runs)")
+        return sub
 
-    status = of_store("status", "Show what is done, running and failed, and the time left, from the store alone.")
+    status = store_command("status", "Show what is done, running and failed, and the time left, from the store alone.")
     status.add_argument("--json", action="store_true", help="print every trial, as JSON")
 
-    prune = of_store("prune", "Remove the weights that no selection uses, after saying how much.", "OUT")
+    prune = store_command("prune", "Remove the weights that no selection uses, after saying how much.", "OUT")
     prune.add_argument("--states", action="store_true", help="also the optimiser states, which more epochs go on from")
     prune.add_argument("--yes", "-y", action="store_true", help="do not ask")
     prune.add_argument("--dry-run", action="store_true", help="only say how much")
 
-    sync = of_store("sync", "Send MLflow what it lacks of the store's sweeps.")
+    sync = store_command("sync", "Send MLflow what it lacks of the store's sweeps.")
     sync.add_argument("--tracking-uri", metavar="URI", help="default: $TREESWEEP_TRACKING_URI, or the store's database")
 
-    ui = of_store("ui", "Serve the MLflow UI for a store, on this machine only.", "OUT")
+    ui = store_command("ui", "Serve the MLflow UI for a store, on this machine only.", "OUT")
     ui.add_argument("--port", type=int, help="default: 5000 if it is free")
     return parser, dict(commands.choices)
 
@@ -183,9 +183,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Results are read back as UTF-8, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
-            signal.signal(ending, signal.default_int_handler)
+    for signum in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(signum) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(signum, signal.default_int_handler)
     try:
         status: int = import_module(f"orchestrator.commands.{argv[0]}").run(arguments)
         sys.stdout.flush()

@@ -9,7 +9,7 @@ from orchestrator.cli import main
 
 
 def _stop_with_the_caller() -> None:
-    """The caller holds the other end of standard input, and writes nothing. It closes if the caller is killed."""
+    """Stop this process when standard input closes, as it does if the caller is killed. The caller writes nothing."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
 

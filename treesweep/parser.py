@@ -20,7 +20,7 @@ class Tree:
     """The start and end of each constituent of two words or more, as in `words[start:end]`."""
 
     def __str__(self) -> str:
-        """As `treesweep parse` prints it: `( ( A cat ) sleeps )`."""
+        """Format the tree as `treesweep parse` prints it: `( ( A cat ) sleeps )`."""
         return format_tree(self.words, self.spans)
 
 
@@ -34,7 +34,7 @@ class Parser:
         return f"<Parser: {self._selected}>"
 
     def parse(self, sentences: Iterable[str], *, tokenized: bool = False) -> list[Tree]:
-        """A tree for each. They are split as the training data was, or if they are `tokenized`, at spaces only."""
+        """Return a tree for each sentence. Words are split as in training, or only at spaces if `tokenized`."""
         from orchestrator.parsers.parsing import find_spans, split_words
 
         if isinstance(sentences, str):
@@ -44,12 +44,12 @@ class Parser:
             if not isinstance(line, str):
                 raise InputError(f"sentence {number}: expected a string, not {shorten(repr(line))}")
         split = split_words(self._selected, lines, tokenized=tokenized, unit="sentence")
-        found = find_spans(self._selected, split)
-        return [Tree(tuple(words), tuple(spans)) for words, spans in zip(split, found, strict=True)]
+        parses = find_spans(self._selected, split)
+        return [Tree(tuple(words), tuple(spans)) for words, spans in zip(split, parses, strict=True)]
 
 
 def joined(names: str | Sequence[str]) -> str:
-    """As the command line takes them."""
+    """Join names with commas, as the command line takes them."""
     return names if isinstance(names, str) else ",".join(names)
 
 

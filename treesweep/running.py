@@ -2,7 +2,7 @@
 
 A sweep sets environment variables before it imports Ray and MLflow, and takes over signals, HOME and the working
 directory. None of that could be done soundly in a caller's process, which may already be using both libraries.
-Even the grid is read only in the child, since a search space imports Ray.
+Even the grid is read only in the child.
 """
 
 import os
@@ -40,7 +40,7 @@ def _flatten(settings: Mapping[str, object], prefix: str = "") -> Iterator[tuple
 
 def _arguments(named: Mapping[str, object], settings: Mapping[str, object]) -> list[str]:
     given: dict[str, str] = {}
-    for key, text in [*_flatten({key: own for key, own in named.items() if own is not None}), *_flatten(settings)]:
+    for key, text in [*_flatten({key: arg for key, arg in named.items() if arg is not None}), *_flatten(settings)]:
         if key in given:
             raise InputError(f"the key {key!r} is given twice")
         if key.startswith("-"):  # it would be taken for an option
@@ -50,11 +50,11 @@ def _arguments(named: Mapping[str, object], settings: Mapping[str, object]) -> l
 
 
 def _relay(messages: IO[str]) -> list[str]:
-    """To the caller's standard error, which in a notebook is not the one that a child inherits."""
+    """Copy the child's messages to `sys.stderr`, which in a notebook it does not inherit, and return them."""
     lines = []
     for line in messages:
         lines.append(line.rstrip("\n"))
-        if not line.startswith(ERROR_PREFIX):  # which is raised instead
+        if not line.startswith(ERROR_PREFIX):  # an error is raised instead
             say(lines[-1])
     return lines
 

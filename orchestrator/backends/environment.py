@@ -19,13 +19,13 @@ _BEHAVIOUR = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "86400",
-    # Tune would take up a pre-empted trial without telling the schedule.
+    # Tune would restart a pre-empted trial without telling the schedule.
     "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
-    # MLflow would repeat a request that may have been served, and so make a run twice. We look before we repeat.
+    # MLflow would retry a request that may have been served, and so create a run twice. We check before we retry.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -52,18 +52,18 @@ def apply_defaults() -> None:
 
 
 def confine_ray_to_loopback() -> None:
-    """For a local Ray, before it is imported. Otherwise it finds its address through a public DNS server."""
+    """Call before importing a local Ray, which would otherwise find its address through a public DNS server."""
     _set_defaults({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
 
 
 def limit_waiting_trials(*, cpus: int) -> None:
-    """Tune would keep 200 trials waiting for resources. As many as may ever fit make a cluster grow at once."""
+    """Queue only as many trials as may ever fit, not Tune's 200. That is enough to make a cluster grow at once."""
     _set_defaults({"TUNE_MAX_PENDING_TRIALS_PG": str(min(200, max(8, cpus)))})
 
 
 @contextmanager
 def scratch_home(folder: Path) -> Iterator[None]:
-    """Start Ray's processes within this. Without the file, its dashboard asks three clouds which one it is on."""
+    """Start Ray in this context. Without the bootstrap file, its dashboard asks three clouds which one it is on."""
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     # Ray would make this token itself, and announce it.
     token = folder / ".ray" / "auth_token"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 
 def hidden_package() -> str | None:
-    """Says what hides one of our packages, if anything does."""
+    """Return a message naming what hides one of our packages, or None if nothing does."""
     for package in ("models", "data_pipelines"):
         spec = find_spec(package)
         if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[2]:
-            found = Path(spec.origin)
-            return f"{found.parent if found.stem == '__init__' else found} hides treesweep's own '{package}' package"
+            origin = Path(spec.origin)
+            return f"{origin.parent if origin.stem == '__init__' else origin} hides treesweep's own '{package}' package"
     return None

@@ -33,7 +33,7 @@ _NOT_PARTIT = ("image_model", "parser", "no_gold", "held_out", "seed", "min_coun
 
 
 class _OnRay(ExitStack):
-    """Runs jobs, and starts Ray when the first is asked for."""
+    """A job runner that starts Ray when it is given its first job."""
 
     def __init__(self, cpus: int | None) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ def _summarise(prepared: Prepared, out: Path) -> None:
 
 
 def _prepare_captions(arguments: Namespace) -> None:
-    # Before a download of 20 GB, if it is known by then that they are needed.
+    # Look for the gold parser before a download of 20 GB, if it is already known to be needed.
     parser = (
         locate_parser(arguments.parser or BENEPAR_EN3) if arguments.kind == "coco" and not arguments.no_gold else None
     )

@@ -37,16 +37,16 @@ class Resampled(NamedTuple):
     observed: _Floats
     """The corpus F1 of each seed."""
     replicates: _Floats
-    """The same, with a row for each resample of the sentences."""
+    """The corpus F1 of each seed, with a row for each resample of the sentences."""
 
 
 class Resampler:
-    """Every tally meets the same resamples, so a sentence that is hard for both sides adds no noise."""
+    """Resample every tally's sentences alike, so that a sentence that is hard for both sides adds no noise."""
 
     def __init__(self, sentences: int) -> None:
-        chance = np.random.RandomState(0)
-        draws = (np.bincount(chance.randint(sentences, size=sentences), minlength=sentences) for _ in range(RESAMPLES))
-        self._counts = np.array([own.astype(np.uint8) for own in draws])
+        rng = np.random.RandomState(0)
+        draws = (np.bincount(rng.randint(sentences, size=sentences), minlength=sentences) for _ in range(RESAMPLES))
+        self._counts = np.array([draw.astype(np.uint8) for draw in draws])
 
     def __call__(self, tally: Tally) -> Resampled:
         columns = np.concatenate(tally).T.astype(np.float64)
@@ -61,9 +61,9 @@ class Difference:
     low: float
     high: float
     p: float
-    """Two-sided."""
+    """The two-sided p-value."""
     seeds_needed: int | None
-    """For each side, to find a difference of this size with `POWER`. None if no number up to `MOST_SEEDS` would."""
+    """Seeds per side needed to detect this difference with `POWER`, or None if `MOST_SEEDS` are too few."""
 
     @property
     def is_real(self) -> bool:
@@ -75,27 +75,27 @@ class Difference:
 
 
 def _freedom(variance: float, parts: Sequence[tuple[float, int]]) -> float:
-    """Welch and Satterthwaite's, from the variance between each side's seeds and their number."""
-    doubt = sum((between / seeds) ** 2 / (seeds - 1) for between, seeds in parts)
+    """Return the Welch-Satterthwaite degrees of freedom, given each side's variance between seeds and seed count."""
+    denom = sum((between / seeds) ** 2 / (seeds - 1) for between, seeds in parts)
     least = min((seeds - 1 for _, seeds in parts), default=1)
-    if not doubt:
+    if not denom:
         return math.inf
     # The lone gap between two seeds is often small by chance, and the formula would then trust it.
-    return 1 if sum(seeds - 1 for between, seeds in parts if between) == 1 else max(variance**2 / doubt, least)
+    return 1 if sum(seeds - 1 for between, seeds in parts if between) == 1 else max(variance**2 / denom, least)
 
 
-def _seeds_needed(value: float, sides: Sequence[Resampled], of_sentences: float) -> int | None:
+def _seeds_needed(value: float, sides: Sequence[Resampled], sentence_var: float) -> int | None:
     if not sides:
         return None
     # The noise in how each seed meets each sentence falls with more seeds. The bootstrap counts it once with the
     # sentences, once within the seeds' own spread, and once where the two resamplings meet.
     crossed = [float((side.replicates - side.observed).var(1, ddof=1).mean()) for side in sides]
-    floor = max(0.0, of_sentences - sum(own / len(side.observed) for own, side in zip(crossed, sides, strict=True)))
+    floor = max(0.0, sentence_var - sum(var / len(side.observed) for var, side in zip(crossed, sides, strict=True)))
     between = [float(side.observed.var(ddof=1)) for side in sides]
 
     def are_enough(seeds: int) -> bool:
         variance = floor + (sum(between) + 2 * sum(crossed)) / seeds
-        freedom = _freedom(variance, [(own, seeds) for own in between])
+        freedom = _freedom(variance, [(var, seeds) for var in between])
         return bool(abs(value) > (stdtrit(freedom, (1 + LEVEL) / 2) + stdtrit(freedom, POWER)) * math.sqrt(variance))
 
     counts = range(2, MOST_SEEDS + 1)
@@ -103,24 +103,24 @@ def _seeds_needed(value: float, sides: Sequence[Resampled], of_sentences: float)
 
 
 def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> Difference:
-    """Of the first's mean over the second's. `paired` sides have the same seeds, in the same order."""
+    """Estimate the first side's mean F1 minus the second's. `paired` sides have the same seeds, in one order."""
     sides = [first, Resampled(-second.observed, -second.replicates)]
     if paired:
         sides = [Resampled(first.observed - second.observed, first.replicates - second.replicates)]
-    of_sentences = float(np.sum([side.replicates.mean(1) for side in sides], axis=0).var(ddof=1))
+    sentence_var = float(np.sum([side.replicates.mean(1) for side in sides], axis=0).var(ddof=1))
     several = [side for side in sides if len(side.observed) > 1]
-    # Within each resample of the sentences, over every way to draw the seeds.
-    variance = of_sentences + sum(side.replicates.var(1, ddof=1).mean() / len(side.observed) for side in several)
+    # Add the variance over every way to draw the seeds, within each resample of the sentences.
+    variance = sentence_var + sum(side.replicates.var(1, ddof=1).mean() / len(side.observed) for side in several)
     freedom = _freedom(variance, [(float(side.observed.var(ddof=1)), len(side.observed)) for side in several])
     value, error = float(sum(side.observed.mean() for side in sides)), math.sqrt(variance)
     value = round(value, 9)  # equal sides must not differ by rounding
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
-    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, several, of_sentences))
+    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, several, sentence_var))
 
 
 def told_from_best(p_values: Mapping[str, float]) -> set[str]:
-    """Those that Holm's method sets apart, given every other row's p against the best.
+    """Return the rows that differ from the best by Holm's method, given each other row's p-value against the best.
 
     The best is known only afterwards, so every pair of rows counts as a comparison.
     """

@@ -18,15 +18,15 @@ LABELS = ("NP", "VP", "PP", "ADJP")
 
 @dataclass(frozen=True)
 class Scores:
-    """From 0 to 100."""
+    """A parse's scores against gold, each from 0 to 100."""
 
     corpus_f1: float
     sentence_f1: float
     recall: dict[str, float]
-    """For each of `LABELS` that the gold trees have."""
+    """The recall of each of `LABELS` that the gold trees have."""
 
     def figures(self) -> dict[str, float]:
-        """Under their names in `results.csv`."""
+        """Return the scores under their column names in `results.csv`."""
         recalls = {label.lower(): recall for label, recall in self.recall.items()}
         return {"f1": self.corpus_f1, "sentence_f1": self.sentence_f1, **recalls}
 

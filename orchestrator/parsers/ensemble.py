@@ -1,4 +1,4 @@
-"""Several parsers as one."""
+"""An ensemble of parsers that vote on spans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -19,15 +19,15 @@ from orchestrator.store.tensor_files import read_tensors
 if TYPE_CHECKING:
     from models.api import Parser
 
-_RECIPE, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
+_SPEC, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
 
 
 class ParserSpec(BaseModel):
-    """All but the weights and the vocabulary."""
+    """Everything needed to load a parser, except its weights and vocabulary."""
 
     format: Literal[1] = 1
     name: str
-    """CONFIG, or CONFIG/CATEGORY."""
+    """The parser's name: CONFIG, or CONFIG/CATEGORY."""
     family: str
     model: dict[str, Any]
     inputs: dict[str, int]
@@ -62,21 +62,21 @@ class ParserSpec(BaseModel):
 
 
 def export(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary, folder: Path) -> None:
-    """Raises InputError if the weights are missing or damaged."""
+    """Write a parser's files to `folder`. Raise InputError if the weights are missing or damaged."""
     with open_input(weights) as source, (folder / _WEIGHTS).open("wb") as target:
         shutil.copyfileobj(source, target)
     try:
-        safe_open(folder / _WEIGHTS, "numpy")  # holds the header against the file's length
+        safe_open(folder / _WEIGHTS, "numpy")  # checks the header against the file's length
     except SafetensorError as error:
         raise InputError(f"{weights}: damaged ({error})") from None
     write_json(folder / _VOCABULARY, vocabulary.words)
-    write_json(folder / _RECIPE, recipe.model_dump(mode="json"))
+    write_json(folder / _SPEC, recipe.model_dump(mode="json"))
 
 
 def read_exported(folder: Path) -> tuple[ParserSpec, Path, Vocabulary]:
-    """What `export` was given."""
+    """Read back the spec, the path of the weights and the vocabulary that `export` wrote."""
     try:
-        recipe = ParserSpec.model_validate(read_json(folder / _RECIPE))
+        spec = ParserSpec.model_validate(read_json(folder / _SPEC))
     except ValidationError:
-        raise InputError(f"{folder / _RECIPE}: damaged, or from a later treesweep") from None
-    return recipe, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)))
+        raise InputError(f"{folder / _SPEC}: damaged, or from a later treesweep") from None
+    return spec, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)))

@@ -37,7 +37,7 @@ class LoadedParser:
         return self.parser
 
 
-def _recipe(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> ParserSpec:
+def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> ParserSpec:
     if name not in record.selected:
         if name in record.guests:
             raise InputError(f"{name} is another program's trees, so it cannot parse new text")
@@ -61,19 +61,19 @@ def _recipe(store: Store, record: SweepRecord, name: str, seed: int | None = Non
     )
 
 
-def _alone(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary) -> LoadedParser:
-    origin = f"seed {recipe.seed}, epoch {recipe.epoch}"
-    return LoadedParser(recipe.name, recipe.load(weights), vocabulary, recipe.data, origin)
+def _load_one(spec: ParserSpec, weights: Location, vocabulary: Vocabulary) -> LoadedParser:
+    origin = f"seed {spec.seed}, epoch {spec.epoch}"
+    return LoadedParser(spec.name, spec.load(weights), vocabulary, spec.data, origin)
 
 
 def _in_consensus(record: SweepRecord, category: str) -> list[str]:
-    """A configuration with a trial for each category votes with that category's."""
+    """Return the consensus row's voters. One with a trial for each category votes with that of `category`."""
     if not record.consensus:
         raise InputError(f"this sweep has no {CONSENSUS} row. For an ensemble of your own, name its configurations")
     groups = [group.partition("/") for group in record.selected]
-    categories = list(dict.fromkeys(own for name, _, own in groups if own and name in record.consensus))
+    categories = list(dict.fromkeys(suffix for name, _, suffix in groups if suffix and name in record.consensus))
     if category not in (categories or [""]):
-        choices = [f"{CONSENSUS}/{own}" for own in categories] or [CONSENSUS]
+        choices = [f"{CONSENSUS}/{suffix}" for suffix in categories] or [CONSENSUS]
         raise InputError(unknown("configuration", f"{CONSENSUS}/{category}".rstrip("/"), choices))
     names = [name if name in record.selected else f"{name}/{category}" for name in record.consensus]
     # Without such a voter, the trees would not be those that the table scored.
@@ -86,29 +86,29 @@ def _in_consensus(record: SweepRecord, category: str) -> list[str]:
 
 
 def _matching(record: SweepRecord, patterns: Sequence[str]) -> list[str]:
-    found: set[str] = set()
+    matched: set[str] = set()
     for pattern in patterns:
         if not (matches := {name for name in record.selected if fnmatchcase(name.lower(), pattern.lower())}):
             raise InputError(unknown("configuration", pattern, record.selected))
-        found |= {pattern} if pattern in matches else matches
-    return [name for name in record.selected if name in found]
+        matched |= {pattern} if pattern in matches else matches
+    return [name for name in record.selected if name in matched]
 
 
 def _members(store: Store, record: SweepRecord, names: Sequence[str], *, required: Sequence[str]) -> list[ParserSpec]:
-    """Those that have no finished seed, or do not parse sentences, are passed over unless they are `required`."""
+    """List the voting checkpoints. Skip a name with no finished seed or no sentence parser, unless `required`."""
     members = []
     for name in (name for name in names if record.selected[name] or name in required):
-        first = _recipe(store, record, name)
+        first = _parser_spec(store, record, name)
         if name in required or "language" in first.config().abilities:
-            members += [_recipe(store, record, name, seed) for seed in record.selected[name]]
+            members += [_parser_spec(store, record, name, seed) for seed in record.selected[name]]
     return members
 
 
 def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
-    """In an ensemble, `name` may be names and globs separated by commas. The consensus row is always one."""
+    """Load a checkpoint, or an ensemble of comma-separated names and globs. The consensus row is an ensemble."""
 
-    def weights(recipe: ParserSpec) -> Location:
-        return store.trial(recipe.trial).parser_file(recipe.epoch)
+    def weights(spec: ParserSpec) -> Location:
+        return store.trial(spec.trial).parser_file(spec.epoch)
 
     def vocabulary() -> Vocabulary:
         return Shards(store.data(record.data.fingerprint)).vocabulary()
@@ -119,25 +119,25 @@ def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, en
     if not ensemble and not is_consensus:
         if name not in record.selected and set(name) & set(",*?["):
             raise InputError(f"{name}: several configurations parse only as an ensemble (--ensemble, or ensemble=True)")
-        recipe = _recipe(store, record, name, seed)
-        return _alone(recipe, weights(recipe), vocabulary())
+        spec = _parser_spec(store, record, name, seed)
+        return _load_one(spec, weights(spec), vocabulary())
     patterns = [] if is_consensus else [pattern.strip() for pattern in name.split(",")]
     names = _in_consensus(record, category) if is_consensus else _matching(record, patterns)
     if seed is not None:
         raise InputError(f"{name}: every seed votes in an ensemble, so leave out --seed (or seed=)")
     if not (members := _members(store, record, names, required=patterns)):
         raise InputError(f"{name}: none of these has a finished seed that parses sentences")
-    voters = Ensemble([own.load(weights(own)) for own in members], equal_shares([own.family for own in members]))
+    voters = Ensemble([spec.load(weights(spec)) for spec in members], equal_shares([spec.family for spec in members]))
     origin = f"the votes of {len(members)} checkpoint{'s' * (len(members) > 1)}"
     return LoadedParser(name, voters, vocabulary(), record.data, origin)
 
 
 def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
-    """For a command, which says what it has loaded."""
+    """Load a sweep's selected parser for a command, and print which one it is."""
     selected = select(*open_sweep(folder), name, seed, ensemble=ensemble)
     say(str(selected))
     return selected
 
 
 def load_exported(folder: Path) -> LoadedParser:
-    return _alone(*read_exported(folder))
+    return _load_one(*read_exported(folder))

@@ -1,4 +1,4 @@
-"""New text through a selected parser. A blank line stays blank, so that line numbers match."""
+"""Parse new text with a loaded parser. A blank line stays blank, so that line numbers match."""
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -15,7 +15,7 @@ _Node = TypeVar("_Node")
 
 
 def split_words(selected: LoadedParser, lines: Sequence[str], *, tokenized: bool, unit: str) -> list[list[str]]:
-    """As its training data was split, or at spaces if the lines are `tokenized`. A fault names the line as `unit` N."""
+    """Tokenise lines like the training data, or at spaces if `tokenized`. An error names a line as `unit` N."""
     if not tokenized:
         module = import_module("data_pipelines.partit.tokens" if selected.data.objects else "data_pipelines.tokenise")
         lines = [" ".join(module.tokenise(line)) for line in lines]
@@ -30,8 +30,8 @@ def _nodes(
 ) -> list[list[_Node]]:
     captions = [" ".join(words) for words in sentences if words]
     with torch.no_grad():
-        found = iter(parse(selected.vocabulary.encode(captions)) if captions else ())
-    return [list(next(found)) if words else [] for words in sentences]
+        parses = iter(parse(selected.vocabulary.encode(captions)) if captions else ())
+    return [list(next(parses)) if words else [] for words in sentences]
 
 
 def find_spans(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[list[Span]]:

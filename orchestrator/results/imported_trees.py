@@ -21,11 +21,11 @@ class ImportedTrees:
     origin: str
     """The names of its files, for a note."""
     parses: Sequence[Brackets]
-    """A file counts as a seed."""
+    """One parse for each file, which counts as a seed."""
 
 
 def read_parse(path: Location, sentences: Sequence[str]) -> Brackets:
-    """No line may be left out, or this row would be scored on other sentences than the rest."""
+    """Read a tree for every test sentence. With any left out, the row could not be compared with the rest."""
     trees = read_trees(path)
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} test sentences")
@@ -38,7 +38,7 @@ def read_parse(path: Location, sentences: Sequence[str]) -> Brackets:
     return brackets_of(trees)
 
 
-def _in_counting_order(path: Path) -> list[tuple[int, str]]:
+def _natural_order(path: Path) -> list[tuple[int, str]]:
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", str(path))]
 
 
@@ -47,14 +47,14 @@ def _files(pattern: str) -> list[Path]:
         raise InputError("trees= takes files on this machine, not a URI")
     if (path := Path(pattern).expanduser()).is_file():
         return [path]
-    found = sorted(filter(Path.is_file, map(Path, glob.glob(str(path)))), key=_in_counting_order)  # noqa: PTH207
-    if not found:
+    files = sorted(filter(Path.is_file, map(Path, glob.glob(str(path)))), key=_natural_order)  # noqa: PTH207
+    if not files:
         raise InputError(f"trees: {pattern}: no such file" + (f". Try {path / '*.txt'}" if path.is_dir() else ""))
-    return found
+    return files
 
 
 def _rows(entries: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Each name, if it has one, with the patterns that follow it."""
+    """Group the entries of `trees=` into rows: a name, which may be empty, and the patterns that follow it."""
     rows: list[tuple[str, list[str]]] = []
     for entry in entries:
         name, equals, pattern = entry.partition("=")
@@ -68,7 +68,7 @@ def _rows(entries: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def read_imported(entries: Sequence[str], sentences: Sequence[str], taken: Collection[str]) -> dict[str, ImportedTrees]:
-    """`taken` has the names of the other rows."""
+    """Read the imported trees of each row, by its name. `taken` has the names of the other rows."""
     rows: dict[str, ImportedTrees] = {}
     for name, patterns in _rows(entries):
         given = f"trees={name and f'{name}='}{','.join(patterns)}"

@@ -67,7 +67,7 @@ class _Snapshot(BaseModel):
     changes: tuple[str, ...]
     sizes: dict[str, int]
     word_vectors: tuple[str, str] | None
-    """Their fingerprint and origin."""
+    """The fingerprint and origin of the word vectors."""
     text_model: str | None
     gold: dict[str, _Gold]
     parts: _Parts | None
@@ -79,16 +79,16 @@ class _Snapshot(BaseModel):
 
 
 def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
-    for own in gold.values():
-        own.save(store.gold)
+    for trees in gold.values():
+        trees.save(store.gold)
     return {
-        split: _Gold(fingerprint=own.fingerprint, source=own.source, tags=list(map(" ".join, own.tags)))
-        for split, own in gold.items()
+        split: _Gold(fingerprint=trees.fingerprint, source=trees.source, tags=list(map(" ".join, trees.tags)))
+        for split, trees in gold.items()
     }
 
 
 def _keep_parts(store: Store, parts: Annotations) -> _Parts:
-    names = {split: list(map(list, own)) for split, own in parts.part_names.items()}
+    names = {split: list(map(list, objects)) for split, objects in parts.part_names.items()}
     return _Parts(
         names=names, trees=_keep_gold(store, parts.part_trees), hidden=parts.hidden_parts, problems=list(parts.problems)
     )
@@ -108,19 +108,19 @@ def save_snapshot(sweep: Sweep) -> None:
     sweep.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
         write_matrix(path, vectors.matrix)
-    trials = with_stages(trial for own in sweep.plan.values() for trial in own)
+    trials = with_stages(trial for row in sweep.plan.values() for trial in row)
     snapshot = _Snapshot(
         # A server's address may hold a password.
         settings=spec.settings.model_copy(update={"tracking_uri": None}),
         configurations=[
             _Configuration(
-                name=own.name,
-                family=own.family,
-                model=settings_to_store(own),
-                train=own.train,
-                staging=own.staging,
+                name=config.name,
+                family=config.family,
+                model=settings_to_store(config),
+                train=config.train,
+                staging=config.staging,
             )
-            for own in spec.with_stages()
+            for config in spec.with_stages()
         ],
         rows=list(sweep.plan),
         paper=spec.paper,
@@ -133,9 +133,9 @@ def save_snapshot(sweep: Sweep) -> None:
         parts=_keep_parts(store, source.parts) if source.parts else None,
         notes=list(source.notes),
         photographs=list(source.photographs),
-        norms={name: dict(own) for name, own in sweep.norms.items()},
+        norms={name: dict(ratings) for name, ratings in sweep.norms.items()},
         imported={
-            name: _keep_imported(store, own, source.corpus.captions["test"]) for name, own in sweep.imported.items()
+            name: _keep_imported(store, trees, source.corpus.captions["test"]) for name, trees in sweep.imported.items()
         },
         search=sweep.search,
     )
@@ -146,11 +146,11 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
     def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
         return {
             split: Gold(
-                _TREES.validate_python(read_json(store.gold / f"{own.fingerprint}.json")),
-                own.source,
-                tags=list(map(str.split, own.tags)),
+                _TREES.validate_python(read_json(store.gold / f"{saved.fingerprint}.json")),
+                saved.source,
+                tags=list(map(str.split, saved.tags)),
             )
-            for split, own in stored.items()
+            for split, saved in stored.items()
         }
 
     shards, parts = Shards(store.data(record.data.fingerprint)), snapshot.parts
@@ -164,7 +164,7 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
 
 
 def load_snapshot(folder: Location) -> Sweep:
-    """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
+    """Rebuild a finished sweep from its folder, which may have been renamed, and its store moved."""
     (store, record), path = open_sweep(folder), folder / _FILE
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():
@@ -172,13 +172,13 @@ def load_snapshot(folder: Location) -> Sweep:
     try:
         snapshot = _Snapshot.model_validate(read_json(path))
         unlinked = [
-            Configuration(own.name, own.family, stored_config(own.family, own.model), own.train, own.staging)
-            for own in snapshot.configurations
+            Configuration(row.name, row.family, stored_config(row.family, row.model), row.train, row.staging)
+            for row in snapshot.configurations
         ]
         source = _source(snapshot, record, store)
     except (ValidationError, KeyError):
         raise InputError(f"{path}: damaged, or from a later treesweep. {remedy}") from None
-    by_name = {own.name: own for own in link_stages(unlinked, str(path))}
+    by_name = {config.name: config for config in link_stages(unlinked, str(path))}
     settings = snapshot.settings.model_copy(update={"name": folder.resolve().name, "out": store.root})
     spec = Spec(
         settings, tuple(by_name[name] for name in snapshot.rows), snapshot.paper, snapshot.preset, snapshot.changes
@@ -197,9 +197,9 @@ def load_snapshot(folder: Location) -> Sweep:
     )
     imported = {
         name: ImportedTrees(
-            own.origin, [read_parse(store.imported / file, source.corpus.captions["test"]) for file in own.files]
+            saved.origin, [read_parse(store.imported / file, source.corpus.captions["test"]) for file in saved.files]
         )
-        for name, own in snapshot.imported.items()
+        for name, saved in snapshot.imported.items()
     }
     return Sweep(
         spec, store, source, vectors, inputs, plan, norms=snapshot.norms, imported=imported, search=snapshot.search

@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of how much is done, and of the whole."""
+    """Show a progress bar, and yield its `update(done, total)` function."""
     shown, last_line = sys.stderr.isatty(), -float(_SECONDS_BETWEEN_LINES)
     with Progress(console=Console(stderr=True), disable=not shown) as bar:
         task = bar.add_task(escape(title), total=None)

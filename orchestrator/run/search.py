@@ -13,44 +13,44 @@ from orchestrator.spec.rungs import competes, rungs_of
 from orchestrator.spec.settings import Configuration
 
 
-def _candidates(sweep: Sweep, rivals: Sequence[Configuration]) -> list[Candidate]:
-    values = list(map(dotted, rivals))
-    keys = dict.fromkeys(key for own in values for key in own)
-    differing = [key for key in keys if len({str(own[key]) for own in values if key in own}) > 1]
+def _candidates(sweep: Sweep, configs: Sequence[Configuration]) -> list[Candidate]:
+    values = list(map(dotted, configs))
+    keys = dict.fromkeys(key for flat in values for key in flat)
+    differing = [key for key in keys if len({str(flat[key]) for flat in values if key in flat}) > 1]
     return [
         Candidate(
-            name=rival.name,
-            settings={key: str(own.get(key, "")) for key in differing},
-            full_epochs=sweep.plan[rival.name][0].epochs,
+            name=config.name,
+            settings={key: str(flat.get(key, "")) for key in differing},
+            full_epochs=sweep.plan[config.name][0].epochs,
         )
-        for rival, own in zip(rivals, values, strict=True)
+        for config, flat in zip(configs, values, strict=True)
     ]
 
 
 def run_search(sweep: Sweep, train: Callable[[Sweep], None]) -> Sweep:
-    """`train` trains what the store lacks of a sweep. Rows that do not compete stay beside the winner."""
+    """Return the winner's sweep, with the rows that do not compete. `train` trains what the store lacks."""
     spec, settings = sweep.spec, sweep.spec.settings
-    rivals = list(filter(competes, spec.configurations))
+    configs = list(filter(competes, spec.configurations))
     failed: dict[str, str] = {}
 
     def train_rung(plan: Plan) -> None:
-        trials = [trial for own in plan.values() for trial in own]
+        trials = [trial for row in plan.values() for trial in row]
         plural = "s" if len(plan) > 1 else ""
         say(f"Search: {len(plan)} configuration{plural} to epoch {max(trial.epochs for trial in trials)}.")
         train(replace(sweep, plan=plan))
         failed.update({trial.label: trial.id for trial in trials if not sweep.is_done(trial)})
 
     ranked = halve(
-        _candidates(sweep, rivals),
+        _candidates(sweep, configs),
         sweep.plan,
-        rungs_of(rivals, settings),
+        rungs_of(configs, settings),
         train=train_rung,
         rank=lambda trials: standing(trials, sweep.store, settings, sweep.corpus),
     )
-    rows = tuple(own for own in spec.configurations if own.name == ranked[0].name or not competes(own))
+    rows = tuple(row for row in spec.configurations if row.name == ranked[0].name or not competes(row))
     return replace(
         sweep,
         spec=replace(spec, configurations=rows, is_search=False),
-        plan={own.name: sweep.plan[own.name] for own in rows},
+        plan={row.name: sweep.plan[row.name] for row in rows},
         search=SearchRecord(candidates=ranked, failed=failed),
     )

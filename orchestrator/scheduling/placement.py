@@ -23,13 +23,13 @@ class Growth:
     kinds: tuple[tuple[Resources, int], ...] = ()
     """The resources of each kind of node, and the most that there may be of it."""
     unknown: bool = False
-    """Nodes may come of which we know nothing."""
+    """Whether nodes with unknown resources may join."""
     rented: bool = False
-    """They are made on demand, so they have none of this machine's disks."""
+    """Whether nodes are created on demand, and so have none of this machine's disks."""
 
 
 def growth_of(config: Mapping[str, Any], *, alive: int) -> Growth:
-    """From the file that `ray up` leaves on the head."""
+    """Read how the cluster may grow from the config that `ray up` leaves on the head."""
     provider = config.get("provider", {})
     if provider.get("type") == "local":
         return Growth(unknown=alive <= config.get("max_workers", len(provider.get("worker_ips", ()))))
@@ -44,7 +44,7 @@ def growth_of(config: Mapping[str, Any], *, alive: int) -> Growth:
 
 
 def places_on(node: Resources, wanted: Resources) -> int:
-    """How many trials fit. A trial's share of a GPU cannot lie across two."""
+    """Return how many trials fit on a node. A trial's share of a GPU cannot span two GPUs."""
     by_cpu = int(node.get("CPU", 0) // wanted["CPU"])
     return min(by_cpu, int(node.get("GPU", 0)) * int(1 / wanted["GPU"] + 1e-9)) if wanted["GPU"] else by_cpu
 

@@ -13,16 +13,16 @@ from orchestrator.store.claims import Activity, Claims
 from orchestrator.store.layout import Store
 
 Job = tuple[Trial, ...]
-"""What one worker trains at once."""
+"""The trials that one worker trains at once."""
 
-# In a row, with no epoch gained. A node is seldom lost through a trial's fault, and spot nodes are lost often.
+# Deaths in a row with no epoch gained. A node is seldom lost through a trial's fault, and spot nodes are lost often.
 MOST_DEATHS = {"worker": 4, "node": 20}
 MOST_TOGETHER = 10
 _SECONDS_BETWEEN_LOOKS = (1.0, 3.0)
 
 
 class Listener(Protocol):
-    """It may also have `lost(trial)`, to hear that one is waiting again."""
+    """A receiver of trial events. It may also have `lost(trial)`, called when a trial is queued again."""
 
     def started(self, trial: Trial) -> None: ...
 
@@ -42,9 +42,9 @@ class ProgressListener(Listener, Protocol):
 
 
 class Schedule:
-    """A trial is handed out once its stages have ended, and no other sweep has it.
+    """The queue of trials. A trial is handed out once its stages have ended, if no other sweep has claimed it.
 
-    One whose stage failed then fails, and says so. Those of `afresh` are trained from the start, even if they are done.
+    A trial whose stage failed then fails, and says so. Trials in `afresh` are trained from the start, even if done.
     The seeds of a `packable` configuration are handed out together.
     """
 
@@ -66,7 +66,7 @@ class Schedule:
         self._to_rewind = set(self._afresh)
         self._deaths: dict[str, Counter[str]] = {}
         self._elsewhere: set[str] = set()
-        self._next_look, self._told_of_others = 0.0, False
+        self._next_poll, self._told_of_others = 0.0, False
 
     @property
     def is_over(self) -> bool:
@@ -77,31 +77,31 @@ class Schedule:
             if trial.id not in self._elsewhere and self._unsettled.isdisjoint(stage.id for stage in trial.stages):
                 yield trial
 
-    def _look_at_others(self) -> None:
+    def _poll_claims(self) -> None:
         self._elsewhere = self._claims.claimed_elsewhere() & self._waiting.keys()
-        # At random, so that two sweeps that withdrew from one trial do not meet again.
-        self._next_look = time.monotonic() + random.uniform(*_SECONDS_BETWEEN_LOOKS)
+        # A random delay, so that two sweeps that withdrew from one trial do not collide again.
+        self._next_poll = time.monotonic() + random.uniform(*_SECONDS_BETWEEN_LOOKS)
         if self._elsewhere and not self._told_of_others:
             self._told_of_others = True
             say("Another sweep is training some of these trials. This one takes the rest, and then waits for them.")
 
     def next_job(self) -> Job | None:
-        """None if nothing can start now."""
-        if self._elsewhere and time.monotonic() > self._next_look:
-            self._look_at_others()
+        """Claim and return the next job, or None if nothing can start now."""
+        if self._elsewhere and time.monotonic() > self._next_poll:
+            self._poll_claims()
         while first := next(self._ready(), None):
-            mates = (trial for trial in self._ready() if trial.group == first.group)
-            wanted = list(islice(mates, MOST_TOGETHER if self._packable(first) else 1))
+            siblings = (trial for trial in self._ready() if trial.group == first.group)
+            wanted = list(islice(siblings, MOST_TOGETHER if self._packable(first) else 1))
             ours = self._claims.claim([trial.id for trial in wanted])
             if refused := {trial.id for trial in wanted} - ours:
-                self._look_at_others()
+                self._poll_claims()
                 self._elsewhere |= refused
             if job := tuple(trial for trial in wanted if trial.id in ours and self._take(trial)):
                 return job
         return None
 
     def _take(self, trial: Trial) -> bool:
-        """False if it has been finished in the meantime."""
+        """Take a trial off the queue. Return False if it has been finished in the meantime."""
         del self._waiting[trial.id]
         folder = self._store.trial(trial.id)
         if trial.id in self._to_rewind:
@@ -127,12 +127,12 @@ class Schedule:
         self._listener.finished_epoch(trial, epoch, metrics)
 
     def failed(self, trial: Trial, cause: str) -> None:
-        """It would fail in the same way again."""
+        """Give up on a trial, since a retry would fail in the same way."""
         self._settle(trial)
         self._listener.failed(trial, cause)
 
     def put_back(self, job: Job) -> None:
-        """At the front. We keep our claims."""
+        """Put a job's unfinished trials at the front of the queue, and keep their claims."""
         for trial in (trial for trial in job if trial.id in self._unsettled):
             self._waiting = {trial.id: trial} | self._waiting
             getattr(self._listener, "lost", lambda _: None)(trial)
@@ -146,6 +146,6 @@ class Schedule:
                 say(f"{trial.label} lost its {lost}, and will go on from its last epoch")
                 self.put_back((trial,))
             else:
-                verdict = f"its {lost} died {deaths[lost]} times with no epoch gained: {cause}"
-                self._store.trial(trial.id).write_failure(verdict)
-                self.failed(trial, verdict)
+                message = f"its {lost} died {deaths[lost]} times with no epoch gained: {cause}"
+                self._store.trial(trial.id).write_failure(message)
+                self.failed(trial, message)

@@ -18,7 +18,7 @@ def counted(brackets: Brackets, convention: Convention) -> Brackets:
 
 
 def f1(shared: ArrayLike, total: ArrayLike) -> NDArray[np.float64]:
-    """From the spans that two sides share and the sum of their counts. Two empty sides agree fully."""
+    """Return F1, given the spans that two sides share and the sum of their counts. Two empty sides score 100."""
     return np.where(np.equal(total, 0), 100.0, np.multiply(200.0, shared) / np.maximum(total, 1))
 
 
@@ -30,15 +30,15 @@ def pairwise_f1(parses: Sequence[Brackets], convention: Convention) -> NDArray[n
     for first in range(0, len(distinct), _SPANS_AT_ONCE):
         spans = distinct[first : first + _SPANS_AT_ONCE]
         has = np.zeros((len(keys), len(spans)), dtype=np.float32)
-        for row, own in zip(has, keys, strict=True):
-            low, high = np.searchsorted(own, [spans[0], spans[-1] + 1])
-            row[np.searchsorted(spans, own[low:high])] = 1
+        for row, parse_keys in zip(has, keys, strict=True):
+            low, high = np.searchsorted(parse_keys, [spans[0], spans[-1] + 1])
+            row[np.searchsorted(spans, parse_keys[low:high])] = 1
         shared += has @ has.T
     return f1(shared, shared.diagonal()[:, None] + shared.diagonal())
 
 
 def self_f1(parses: Sequence[Brackets], convention: Convention) -> float | None:
-    """The mean F1 over pairs (Williams et al. 2018); None if there is no pair."""
+    """Return the mean F1 over pairs (Williams et al. 2018), or None if there is no pair."""
     if len(parses) < 2:
         return None
     return float(pairwise_f1(parses, convention)[np.triu_indices(len(parses), 1)].mean())
@@ -70,5 +70,5 @@ def ignores_words(parses: Sequence[Brackets]) -> bool:
 
 
 def collapse(parses: Sequence[Brackets]) -> str | None:
-    """What nearly all the trees are, if their parsers agree without having learned."""
+    """Describe the trivial shape of nearly all the trees, or return None if the parsers have not collapsed."""
     return trivial_shape(parses) or ("of one shape for each length" if ignores_words(parses) else None)

@@ -33,13 +33,13 @@ def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None
     votes = np.bincount(places, np.repeat(shares / shares.sum(), [len(parse.keys) for parse in parses]), len(keys))
     voted = Brackets(lengths, keys)
     sentence, first, last = voted.sentence, voted.start, voted.end - 1
-    span_lengths, found = lengths[sentence], []
+    span_lengths, chosen = lengths[sentence], []
     for length in np.unique(lengths).tolist():
         same, most = np.flatnonzero(lengths == length), max(1, _CELLS_AT_ONCE // length**2)
         for rows in np.split(same, range(most, len(same), most)):
-            own = (span_lengths == length) & (rows[0] <= sentence) & (sentence <= rows[-1])
+            mask = (span_lengths == length) & (rows[0] <= sentence) & (sentence <= rows[-1])
             chart = np.zeros((len(rows), length, length))
-            chart[np.searchsorted(rows, sentence[own]), first[own], last[own]] = votes[own]
+            chart[np.searchsorted(rows, sentence[mask]), first[mask], last[mask]] = votes[mask]
             row, start, end = best_spans(chart)
-            found.append([rows[row], start, end])
-    return Brackets.from_arrays(lengths, *np.concatenate(found, axis=1))
+            chosen.append([rows[row], start, end])
+    return Brackets.from_arrays(lengths, *np.concatenate(chosen, axis=1))

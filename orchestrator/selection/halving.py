@@ -17,17 +17,17 @@ from orchestrator.spec.rungs import Rung
 class Candidate(BaseModel):
     name: str
     settings: dict[str, str]
-    """Those in which the candidates differ."""
+    """The candidate's values of the settings in which the candidates differ."""
     full_epochs: int
     standings: list[Standing] = []
-    """At each rung that it reached."""
+    """The candidate's standing at each rung that it reached."""
 
 
 class SearchRecord(BaseModel):
     candidates: list[Candidate]
-    """From the winner down."""
+    """The candidates, ranked from the winner down."""
     failed: dict[str, str] = {}
-    """The ids of the trials that did, by their labels."""
+    """The ids of the trials that failed, by their labels."""
 
     @property
     def winner(self) -> Candidate:
@@ -46,23 +46,23 @@ def halve(
     train: Callable[[Plan], None],
     rank: Callable[[Sequence[Trial]], Standing],
 ) -> list[Candidate]:
-    """With their standings, from the winner down. A tie goes to the earlier one."""
+    """Run successive halving, and return the candidates from the winner down. A tie goes to the earlier one."""
 
-    def climb(going_on: Sequence[Candidate], epochs: int) -> list[Candidate]:
+    def run_rung(rows: Sequence[Candidate], epochs: int) -> list[Candidate]:
         shortened = {
-            own.name: [replace(trial, epochs=min(trial.epochs, epochs)) for trial in plan[own.name]] for own in going_on
+            row.name: [replace(trial, epochs=min(trial.epochs, epochs)) for trial in plan[row.name]] for row in rows
         }
         train(shortened)
-        for own in going_on:
-            own.standings.append(rank(shortened[own.name]))
-        return sorted(going_on, key=_merit, reverse=True)
+        for row in rows:
+            row.standings.append(rank(shortened[row.name]))
+        return sorted(rows, key=_merit, reverse=True)
 
     ranked = [candidate.model_copy(update={"standings": []}) for candidate in candidates]
     for count, epochs in rungs:
-        ranked[:count] = climb(ranked[:count], epochs)
+        ranked[:count] = run_rung(ranked[:count], epochs)
     # A finalist may fail or collapse late. Those of the rung before then get their turn.
     for place in range(rungs[-1].configurations, rungs[-2:][0].configurations):
         if not ranked[0].standings[-1].is_sound and ranked[place].standings[-1].is_sound:
-            climb([ranked[place]], rungs[-1].epochs)
+            run_rung([ranked[place]], rungs[-1].epochs)
             ranked[: place + 1] = sorted(ranked[: place + 1], key=_merit, reverse=True)
     return ranked

@@ -11,7 +11,7 @@ from orchestrator.spec.settings import Configuration, SweepSettings
 def choose_voters(
     dev_trees: Mapping[Configuration, Sequence[Brackets]], settings: SweepSettings
 ) -> list[Configuration]:
-    """A row that is named in full votes. A wildcard passes over baselines, controls and collapsed rows."""
+    """Choose the rows that vote. A full name always counts; a glob skips baselines, controls and collapsed rows."""
     patterns, within = settings.consensus.of, settings.consensus.within
     agreement = {
         row: self_f1(parses, settings.scoring.convention) or 0.0

@@ -9,7 +9,7 @@ from orchestrator.spec.settings import Configuration, check_name
 
 
 def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
-    """A grounded stage gets the same images, or the real ones would come in through its weights."""
+    """Return the control. Grounded stages get its images too, or real ones would leak in through their weights."""
     stages, train = tuple(_control(stage, kind) for stage in configuration.stages), configuration.train
     if train and configuration.model.is_grounded:
         train = train.model_copy(update={"images": kind})
@@ -24,10 +24,10 @@ def with_controls(
 ) -> tuple[Configuration, ...]:
     if not kinds:
         return tuple(configurations)
-    if not any(own.model.is_grounded for row in configurations for own in row.with_stages()):
+    if not any(config.model.is_grounded for row in configurations for config in row.with_stages()):
         raise InputError(f"{origin}: images= is for grounded models, and none of these learns from images")
-    rows = tuple(dict.fromkeys(_control(own, kind) for own in configurations for kind in kinds))
-    names = [own.name.lower() for own in dict.fromkeys(own for row in rows for own in row.with_stages())]
+    rows = tuple(dict.fromkeys(_control(config, kind) for config in configurations for kind in kinds))
+    names = [config.name.lower() for config in dict.fromkeys(config for row in rows for config in row.with_stages())]
     for name in names:
         try:
             check_name(name)
@@ -41,14 +41,14 @@ def with_controls(
 def real_of(control: Configuration, rows: Sequence[Configuration]) -> Configuration | None:
     """The row that differs from a control only in having real images."""
 
-    def essence(own: Configuration) -> object:
-        staging = own.staging.model_dump(exclude={"start"})
+    def identity(row: Configuration) -> object:
+        staging = row.staging.model_dump(exclude={"start"})
         return (
-            own.model,
-            own.train and own.train.model_dump(exclude={"images"}),
+            row.model,
+            row.train and row.train.model_dump(exclude={"images"}),
             staging,
-            list(map(essence, own.stages)),
+            list(map(identity, row.stages)),
         )
 
     reals = (row for row in rows if control.is_control and not row.is_control)
-    return next((row for row in reals if essence(row) == essence(control)), None)
+    return next((row for row in reals if identity(row) == identity(control)), None)

@@ -34,7 +34,7 @@ def _fault_in_bounds(kind: str, arguments: tuple[str, ...]) -> str | None:
 
 
 def distribution_of(key: str, given: Given) -> Distribution | None:
-    """None for a plain value."""
+    """Parse a value as a distribution, or return None if it is a plain value."""
     if not isinstance(given.value, str) or not (call := _CALL.fullmatch(given.value)):
         return None
     kind, where = call[1].lower(), f"{given.origin}: {key}={shorten(given.value)}"

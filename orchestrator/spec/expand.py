@@ -1,4 +1,4 @@
-"""A grid's blocks into configurations: products, samples and exclusions."""
+"""Expand a grid's blocks into configurations: products, samples and exclusions."""
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -25,7 +25,7 @@ def is_of_configuration(key: str) -> bool:
 
 
 def _blocks(given: Given | None, key: str, *, generated: bool = False) -> Iterator[tuple[str, Values]]:
-    """Each block's place and its lists of values. Within a block, `dim` is short for `model.dim`."""
+    """Yield each block's origin and its lists of values. Within a block, `dim` is short for `model.dim`."""
     if given is None:
         return
     for number, block in enumerate(given.value if isinstance(given.value, list) else [given.value], start=1):
@@ -43,7 +43,7 @@ def _blocks(given: Given | None, key: str, *, generated: bool = False) -> Iterat
 
 
 def block_presets(grid: Values, names: Collection[str], overrides: Values) -> Iterator[str]:
-    """What the blocks of these names, and those with no name, change for generated data."""
+    """Yield the settings that generated data changes, in the blocks with these names or with no name."""
     blocks = grid["configs"].value if "configs" in grid else []
     for number, block in enumerate(blocks if isinstance(blocks, list) else [blocks], start=1):
         written = flatten(block, "")
@@ -60,10 +60,10 @@ def _training(values: Values, defaults: TrainSettings | None, origin: str) -> Tr
 
 
 def _build(values: Values, origin: str) -> Configuration:
-    family, own = family_of(values), under("model.", values)
+    family, args = family_of(values), under("model.", values)
     kind = config_class(family)
     model = (
-        outside_model(family, own, origin) if is_outside(family) else typed(kind, own, origin=origin, prefix="model.")
+        outside_model(family, args, origin) if is_outside(family) else typed(kind, args, origin=origin, prefix="model.")
     )
     name = str(values["name"].value) if "name" in values else model.name
     staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
@@ -75,27 +75,27 @@ def _build(values: Values, origin: str) -> Configuration:
 class _Source(NamedTuple):
     where: str
     stem: str | None
-    """A sample's name without what was drawn."""
+    """A sample's name without its drawn values."""
 
 
 def _entry(values: Values, where: str) -> tuple[Configuration, _Source]:
     plain = _build(values, where)
-    name = sample_name(plain.name, {key: own for key, own in values.items() if plain.train or key.startswith("model.")})
+    name = sample_name(plain.name, {key: arg for key, arg in values.items() if plain.train or key.startswith("model.")})
     return replace(plain, name=name), _Source(where, plain.name if name != plain.name else None)
 
 
 def _is_excluded(values: Values, exclusion: Values, origin: str) -> bool:
-    """Values are compared once typed, so that `1e-3` is `0.001`, and a default counts as given."""
-    own = dotted(_build(values, origin))
+    """Whether an exclusion matches. Values are typed first, so `1e-3` is `0.001`, and a default counts as given."""
+    actual = dotted(_build(values, origin))
 
     def matches(key: str, given: Given) -> bool:
         if key == "model":
             return path_of(given.value) == path_of(family_of(values))
-        return bool(dotted(_build(values | {key: given}, origin))[key] == own[key])
+        return bool(dotted(_build(values | {key: given}, origin))[key] == actual[key])
 
     # Lists, so that every value is checked for its spelling.
     hits = [
-        [matches(key, Given(value, where)) for value in choices if key in own]
+        [matches(key, Given(value, where)) for value in choices if key in actual]
         for key, (choices, where) in exclusion.items()
     ]
     return all(map(any, hits))
@@ -110,7 +110,7 @@ def expand(
     generated: bool = False,
     draws: Callable[[Values], list[Values]] = lambda values: [values],
 ) -> tuple[Configuration, ...]:
-    """A block's values beat the grid's, and the command line's beat both, but an outside model is added to them."""
+    """Expand a grid. A block's values beat the grid's, and the command line's beat both; an outside model is added."""
     resolve = resolver()
     model = resolve(overrides["model"]) if "model" in overrides else None
     overrides = {key: given for key, given in overrides.items() if key != "model"}
@@ -128,7 +128,7 @@ def expand(
     extra = model if model and is_outside(model.value) and model.value not in families else None
     families |= {extra.value} if extra else set()
     known = [key for family in sorted(families) for key in keys_of(config_class(family), "model.")]
-    drawn = ((where, own) for where, values in candidates for own in draws(for_own_family(values, known, where)))
+    drawn = ((where, draw) for where, values in candidates for draw in draws(for_own_family(values, known, where)))
     if len(candidates := list(islice(drawn, MAX_CONFIGURATIONS + 1))) > MAX_CONFIGURATIONS:
         raise InputError(f"{origin}: its samples are more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
@@ -136,7 +136,7 @@ def expand(
         check_keys(exclusion, ["model", *_STAGING, *known, *keys_of(TrainSettings, "train.")])
         if "model" in exclusion:
             choices, where = exclusion["model"]
-            exclusion["model"] = Given([resolve(Given(own, where)).value for own in choices], where)
+            exclusion["model"] = Given([resolve(Given(choice, where)).value for choice in choices], where)
     # A dict keeps the order, and drops a configuration that two blocks both give.
     built = dict(
         _entry(values, where)
@@ -146,7 +146,7 @@ def expand(
     if not built:
         raise NothingLeft(f"{origin}: no configuration is left")
     sampled = {source.stem.lower() for source in built.values() if source.stem}
-    if stages := sampled.intersection(name for own in built for name in own.staging.start):
+    if stages := sampled.intersection(name for row in built for name in row.staging.start):
         raise InputError(f"{origin}: {min(stages)} is a stage, so it cannot be sampled. Put distributions in blocks")
     named, sources, kept = link_stages(told_apart(list(built), origin), origin), list(built.values()), set()
     if extra:
@@ -155,10 +155,10 @@ def expand(
         entries = dict(_entry(values, where) for values in samples)
         added = beside(named, list(entries), where)
         named, sources = named + added, sources + list(entries.values())
-        kept = {own.name for own in added}
+        kept = {row.name for row in added}
     rows = dict(zip(named, sources, strict=True))
-    kept |= named_by(only, {own.name: source.stem or own.name for own, source in rows.items()})
-    chosen = tuple(own for own in rows if not only or own.name in kept)
+    kept |= named_by(only, {row.name: source.stem or row.name for row, source in rows.items()})
+    chosen = tuple(row for row in rows if not only or row.name in kept)
     for configuration in chosen:
         if conflict := configuration.model.conflict():
             raise InputError(f"{rows[configuration].where}: {configuration.name}: {conflict}")

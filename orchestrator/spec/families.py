@@ -15,14 +15,14 @@ Candidate = tuple[str, Values]
 
 
 def resolver() -> Callable[[Given], Given]:
-    """From a model as it is written to its family. Its code is read once for a grid, and again for the next."""
+    """Return a function from a model's name to its family. It caches, so a model's code is read once for a grid."""
 
     @cache
     def family(name: str) -> str:
-        found = family_named(name)
+        resolved = family_named(name)
         if "@" in name:
-            warn_if_edited(found, "Its stored trials are used, and what they lack is trained with the code of today")
-        return found
+            warn_if_edited(resolved, "Its stored trials are used, and what they lack is trained with the code of today")
+        return resolved
 
     def resolve(given: Given) -> Given:
         try:
@@ -36,16 +36,16 @@ def resolver() -> Callable[[Given], Given]:
 def with_models(
     candidates: Sequence[Candidate], given: Given | None, resolve: Callable[[Given], Given]
 ) -> list[Candidate]:
-    """A built-in model on the command line replaces the grid's. Any other only fills the blocks that have none."""
-    found = []
+    """Set each candidate's model. A built-in one on the command line replaces the grid's; any other fills gaps."""
+    resolved = []
     for where, values in candidates:
         if given and not (is_outside(given.value) and "model" in values):
-            found.append((where, values | {"model": given}))
+            resolved.append((where, values | {"model": given}))
         elif "model" in values:
-            found.append((where, values | {"model": resolve(values["model"])}))
+            resolved.append((where, values | {"model": resolve(values["model"])}))
         else:
             raise InputError(f"{where}: no model is named. Add 'model:' with one of: {', '.join(model_names())}")
-    return found
+    return resolved
 
 
 def family_of(values: Values) -> str:
@@ -53,7 +53,7 @@ def family_of(values: Values) -> str:
 
 
 def for_own_family(values: Values, known: Sequence[str], block: str) -> Values:
-    """A setting given to a whole grid of several families applies to those that have it."""
+    """Drop the grid-wide settings that belong only to the grid's other families."""
     foreign = set(known) - set(keys_of(config_class(family_of(values)), "model."))
     return {key: given for key, given in values.items() if key not in foreign or given.origin == block}
 
@@ -61,7 +61,7 @@ def for_own_family(values: Values, known: Sequence[str], block: str) -> Values:
 def outside_model(family: str, values: Values, origin: str) -> ModelConfig:
     with blaming(f"{origin}: the model {path_of(family)}"):
         model = typed(config_class(family), values, origin=origin, prefix="model.")
-        # As a store will give it back: with every setting given, which is how a trial's id takes it.
+        # Round-trip it as the store does: every setting then counts as given, which is how a trial's id takes it.
         model = model.model_validate(model.model_dump(mode="json"))
         check_settings(model)
     return model

@@ -1,4 +1,4 @@
-"""The arguments of `sweep`, and the grid that they name, into a `Spec`."""
+"""Load a `Spec` from the arguments of `sweep` and the grid that they name."""
 
 import re
 from collections.abc import Sequence
@@ -47,11 +47,11 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
 
 
 def _check_keys(values: Values, also: Sequence[str]) -> None:
-    """A model's own keys are checked later, against its family. Here they serve as suggestions."""
+    """Refuse unknown keys. Model keys are checked later, against their family, and serve here as suggestions."""
     known = [*also, *keys_of(SweepSettings), "model", "train_on", *keys_of(TrainSettings, "train.")]
-    strangers = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
-    if strangers:
-        check_keys(strangers, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
+    unknown_keys = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
+    if unknown_keys:
+        check_keys(unknown_keys, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
 
 
 def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Values]]:
@@ -96,8 +96,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
 
     defaults = {key: Given(value, f"${VARIABLES[key]}") for key in VARIABLES if (value := from_environment(key))}
     merged = defaults | grid | overrides
-    own = {key: given for key, given in merged.items() if key not in _SECTIONS and not is_of_configuration(key)}
-    settings = typed(SweepSettings, own, origin=str(path))
+    for_sweep = {key: given for key, given in merged.items() if key not in _SECTIONS and not is_of_configuration(key)}
+    settings = typed(SweepSettings, for_sweep, origin=str(path))
     changes = {key: given for key, given in overrides.items() if is_of_configuration(key)}
     paper = None
     if (section := grid.get("paper")) and section.value:
@@ -111,19 +111,19 @@ def load_spec(arguments: Sequence[str]) -> Spec:
             lambda draws: expand(grid, beats_blocks, only, str(path), generated=generated, draws=draws),
             settings,
             str(path),
-            asked=any(key.startswith("search.") for key in own),
+            asked=any(key.startswith("search.") for key in for_sweep),
         )
 
     chosen, is_search = configurations(settings.only)
     spec = Spec(settings, with_controls(chosen, settings.images, str(path)), paper, is_search=is_search)
     if rows := settings.analysis.rows:
-        names = [own.name for own in configurations(())[0]]
-        if strangers := [name for row in rows for name in row.configurations() if name not in names]:
-            raise InputError(f"{path}: analysis.rows: {unknown('configuration', strangers[0], names)}")
+        names = [config.name for config in configurations(())[0]]
+        if missing := [name for row in rows for name in row.configurations() if name not in names]:
+            raise InputError(f"{path}: analysis.rows: {unknown('configuration', missing[0], names)}")
     for configuration in spec.configurations:
         if settings.seeds * (configuration.staging.epochs or 0) > MAX_CHECKPOINTS:
             raise InputError(f"{path}: {configuration.name}: seeds x epochs is over the limit of {MAX_CHECKPOINTS:,}")
     preset_keys = [f"{key}={given.value}" for key, given in presets.items() if merged.get(key) is given]
     if generated:
-        preset_keys += block_presets(grid, {own.name for own in spec.with_stages()}, overrides)
-    return replace(spec, preset=tuple(preset_keys), changes=tuple(f"{key}={own.value}" for key, own in changes.items()))
+        preset_keys += block_presets(grid, {config.name for config in spec.with_stages()}, overrides)
+    return replace(spec, preset=tuple(preset_keys), changes=tuple(f"{key}={arg.value}" for key, arg in changes.items()))

@@ -13,7 +13,7 @@ from orchestrator.spec.values import Values
 
 
 class NothingLeft(InputError):
-    """Of a grid, or of a pattern. More samples of a search space may mend that."""
+    """A grid or a pattern leaves no configuration. More samples of a search space may mend that."""
 
 
 def dotted(configuration: Configuration) -> dict[str, Any]:
@@ -37,8 +37,8 @@ def told_apart(configurations: Sequence[Configuration], origin: str) -> list[Con
     }
     named = []
     for configuration in configurations:
-        own = dotted(configuration)
-        suffixes = [f"{key.rpartition('.')[2]}-{own.get(key)}" for key in differing[configuration.name]]
+        values = dotted(configuration)
+        suffixes = [f"{key.rpartition('.')[2]}-{values.get(key)}" for key in differing[configuration.name]]
         name = "_".join([configuration.name, *suffixes])
         try:
             named.append(replace(configuration, name=check_name(name)))
@@ -51,28 +51,28 @@ def told_apart(configurations: Sequence[Configuration], origin: str) -> list[Con
 
 
 def beside(rows: Sequence[Configuration], added: Sequence[Configuration], origin: str) -> list[Configuration]:
-    """The grid's rows keep their names, which its stages and published figures use. A subclass may inherit one."""
+    """Rename `added` rows that clash, as a subclass may. The grid's names stay: stages and paper figures use them."""
     taken = {row.name.lower() for row in rows}
     renamed = [
-        replace(own, name=f"{type(own.model).__name__}_{own.name}") if own.name.lower() in taken else own
-        for own in told_apart(list(dict.fromkeys(added)), origin)
+        replace(row, name=f"{type(row.model).__name__}_{row.name}") if row.name.lower() in taken else row
+        for row in told_apart(list(dict.fromkeys(added)), origin)
     ]
     return told_apart([*rows, *renamed], origin)[len(rows) :]
 
 
 def sample_name(name: str, values: Values) -> str:
-    """With what was drawn for it, unless the name says so already. It then passes for no other grid's row."""
-    drawn = {key.rpartition(".")[2]: own.value for key, own in values.items() if isinstance(own.value, Drawn)}
-    said = name.lower().split("_")
-    return "_".join([name, *(f"{key}-{text}" for key, text in drawn.items() if text.lower() not in said)])
+    """Append the drawn values that the name lacks, so that a sample cannot pass for another grid's row."""
+    drawn = {key.rpartition(".")[2]: given.value for key, given in values.items() if isinstance(given.value, Drawn)}
+    parts = name.lower().split("_")
+    return "_".join([name, *(f"{key}-{text}" for key, text in drawn.items() if text.lower() not in parts)])
 
 
 def named_by(patterns: Sequence[str], stems: Mapping[str, str]) -> set[str]:
-    """`stems` has each configuration's name, and that without what was drawn. A pattern may match either."""
+    """Return the names that match a pattern, in full or by their stem: the name without its drawn values."""
     kept: set[str] = set()
     for pattern in patterns:
-        found = {name for name in stems for own in (name, stems[name]) if fnmatchcase(own.lower(), pattern.lower())}
-        if not found:
+        matches = {name for name in stems for form in (name, stems[name]) if fnmatchcase(form.lower(), pattern.lower())}
+        if not matches:
             raise NothingLeft(f"only=: {unknown('configuration', pattern, stems)}")
-        kept |= found
+        kept |= matches
     return kept

@@ -1,4 +1,4 @@
-"""From settings to trials."""
+"""Turn a sweep's settings into trials."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from models.registry import is_outside
 from orchestrator.spec.settings import Configuration, Spec
 
 
-def _chosen(settings: Settings) -> dict[str, Any]:
-    """What differs from the defaults, so that a setting added in a later release leaves ids as they are."""
+def _non_defaults(settings: Settings) -> dict[str, Any]:
+    """Return the settings that differ from the defaults, so that one added in a later release changes no id."""
     fields = type(settings).model_fields
     return {key: value for key, value in settings.model_dump(mode="json").items() if value != fields[key].default}
 
@@ -25,16 +25,16 @@ class Trial:
     epochs: int
     data: str
     word_vectors: str | None
-    """Like `data`, a fingerprint; None for a model that uses none."""
+    """The fingerprint of the word vectors, or None for a model that uses none."""
     text_model: str | None = None
     category: str | None = None
-    """The one that it trains and predicts on, where a configuration has a trial for each."""
+    """The category that the trial trains and predicts on, where a configuration has a trial for each."""
     stages: tuple["Trial", ...] = ()
     """The trials whose last epoch it starts from."""
 
     @property
     def train_on(self) -> tuple[str, ...] | None:
-        """None stands for all the categories."""
+        """The categories that the trial trains on, or None for all of them."""
         return self.test_on or self.configuration.staging.named_categories
 
     @property
@@ -48,8 +48,8 @@ class Trial:
         identity = {
             "family": self.configuration.family,
             "revision": model.revision,
-            "model": _chosen(model.as_trained()),
-            "train": train and _chosen(train),
+            "model": _non_defaults(model.as_trained()),
+            "train": train and _non_defaults(train),
             "seed": self.seed,
             "data": self.data,
             "word_vectors": self.word_vectors,
@@ -86,15 +86,15 @@ Plan = dict[str, list[Trial]]
 
 
 def inputs_of(trial: Trial, inputs: Inputs) -> Inputs:
-    own = inputs.for_model(trial.configuration.model)
-    return replace(own, part_types=count_part_types(trial.train_on)) if trial.train_on else own
+    model_inputs = inputs.for_model(trial.configuration.model)
+    return replace(model_inputs, part_types=count_part_types(trial.train_on)) if trial.train_on else model_inputs
 
 
 def with_stages(trials: Iterable[Trial]) -> list[Trial]:
-    """And all that they start from, each once, the earlier stages first."""
-    own = dict.fromkeys(trials)
-    stages = dict.fromkeys(earlier for trial in own for earlier in with_stages(trial.stages))
-    return sorted(own | stages, key=lambda trial: trial.depth)
+    """Return the trials and all the stages that they start from, each once, the earlier stages first."""
+    distinct = dict.fromkeys(trials)
+    stages = dict.fromkeys(earlier for trial in distinct for earlier in with_stages(trial.stages))
+    return sorted(distinct | stages, key=lambda trial: trial.depth)
 
 
 def make_plan(
@@ -125,5 +125,5 @@ def make_plan(
 
 
 def seed_of(trial: Trial, purpose: int | str) -> int:
-    """Each epoch has a stream of its own, so a resumed trial draws what an unbroken one would."""
+    """Derive a seed for an epoch or another purpose, so that a resumed trial draws what an unbroken one would."""
     return int(digest(trial.seed, purpose), 16) % 2**32

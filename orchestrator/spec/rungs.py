@@ -12,12 +12,12 @@ class Rung(NamedTuple):
 
 
 def competes(configuration: Configuration) -> bool:
-    """A baseline's seeds agree without having learned, and a model with no trees has nothing to agree on."""
+    """Whether a search ranks it. A baseline's seeds agree without learning, and some models have no trees."""
     return configuration.train is not None and bool(configuration.model.tree_outputs)
 
 
 def rungs_of(configurations: Sequence[Configuration], settings: SweepSettings) -> list[Rung]:
-    lengths = [own.staging.epochs or settings.epochs for own in configurations if competes(own)]
+    lengths = [config.staging.epochs or settings.epochs for config in configurations if competes(config)]
     left, epochs, last, rungs = len(lengths), settings.search.first_epochs, max(lengths, default=0), []
     while settings.search.stop and left > 1 and epochs < last:
         rungs.append(Rung(left, epochs))
@@ -26,7 +26,7 @@ def rungs_of(configurations: Sequence[Configuration], settings: SweepSettings) -
 
 
 def most_epochs(configurations: Sequence[Configuration], settings: SweepSettings) -> int:
-    """Over all the seeds. Each rung goes on from the one before."""
+    """Return the most epochs that a search trains, over all seeds. Each rung resumes from the one before."""
     rungs = rungs_of(configurations, settings)
     before = [0, *(rung.epochs for rung in rungs)]
     return settings.seeds * sum(

@@ -82,13 +82,13 @@ class SearchSettings(Settings):
     budget: PositiveInt | None = None
     """The most epochs to train, over all configurations and seeds."""
     samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] | None = None
-    """Draws from the distributions; by default, as many as the budget allows."""
+    """The number of draws from the distributions; by default, as many as the budget allows."""
     first_epochs: PositiveInt = 1
     reduction: Annotated[int, Field(ge=2)] = 3
     """After each rung, one configuration in so many goes on, to so many times the epochs."""
     seed: NonNegativeInt = 1
     stop: bool = True
-    """Otherwise every sample is trained in full and has a row, as in a grid."""
+    """Whether to stop samples early. If not, every sample is trained in full and has a row, as in a grid."""
 
 
 class AnalysisRow(Settings):
@@ -140,23 +140,23 @@ class SweepSettings(Settings):
     epochs: PositiveInt = 30
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
     images: Annotated[tuple[ImageKind, ...], BeforeValidator(_names)] = ()
-    """Each grounded configuration has a row for each of these."""
+    """The kinds of image to train on. Each grounded configuration has a row for each kind."""
     trees: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
     """Other programs' test trees, each as NAME=FILES."""
     fasttext: _Location | None = None
     norms: Annotated[tuple[_Location, ...], BeforeValidator(_comma_separated)] = ()
     text_model: _Text = BERT
     report: Annotated[tuple[Ability, ...], BeforeValidator(_names), Field(min_length=1)] = get_args(Ability)
-    """The tables of a sweep over objects."""
+    """The abilities that get a table in a sweep over objects."""
     show: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), Field(max_length=20)] = ()
     """The test objects whose trees are drawn; by default, one of each category."""
     address: _Text | None = None
     tracking_uri: _Text | None = None
     cpus: PositiveInt | None = None
-    """For the local Ray; all of them by default."""
+    """The number of CPUs for a local Ray; by default, all of them."""
     cpus_per_trial: PositiveInt = 1
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
-    """By default, a share of a GPU if the cluster has any."""
+    """The fraction of a GPU that a trial takes; by default, some only if the cluster has a GPU."""
     together: Literal["eager", "graphs"] | None = None
     """Train a configuration's seeds as one batch of models, and with `graphs` as CUDA graphs."""
     node_wait: NonNegativeFloat = 30
@@ -198,15 +198,15 @@ class Staging(Settings):
     """What a configuration trains on, from what, and for how long."""
 
     train_on: Annotated[
-        tuple[str, ...], BeforeValidator(_categories), AfterValidator(lambda own: tuple(sorted(own)))
+        tuple[str, ...], BeforeValidator(_categories), AfterValidator(lambda names: tuple(sorted(names)))
     ] = ("all",)
     """`each` gives every category a trial of its own. With `all`, or some categories, one trial predicts them all."""
     start: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
     """The names of earlier stages."""
     epochs: PositiveInt | None = None
-    """By default, the sweep's."""
+    """The number of epochs; by default, the sweep's."""
     seed_set: PositiveInt = 1
-    """With five seeds, the second set is seeds 6 to 10."""
+    """Which set of seeds to use: with five seeds, the second set is seeds 6 to 10."""
 
     def seeds(self, count: int) -> range:
         return range((self.seed_set - 1) * count + 1, self.seed_set * count + 1)
@@ -236,15 +236,15 @@ class Configuration:
     train: TrainSettings | None
     staging: Staging = field(default_factory=Staging)
     stages: tuple["Configuration", ...] = ()
-    """Those that `staging.start` names."""
+    """The configurations that `staging.start` names."""
 
     def with_stages(self) -> list["Configuration"]:
         return [*(earlier for stage in self.stages for earlier in stage.with_stages()), self]
 
     @property
     def images(self) -> ImageKind:
-        """`real`, unless it or a stage of it is trained on others."""
-        kinds = (own.train.images for own in reversed(self.with_stages()) if own.train)
+        """The kind of image: `real`, unless this configuration or one of its stages is trained on another kind."""
+        kinds = (config.train.images for config in reversed(self.with_stages()) if config.train)
         return next((kind for kind in kinds if kind != "real"), "real")
 
     @property
@@ -260,10 +260,10 @@ class Spec:
     preset: tuple[str, ...] = ()
     """The settings that the grid changes because the data is generated, as `key=value`."""
     changes: tuple[str, ...] = ()
-    """The model and training settings given on the command line, likewise."""
+    """The model and training settings given on the command line, as `key=value`."""
     is_search: bool = False
     """Whether the configurations have still to compete, so that one is left."""
 
     def with_stages(self) -> list[Configuration]:
         """The rows, and the configurations that they start from."""
-        return list(dict.fromkeys(own for row in self.configurations for own in row.with_stages()))
+        return list(dict.fromkeys(config for row in self.configurations for config in row.with_stages()))

@@ -1,4 +1,4 @@
-"""A search space into configurations: draw from its distributions as often as its budget allows."""
+"""Sample configurations from a search space's distributions, as many as its budget allows."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from orchestrator.spec.settings import MAX_SAMPLES, Configuration, SweepSettings
 from orchestrator.spec.values import Given, Values
 
 Draws = Callable[[Values], list[Values]]
-"""From one configuration's values, which may be distributions, to those of its samples."""
+"""A function from one configuration's values, which may be distributions, to those of its samples."""
 Configurations = tuple[Configuration, ...]
 
 
@@ -29,7 +29,7 @@ class _Sampler:
                 seed = int(digest(self._settings.search.seed, key), 16) % 2**32
                 drawn = draw(distribution, self._count, seed)
                 # Three digits, so that a name stays short and can be typed.
-                texts = [f"{own:.3g}" if isinstance(own, float) else str(own) for own in drawn]
+                texts = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in drawn]
                 columns[key] = [Given(Drawn(text), given.origin) for text in texts]
         self.has_drawn |= bool(columns)
         rows = zip(*columns.values(), strict=True)
@@ -60,7 +60,7 @@ def _samples_within_budget(expand: Callable[[Draws], Configurations], settings: 
 def sample_space(
     expand: Callable[[Draws], Configurations], settings: SweepSettings, origin: str, *, asked: bool
 ) -> tuple[Configurations, bool]:
-    """And whether they are searched: `asked` is whether any `search` setting was given."""
+    """Return the configurations, and whether they are searched. `asked` is whether a `search` key was given."""
     search = settings.search
     sampler = _Sampler(settings, search.samples or 1)
     configurations = expand(sampler) if search.samples else _probe(expand, sampler)

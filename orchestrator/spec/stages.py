@@ -13,28 +13,28 @@ def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Co
     by_name = {configuration.name.lower(): configuration for configuration in configurations}
     linked: dict[str, Configuration] = {}
 
-    def link(own: Configuration, later: tuple[str, ...]) -> Configuration:
-        if own.name in later:
-            raise InputError(f"{origin}: {own.name} starts from itself: {' from '.join([*later, own.name])}")
-        if own.name not in linked:
+    def link(row: Configuration, later: tuple[str, ...]) -> Configuration:
+        if row.name in later:
+            raise InputError(f"{origin}: {row.name} starts from itself: {' from '.join([*later, row.name])}")
+        if row.name not in linked:
             if len(later) > MAX_STAGES:
                 raise InputError(f"{origin}: {later[0]} has more than the limit of {MAX_STAGES} earlier stages")
             stages = []
-            for name in own.staging.start:
+            for name in row.staging.start:
                 if name not in by_name:
-                    raise InputError(f"{origin}: {own.name}: start: {unknown('configuration', name, by_name)}")
-                stages.append(stage := link(by_name[name], (*later, own.name)))
-                if not stage.train or not own.train:
+                    raise InputError(f"{origin}: {row.name}: start: {unknown('configuration', name, by_name)}")
+                stages.append(stage := link(by_name[name], (*later, row.name)))
+                if not stage.train or not row.train:
                     raise InputError(
-                        f"{origin}: {own.name} cannot start from {name}: only models that learn have stages"
+                        f"{origin}: {row.name} cannot start from {name}: only models that learn have stages"
                     )
-                if stage.staging.is_for_each and not own.staging.is_for_each:
+                if stage.staging.is_for_each and not row.staging.is_for_each:
                     raise InputError(
-                        f"{origin}: {name} has train_on: each, so {own.name}, which starts from it, must too"
+                        f"{origin}: {name} has train_on: each, so {row.name}, which starts from it, must too"
                     )
-            linked[own.name] = replace(own, stages=tuple(stages))
-            if len(linked[own.name].with_stages()) > MAX_STAGES + 1:
-                raise InputError(f"{origin}: {own.name} has more than the limit of {MAX_STAGES} earlier stages")
-        return linked[own.name]
+            linked[row.name] = replace(row, stages=tuple(stages))
+            if len(linked[row.name].with_stages()) > MAX_STAGES + 1:
+                raise InputError(f"{origin}: {row.name} has more than the limit of {MAX_STAGES} earlier stages")
+        return linked[row.name]
 
     return [link(configuration, ()) for configuration in configurations]

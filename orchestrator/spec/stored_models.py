@@ -24,7 +24,7 @@ def warn_if_edited(family: str, consequence: str) -> None:
 
 
 def settings_to_store(configuration: Configuration) -> dict[str, Any]:
-    """Those that it was trained with. An outside model may have gained others since, which are not in its id."""
+    """Return the model settings used in training. An outside model may have gained others, which its id lacks."""
     return configuration.model.model_dump(mode="json", exclude_unset=is_outside(configuration.family))
 
 

@@ -55,8 +55,8 @@ def _leaves(kind: type[BaseModel]) -> Iterator[tuple[str, Any]]:
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:
-    """Of a setting that is one of a few words, or else nothing."""
-    literals = [own for own in (annotation, *get_args(annotation)) if get_origin(own) is Literal]
+    """Return the words that a Literal setting allows, or an empty tuple for any other setting."""
+    literals = [option for option in (annotation, *get_args(annotation)) if get_origin(option) is Literal]
     return get_args(literals[0]) if literals else ()
 
 
@@ -72,7 +72,7 @@ def check_keys(values: Mapping[str, Given], known: Iterable[str], prefix: str = 
 
 
 def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefix: str = "") -> _Typed:
-    """`origin` is blamed for a fault that lies in no single value."""
+    """Validate the values as a `kind`. An error that lies in no single value names `origin`."""
     annotations = dict(_leaves(kind))
     check_keys(values, annotations, prefix)
     nested: dict[str, Any] = {}

@@ -45,32 +45,32 @@ class Heartbeat(BaseModel):
 
 @cache
 def _this_machine() -> str:
-    """Equal for two processes if a process id means the same to both."""
+    """Return a key that is equal for two processes if a process id means the same to both."""
     with suppress(OSError):
         return digest(Path("/proc/sys/kernel/random/boot_id").read_text(), str(Path("/proc/self/ns/pid").readlink()))
     return socket.gethostname()
 
 
-def _has_ended(notice: Heartbeat) -> bool:
+def _has_ended(heartbeat: Heartbeat) -> bool:
     try:
-        return notice.machine == _this_machine() and psutil.Process(notice.pid).status() == psutil.STATUS_ZOMBIE
+        return heartbeat.machine == _this_machine() and psutil.Process(heartbeat.pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
 
 
 def read_heartbeats(store: Store, skip: str | None = None) -> Iterator[tuple[str, Heartbeat, bool]]:
-    """The name and notice of each other command, and whether it is alive."""
+    """Yield the file name and heartbeat of each other command, and whether that command is alive."""
     files = files_in(store.running)
     # Our own file tells the time by the store's clock, which the machines' need not match.
     now = files[skip].modified if skip and skip in files else time.time()
     for name in (name for name in files if name != skip and not name.startswith(".")):
-        with suppress(InputError, ValidationError):  # it has just left
-            notice = Heartbeat.model_validate(read_json(store.running / name))
-            yield name, notice, now - files[name].modified < LAPSE_SECONDS and not _has_ended(notice)
+        with suppress(InputError, ValidationError):  # that command has just exited
+            heartbeat = Heartbeat.model_validate(read_json(store.running / name))
+            yield name, heartbeat, now - files[name].modified < LAPSE_SECONDS and not _has_ended(heartbeat)
 
 
 class Claims:
-    """This command's notice, kept fresh while it is entered. Any thread may use it."""
+    """This command's claims, published in a heartbeat while the context is open. Any thread may use it."""
 
     def __init__(self, store: Store, sweep: str | None = None) -> None:
         self._store, self._sweep = store, sweep
@@ -81,15 +81,15 @@ class Claims:
 
     def __enter__(self) -> Self:
         self._publish()
-        for name, notice, alive in read_heartbeats(self._store, self.file.name):
-            if not alive and notice.sweep in (None, self._sweep):
+        for name, heartbeat, alive in read_heartbeats(self._store, self.file.name):
+            if not alive and heartbeat.sweep in (None, self._sweep):
                 (self._store.running / name).unlink(missing_ok=True)
         threading.Thread(target=self._beat, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._left.set()
-        # On a thread, so that a bucket that is down cannot hold up the exit. The notice then lapses.
+        # On a thread, so that a bucket that is down cannot hold up the exit. The heartbeat then lapses.
         leaving = threading.Thread(target=self._withdraw, daemon=True)
         leaving.start()
         leaving.join(HEARTBEAT_SECONDS)
@@ -100,12 +100,12 @@ class Claims:
 
     def _beat(self) -> None:
         while not self._left.wait(HEARTBEAT_SECONDS):
-            with suppress(OSError):  # the next claim meets it too, and reports it
+            with suppress(OSError):  # the next claim meets the same error, and reports it
                 self._publish()
 
     def _publish(self) -> None:
         with self._writing:
-            notice = Heartbeat(
+            heartbeat = Heartbeat(
                 sweep=self._sweep,
                 host=socket.gethostname(),
                 pid=os.getpid(),
@@ -114,14 +114,14 @@ class Claims:
                 activity=self.activity(),
             )
             if not self._left.is_set():
-                write_atomically(self.file, notice.model_dump_json())
+                write_atomically(self.file, heartbeat.model_dump_json())
 
     def claimed_elsewhere(self) -> set[str]:
         others = read_heartbeats(self._store, self.file.name)
-        return {claim for _, notice, alive in others if alive for claim in notice.claims}
+        return {claim for _, heartbeat, alive in others if alive for claim in heartbeat.claims}
 
     def claim(self, keys: Collection[str]) -> set[str]:
-        """Returns those that are now ours."""
+        """Claim the keys, and return those that no other command holds."""
         self._claims.update(keys)
         self._publish()
         if refused := self.claimed_elsewhere().intersection(keys):
@@ -130,12 +130,12 @@ class Claims:
         return set(keys) - refused
 
     def release(self, keys: Collection[str]) -> None:
-        """The others learn of it with the next heartbeat or claim."""
+        """Give up claims. Other commands learn of it with the next heartbeat or claim."""
         self._claims.difference_update(keys)
 
     @contextmanager
     def holding(self, key: str) -> Iterator[None]:
-        """Wait for our turn at something short."""
+        """Wait until `key` can be claimed, and hold it for a short block."""
         while not self.claim([key]):
             time.sleep(random.uniform(0.1, 1))
         try:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 DEV_LIKELIHOOD = "dev_log_likelihood"
-"""A metric of the models that have one, in nats a word."""
+"""The name of a metric that only some models have, in nats per word."""
 
 
 def trees_key(split: str, output: str) -> str:
@@ -76,9 +76,9 @@ class TrialFolder:
         trees: Mapping[str, Brackets],
         others: Mapping[str, NDArray[Any]] | None = None,
     ) -> None:
-        """This marks the epoch as finished, so its parser and state are written first.
+        """Write an epoch's metrics and predictions. This marks it as finished, so write its parser and state first.
 
-        See `trees_key` and `array_key`.
+        The keys of `trees` come from `trees_key`, and those of `others` from `array_key`.
         """
         arrays = {name: np.ascontiguousarray(values) for name, values in (others or {}).items()}
         for key, brackets in trees.items():
@@ -112,14 +112,14 @@ class TrialFolder:
         optimiser: Mapping[str, "Tensor"],
         metrics: Mapping[str, float] | None = None,
     ) -> None:
-        """With its `metrics`, it may be written before the epoch is marked as finished."""
+        """Write the state to resume from. With `metrics`, it may be written before the epoch is marked finished."""
         tensors = {f"model.{name}": value for name, value in model.items()}
         tensors |= {f"optimiser.{name}": value for name, value in optimiser.items()}
         header = {"epoch": str(epoch)} | ({} if metrics is None else {"metrics": json.dumps(metrics)})
         write_tensors(self.state_file, tensors, header)
 
     def checkpoint(self) -> Checkpoint | None:
-        """What to go on from. Without it, training starts again."""
+        """Return the checkpoint to resume from, or None if training must start again."""
         if not self.state_file.exists():
             return None
         tensors, header = read_tensors(self.state_file, "torch")
@@ -131,7 +131,7 @@ class TrialFolder:
 
     def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
         """The epoch, model and optimiser of the checkpoint."""
-        return found[:3] if (found := self.checkpoint()) else None
+        return checkpoint[:3] if (checkpoint := self.checkpoint()) else None
 
     @property
     def failure_file(self) -> Location:
@@ -154,7 +154,7 @@ class Store:
         return self.root / "store.json"
 
     def exists(self) -> bool:
-        """Refuses a store that this release cannot read."""
+        """Whether the store exists. Raise InputError if this release cannot read it."""
         if isinstance(self.root, RemotePath):
             self.root.check()
         if self.root.exists() and not self.root.is_dir():
@@ -162,11 +162,11 @@ class Store:
         if not self._marker.exists():
             return False
         marker = read_json(self._marker)
-        if (found := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
-            newer = isinstance(found, int) and found > FORMAT
+        if (version := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
+            newer = isinstance(version, int) and version > FORMAT
             remedy = "A newer treesweep made it: upgrade this one" if newer else "The file is damaged"
             raise InputError(
-                f"{self._marker}: the store has format {found}, and this treesweep reads format {FORMAT}. {remedy}"
+                f"{self._marker}: the store has format {version}, and this treesweep reads format {FORMAT}. {remedy}"
             )
         return True
 
@@ -217,7 +217,7 @@ class Store:
 
     @property
     def on_disk(self) -> Path:
-        """For what a bucket cannot hold. All of it can be made again."""
+        """A local folder for what a bucket cannot hold. All of its contents can be made again."""
         return self.root if isinstance(self.root, Path) else cache_place(self.root, "stores")
 
     @property

@@ -16,12 +16,12 @@ def location_of(given: str | Location) -> Location:
 
 
 def named_store(given: str | None) -> Store:
-    """Whether or not it exists."""
+    """Return the store that `given` or the default names, whether or not it exists."""
     return Store(location_of((given or from_environment("out") or "runs").removeprefix("out=")).resolve())
 
 
 def open_store(given: str | None) -> tuple[Store, str | None]:
-    """From its own folder, or from that of a sweep, whose name is then returned too."""
+    """Open a store from its folder or from a sweep's, and return that sweep's name too, if any."""
     store, name = named_store(given), None
     if store.root.parent.name == "sweeps" and not store.exists():
         store, name = Store(store.root.parent.parent), store.root.name
@@ -41,7 +41,7 @@ def sweeps_with_results(store: Store) -> list[str]:
 
 
 def open_sweep(folder: Location) -> tuple[Store, SweepRecord]:
-    """`folder` is a finished sweep's. It may have been renamed, and its store moved."""
+    """Open a finished sweep's store and record. Its folder may have been renamed, and its store moved."""
     store = Store(folder.resolve().parent.parent)
     # The format comes first: a newer store's record may not read as ours.
     in_a_store = store.exists()

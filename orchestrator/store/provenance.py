@@ -27,16 +27,16 @@ def _git_commit() -> str:
 
 @cache
 def provenance() -> dict[str, str]:
-    found = {"git_commit": _git_commit(), "host": platform.node(), "version.python": platform.python_version()}
+    facts = {"git_commit": _git_commit(), "host": platform.node(), "version.python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
-            found[f"version.{package}"] = metadata.version(package)
-    return found
+            facts[f"version.{package}"] = metadata.version(package)
+    return facts
 
 
 @cache
 def code_fingerprint() -> str:
-    """Equal on two machines that have the same treesweep, however each installed it."""
+    """Hash treesweep's sources. Two machines with the same version agree, however each installed it."""
     folders = [PROJECT_ROOT / package for package in ("data_pipelines", "models", "orchestrator")]
     sources = sorted(path for folder in folders for path in folder.rglob("[!.]*.py"))
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()

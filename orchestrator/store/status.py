@@ -28,29 +28,29 @@ class TrialStatus:
 class SweepStatus:
     name: str
     state: SweepState
-    """`stopped` was interrupted or met an error; `dead` was killed, or lost its machine."""
+    """The sweep's state. `stopped` was interrupted or met an error; `dead` was killed, or lost its machine."""
     process: str | None
     seconds_left: float | None
-    """At the pace of the running sweep."""
+    """The time left, at the pace of the running sweep."""
     training_seconds_left: float | None
-    """On one worker, at the pace of the stored epochs."""
+    """The training time left on one worker, at the pace of the stored epochs."""
     counts: dict[TrialState, int]
     trials: list[TrialStatus]
 
 
-def _of_trial(store: Store, entry: ListedTrial, training: set[str]) -> TrialStatus:
-    folder = store.trial(entry.trial)
-    finished, cause = min(folder.finished_epochs(), entry.epochs), None
+def _trial_status(store: Store, listed: ListedTrial, training: set[str]) -> TrialStatus:
+    folder = store.trial(listed.trial)
+    finished, cause = min(folder.finished_epochs(), listed.epochs), None
     state: TrialState = "done"
-    if entry.trial in training and finished < entry.epochs:
+    if listed.trial in training and finished < listed.epochs:
         state = "running"
-    elif finished < entry.epochs:
+    elif finished < listed.epochs:
         state = "waiting" if (cause := folder.failure()) is None else "failed"
-    return TrialStatus(entry.label, entry.trial, state, finished, entry.epochs, cause)
+    return TrialStatus(listed.label, listed.trial, state, finished, listed.epochs, cause)
 
 
 def _training_left(store: Store, trials: list[TrialStatus]) -> float | None:
-    """A configuration with no epoch yet is taken to be as quick as the others' mean."""
+    """Estimate the training seconds left. A configuration with no epoch yet gets the others' mean pace."""
 
     def group(trial: TrialStatus) -> str:
         return trial.label.rpartition(" seed ")[0]
@@ -59,26 +59,24 @@ def _training_left(store: Store, trials: list[TrialStatus]) -> float | None:
         return 0.0
     examples = {group(trial): trial for trial in trials if trial.finished_epochs}
     metrics = {name: store.trial(trial.trial).metrics(trial.finished_epochs) for name, trial in examples.items()}
-    if not (paces := {name: own["epoch_seconds"] for name, own in metrics.items() if "epoch_seconds" in own}):
+    if not (paces := {name: last["epoch_seconds"] for name, last in metrics.items() if "epoch_seconds" in last}):
         return None
     usual = statistics.fmean(paces.values())
     return sum((trial.epochs - trial.finished_epochs) * paces.get(group(trial), usual) for trial in unfinished)
 
 
-def _of_sweep(store: Store, name: str, roster: TrialList, notices: list[tuple[Heartbeat, bool]]) -> SweepStatus:
-    training = {trial for notice, alive in notices if alive for trial in notice.activity.training}
-    trials = [_of_trial(store, entry, training) for entry in roster.entries]
-    own = sorted((pair for pair in notices if pair[0].sweep == name), key=lambda pair: not pair[1])
-    notice, alive = own[0] if own else (None, False)
-    state: SweepState = (
-        "running" if alive else "finished" if roster.results_written else "dead" if notice else "stopped"
-    )
+def _sweep_status(store: Store, name: str, listing: TrialList, beats: list[tuple[Heartbeat, bool]]) -> SweepStatus:
+    training = {trial for beat, alive in beats if alive for trial in beat.activity.training}
+    trials = [_trial_status(store, listed, training) for listed in listing.entries]
+    of_sweep = sorted((pair for pair in beats if pair[0].sweep == name), key=lambda pair: not pair[1])
+    beat, alive = of_sweep[0] if of_sweep else (None, False)
+    state: SweepState = "running" if alive else "finished" if listing.results_written else "dead" if beat else "stopped"
     counts = Counter(trial.state for trial in trials)
     return SweepStatus(
         name,
         state,
-        f"process {notice.pid} on {notice.host}" if notice and state != "finished" else None,
-        notice.activity.seconds_left if notice and alive else None,
+        f"process {beat.pid} on {beat.host}" if beat and state != "finished" else None,
+        beat.activity.seconds_left if beat and alive else None,
         _training_left(store, trials),
         {kind: counts[kind] for kind in ("done", "running", "failed", "waiting")},
         trials,
@@ -86,6 +84,6 @@ def _of_sweep(store: Store, name: str, roster: TrialList, notices: list[tuple[He
 
 
 def sweep_statuses(store: Store, only: str | None = None) -> list[SweepStatus]:
-    rosters = read_trial_lists(store)
-    notices = [(notice, alive) for _, notice, alive in read_heartbeats(store)]
-    return [_of_sweep(store, name, rosters[name], notices) for name in choose_sweeps(list(rosters), only)]
+    listings = read_trial_lists(store)
+    beats = [(beat, alive) for _, beat, alive in read_heartbeats(store)]
+    return [_sweep_status(store, name, listings[name], beats) for name in choose_sweeps(list(listings), only)]

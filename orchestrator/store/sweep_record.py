@@ -36,17 +36,17 @@ class SweepRecord(BaseModel):
     gold: dict[str, str]
     notes: list[str]
     selected: dict[str, dict[int, Checkpoint]]
-    """By configuration, or by CONFIG/CATEGORY, then by seed."""
+    """The selected checkpoints: by configuration, or by CONFIG/CATEGORY, then by seed."""
     models: dict[str, dict[str, Any]] = {}
     """The settings of each configuration's model."""
     consensus: list[str] = []
     """The configurations that vote in the table's row named `consensus`, if it has one."""
     guests: dict[str, dict[str, float]] = {}
-    """The figures of that row, and of imported trees."""
+    """The figures of imported trees and of the consensus row, by the row's name."""
     failed_in_search: dict[str, str] = {}
-    """The ids of such trials, by their labels."""
+    """The ids of the trials that failed during a search, by their labels."""
     files: list[str] = []
-    """Those that it wrote, beyond the tables and the report."""
+    """The files that the sweep wrote, beyond the tables and the report."""
 
 
 def write_record(folder: Location, record: SweepRecord) -> None:

@@ -53,7 +53,7 @@ def read_tensors(path: Location, framework: str, prefix: str = "") -> tuple[dict
 
 
 def write_tensors(path: Location, tensors: Mapping[str, "Tensor"], metadata: dict[str, str] | None = None) -> None:
-    """Straight from their memory. The library's writer would copy them twice, and refuses tied weights."""
+    """Write tensors straight from their memory. The library's writer copies them twice, and refuses tied weights."""
     import torch
 
     header: dict[str, object] = {"__metadata__": metadata} if metadata else {}

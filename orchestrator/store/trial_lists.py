@@ -17,10 +17,10 @@ class ListedTrial(BaseModel):
     label: str
     epochs: int
     is_row: bool = True
-    """Otherwise it is only a stage."""
+    """Whether the trial belongs to a row of the table, and is not only a stage."""
     stages: list[tuple[str, int]] = []
     selected: int | None = None
-    """Its epoch, once all its configuration's seeds have finished."""
+    """The selected epoch, once all the configuration's seeds have finished."""
 
 
 class TrialList(BaseModel):
@@ -44,36 +44,36 @@ class TrialList(BaseModel):
         )
 
     def write(self, store: Store, name: str, selected: Mapping[str, int]) -> None:
-        """`selected` has epochs by the trial's label."""
-        for entry in self.entries:
-            entry.selected = selected.get(entry.label) if entry.is_row else None
+        """Write the list as sweep `name`'s. `selected` has the selected epochs, by the trial's label."""
+        for listed in self.entries:
+            listed.selected = selected.get(listed.label) if listed.is_row else None
         write_atomically(store.rosters / f"{name}.json", self.model_dump_json(exclude_defaults=True))
 
 
 def _from_results(store: Store, name: str) -> TrialList:
-    """For a sweep that was renamed, or made by a release that wrote no roster."""
+    """Rebuild the trial list of a sweep that was renamed, or made by a release that wrote none."""
     entries = [
         ListedTrial(
-            trial=own.trial,
+            trial=checkpoint.trial,
             label=f"{group} seed {seed}",
-            epochs=max(own.epoch, store.trial(own.trial).finished_epochs()),
-            selected=own.epoch,
+            epochs=max(checkpoint.epoch, store.trial(checkpoint.trial).finished_epochs()),
+            selected=checkpoint.epoch,
         )
         for group, seeds in read_record(store.sweep(name)).selected.items()
-        for seed, own in seeds.items()
+        for seed, checkpoint in seeds.items()
     ]
     return TrialList(entries=entries, results_written=True)
 
 
 def read_trial_lists(store: Store) -> dict[str, TrialList]:
-    """Of every sweep in the store, by name. One whose results were deleted is gone."""
-    with_results, rosters = sweeps_with_results(store), {}
+    """Read every sweep's trial list, by name. A sweep whose results were deleted is left out."""
+    with_results, lists = sweeps_with_results(store), {}
     for file in (file for file in names_in(store.rosters) if file.endswith(".json") and not file.startswith(".")):
         try:
-            roster = TrialList.model_validate(read_json(store.rosters / file))
+            trial_list = TrialList.model_validate(read_json(store.rosters / file))
         except ValidationError:
             raise InputError(f"{store.rosters / file}: damaged. Run the sweep's command again to rewrite it") from None
-        if (name := file.removesuffix(".json")) in with_results or not roster.results_written:
-            rosters[name] = roster
-    rosters |= {name: _from_results(store, name) for name in with_results if name not in rosters}
-    return dict(sorted(rosters.items()))
+        if (name := file.removesuffix(".json")) in with_results or not trial_list.results_written:
+            lists[name] = trial_list
+    lists |= {name: _from_results(store, name) for name in with_results if name not in lists}
+    return dict(sorted(lists.items()))

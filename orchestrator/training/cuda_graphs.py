@@ -12,9 +12,9 @@ _STEPS_BEFORE_CAPTURE = 3
 
 def eager(step: Step, device: torch.device) -> Step:
     if device.type != "cuda":
-        return lambda inputs: step([own.to(device) for own in inputs])
+        return lambda inputs: step([tensor.to(device) for tensor in inputs])
     # A copy from memory that is not pinned may wait for the device.
-    return lambda inputs: step([own.pin_memory().to(device, non_blocking=True) for own in inputs])
+    return lambda inputs: step([tensor.pin_memory().to(device, non_blocking=True) for tensor in inputs])
 
 
 @dataclass
@@ -38,12 +38,12 @@ class Graphed:
         self._buckets: dict[tuple[torch.Size, ...], _Bucket] = {}
 
     def __call__(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
-        shapes = tuple(own.shape for own in inputs)
+        shapes = tuple(tensor.shape for tensor in inputs)
         if shapes not in self._buckets:
-            self._buckets[shapes] = _Bucket([torch.empty_like(own, device=self._device) for own in inputs])
+            self._buckets[shapes] = _Bucket([torch.empty_like(tensor, device=self._device) for tensor in inputs])
         bucket = self._buckets[shapes]
-        for fixed, own in zip(bucket.inputs, inputs, strict=True):
-            fixed.copy_(own.pin_memory(), non_blocking=True)
+        for fixed, tensor in zip(bucket.inputs, inputs, strict=True):
+            fixed.copy_(tensor.pin_memory(), non_blocking=True)
         if bucket.steps == _STEPS_BEFORE_CAPTURE:
             self._capture(bucket)
         if bucket.graph is None:
@@ -54,7 +54,7 @@ class Graphed:
         return {name: value.clone() for name, value in bucket.outputs.items()}
 
     def _warm_up(self, bucket: _Bucket) -> None:
-        """A real step, in which the libraries set themselves up on the stream that will capture."""
+        """Run a real step, in which the libraries set themselves up on the stream that will capture."""
         current = torch.cuda.current_stream(self._device)
         self._stream.wait_stream(current)
         with torch.cuda.stream(self._stream):
@@ -62,7 +62,7 @@ class Graphed:
         current.wait_stream(self._stream)
 
     def _capture(self, bucket: _Bucket) -> None:
-        """It records the step, and does not run it."""
+        """Record the step as a CUDA graph, without running it."""
         bucket.graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(bucket.graph, pool=self._pool, stream=self._stream):
             bucket.outputs = self._step(bucket.inputs)

@@ -13,7 +13,7 @@ _EPSILON = 1e-8
 
 
 class LazyAdam:
-    """A row without a gradient still moves with its momentum. Those steps are replayed when the row is next read."""
+    """Adam for one table. A row with no gradient still moves by momentum; those steps are replayed when it is read."""
 
     def __init__(self, embedding: LazyEmbedding, beta1: float, beta2: float) -> None:
         self._weight, self._betas = embedding.weight, (beta1, beta2)
@@ -23,12 +23,12 @@ class LazyAdam:
         self._history = np.empty((64, 2))
         self._recorded = 0
         self._applied = np.zeros(len(self._weight), np.int64)
-        """How many of those steps each row has had."""
+        """How many of the recorded steps each row has had."""
         embedding.catch_up()
         embedding.replay = self._catch_up
 
     def step(self, rows: Tensor, gradient: Tensor, rate: float) -> None:
-        """`rows` are distinct."""
+        """Take an Adam step on `rows`, which must be distinct."""
         self._catch_up(rows)
         self._steps += 1
         beta1, beta2 = self._betas
@@ -40,7 +40,7 @@ class LazyAdam:
         self._applied[rows.numpy()] = self._recorded
 
     def state(self) -> dict[str, Tensor]:
-        """As `torch.optim.Adam` has it."""
+        """Return the state in the format of `torch.optim.Adam`."""
         self._catch_up()
         step = torch.tensor(self._steps, dtype=torch.float32)
         return {"step": step, "exp_avg": self._mean, "exp_avg_sq": self._square} if self._steps else {}

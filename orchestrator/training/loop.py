@@ -44,7 +44,7 @@ def _train_epoch(
         optimiser.step(losses["loss"])
         for name, value in losses.items():
             history[name].append(value.detach())
-        # Not at every step, since a GPU would have to be waited for.
+        # Check only now and then, since it makes the host wait for a GPU.
         if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite():
             break
     return {name: torch.stack(values).mean().item() for name, values in history.items()}
@@ -76,7 +76,7 @@ def _stage_weights(trial: Trial, folder: TrialFolder) -> dict[str, Tensor]:
 
 
 class Learner:
-    """A trial's model and optimiser, taken up where its folder left them, and stored there after each epoch."""
+    """A trial's model and optimiser, resumed from its folder, and stored there after each epoch."""
 
     def __init__(self, trial: Trial, data: TrainingData, folder: TrialFolder, device: torch.device) -> None:
         self.trial, self._folder, self._settings = trial, folder, trial.configuration.train
@@ -111,7 +111,7 @@ class Learner:
         if self.optimiser:
             weights, moments = self.model.state_dict(), self.optimiser.state()
             self._folder.write_state(epoch, model=weights, optimiser=moments, metrics=metrics)
-            # Not in the state, which has the same bytes on every run.
+            # The time stays out of the state file, which has the same bytes on every run.
             metrics["epoch_seconds"] = seconds
         self._mark(epoch, metrics)
         self.finished = epoch
@@ -126,11 +126,11 @@ class Learner:
     @torch.no_grad()
     def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
         model = self.model.eval()
-        found = {split: model.predict(self.splits[split]) for split in HELD_OUT}
-        for split, prediction in found.items():
+        outputs = {split: model.predict(self.splits[split]) for split in HELD_OUT}
+        for split, prediction in outputs.items():
             check_prediction(self.trial.configuration.model, prediction, self.splits[split])
-        trees = {trees_key(split, name): own for split in found for name, own in found[split].trees.items()}
-        arrays = {array_key(split, name): own for split in found for name, own in found[split].arrays.items()}
+        trees = {trees_key(split, name): parse for split in outputs for name, parse in outputs[split].trees.items()}
+        arrays = {array_key(split, name): array for split in outputs for name, array in outputs[split].arrays.items()}
         dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
         if epoch and (likelihood := model.log_likelihood(dev)) is not None:
             metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}

@@ -33,7 +33,7 @@ def _lazy_rules(model: nn.Module, settings: TrainSettings) -> dict[Tensor, "Lazy
 
 
 class Optimiser:
-    """Dense, as in the papers: a row that a batch does not touch still moves with its momentum.
+    """An optimiser with dense updates, as in the papers: a row that a batch does not touch still moves by momentum.
 
     A sparse gradient is clipped while it is small, then written into a dense buffer that is kept. With Numba,
     on the CPU, a `LazyEmbedding` needs no such buffer: its other rows move when they are next read.
@@ -61,7 +61,7 @@ class Optimiser:
             for parameter in self._parameters
             if (gradient := parameter.grad) is not None
         }
-        sparse: dict[Tensor, Tensor] = {own: gradient for own, gradient in gradients.items() if gradient.is_sparse}
+        sparse: dict[Tensor, Tensor] = {param: gradient for param, gradient in gradients.items() if gradient.is_sparse}
         if self._settings.clip_norm is not None:
             values = [gradient.values() if gradient.is_sparse else gradient for gradient in gradients.values()]
             scale = (self._settings.clip_norm / (nn.utils.get_total_norm(values) + 1e-6)).clamp_max(1)
@@ -82,7 +82,7 @@ class Optimiser:
 
     def state(self) -> dict[str, Tensor]:
         moments = self._rule.state_dict()["state"]
-        moments |= {index: self._lazy[own].state() for index, own in enumerate(self._parameters) if own in self._lazy}
+        moments |= {i: self._lazy[param].state() for i, param in enumerate(self._parameters) if param in self._lazy}
         return {f"{index}.{name}": value for index, entry in moments.items() for name, value in entry.items()}
 
     def load(self, state: Mapping[str, Tensor]) -> None:

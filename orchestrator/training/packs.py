@@ -80,22 +80,22 @@ def train_together(
             learners.append(Learner(trial, data, folder, device))
         except Exception as error:
             yield trial, 0, error
-    if not (learners := [own for own in learners if own.finished < own.trial.epochs]):
+    if not (learners := [learner for learner in learners if learner.finished < learner.trial.epochs]):
         return
 
     model, settings, split = learners[0].model, trials[0].configuration.train, learners[0].splits["train"]
     assert settings and isinstance(model, Packable)
     pack, stacked_for = model.pack(split, settings.batch_size), None
     while learners:
-        began, epoch = time.perf_counter(), min(own.finished for own in learners) + 1
-        members, rate = [own for own in learners if own.finished < epoch], settings.rate_in(epoch)
-        optimisers = [own.optimiser for own in members if own.optimiser]
+        began, epoch = time.perf_counter(), min(learner.finished for learner in learners) + 1
+        members, rate = [learner for learner in learners if learner.finished < epoch], settings.rate_in(epoch)
+        optimisers = [learner.optimiser for learner in members if learner.optimiser]
         # A graph fixes the rate, as well as the members.
         if stacked_for != (members, rate):
             stacked_for = (members, rate)
-            stack = Stack([own.model for own in members], [own.state() for own in optimisers], settings, rate)
+            stack = Stack([learner.model for learner in members], [opt.state() for opt in optimisers], settings, rate)
             launch = (Graphed if graphs else eager)(partial(packed_step, pack, stack), device)
-        seeds = [seed_of(own.trial, epoch) for own in members]
+        seeds = [seed_of(learner.trial, epoch) for learner in members]
         losses = _train_epoch(pack, launch, split, settings.in_epoch(epoch), seeds)
         seconds = (time.perf_counter() - began) / len(members)
         for member, (learner, optimiser) in enumerate(zip(members, optimisers, strict=True)):

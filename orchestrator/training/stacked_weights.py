@@ -13,15 +13,15 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class Stack:
-    """It steps as an `Optimiser` for each model would. The models must all have taken as many steps."""
+    """Stacked models, stepped as if each had its own `Optimiser`. All must have taken the same number of steps."""
 
     def __init__(
         self, models: Sequence[nn.Module], states: Sequence[Mapping[str, Tensor]], settings: TrainSettings, rate: float
     ) -> None:
-        """The states are those of `Optimiser.state`."""
+        """`states` has each model's `Optimiser.state`."""
         self._settings, self._rate = settings, rate
-        each = [model.state_dict() for model in models]
-        self.weights = {name: torch.stack([own[name] for own in each]) for name in each[0]}
+        state_dicts = [model.state_dict() for model in models]
+        self.weights = {name: torch.stack([weights[name] for weights in state_dicts]) for name in state_dicts[0]}
         trained = [name for name, parameter in models[0].named_parameters() if parameter.requires_grad]
         self._parameters = [self.weights[name].requires_grad_() for name in trained]
         # Made now, since a CUDA graph would make them anew at each replay.
@@ -38,7 +38,7 @@ class Stack:
         return {name: value.detach()[member] for name, value in self.weights.items()}
 
     def state_of(self, member: int) -> dict[str, Tensor]:
-        """Views, named as in `Optimiser.state`."""
+        """Return views of one model's optimiser state, named as in `Optimiser.state`."""
         return {
             f"{index}.{name}": value[member] if name in _MOMENTS else value
             for name, values in self._state.items()
@@ -51,10 +51,10 @@ class Stack:
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(losses.sum(), self._parameters)]
         if settings.clip_norm is not None:
             rows = [gradient.view(len(losses), -1) for gradient in gradients]
-            norms = torch.stack([own.norm(dim=1, keepdim=True) for own in rows]).norm(dim=0)
+            norms = torch.stack([matrix.norm(dim=1, keepdim=True) for matrix in rows]).norm(dim=0)
             scales = (settings.clip_norm / (norms + 1e-6)).clamp_max(1)
-            for own in rows:
-                own.mul_(scales)
+            for matrix in rows:
+                matrix.mul_(scales)
         with torch.no_grad():
             adam(
                 self._parameters,

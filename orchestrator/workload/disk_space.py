@@ -38,7 +38,7 @@ def bytes_needed(workload: Workload) -> int:
         total += (trial.epochs - finished) * (parser + trees) + (0 if finished else state + trees)
     if workload.spec.settings.tracking_uri is None:  # the store's own MLflow keeps a copy of each row's parser
         ids = {trial.id for trial in pending}
-        rows = {trial.group: trial for own in workload.plan.values() for trial in own if trial.id in ids}
+        rows = {trial.group: trial for row in workload.plan.values() for trial in row if trial.id in ids}
         for trial in (trial for trial in rows.values() if "language" in trial.configuration.model.abilities):
             total += sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)[0]
     if not workload.store.data(corpus.fingerprint).exists():

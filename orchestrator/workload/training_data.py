@@ -15,11 +15,11 @@ class TrainingData:
     splits: Mapping[str, Split]
     inputs: Inputs
     pixels: Mapping[int, Pixels] = field(default_factory=dict)
-    """By the side of the images."""
+    """The decoded part images, by the length of their side."""
 
     def split_for(self, trial: Trial, name: str) -> Split:
-        own = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
+        split = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
         side = trial.configuration.model.part_side
-        own = replace(own, pixels=self.pixels[side]) if side and own.objects else own
+        split = replace(split, pixels=self.pixels[side]) if side and split.objects else split
         settings = trial.configuration.train
-        return with_images(own, settings.images, seed_of(trial, "images")) if settings and name == "train" else own
+        return with_images(split, settings.images, seed_of(trial, "images")) if settings and name == "train" else split

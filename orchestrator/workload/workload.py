@@ -19,16 +19,16 @@ from orchestrator.store.layout import Store
 
 
 def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
-    """How many of its training items are over its limits in that epoch, and of how many."""
+    """Return how many of a trial's training items are over its limits in that epoch, and how many it has."""
     assert trial.configuration.train
     settings = trial.configuration.train.in_epoch(epoch)
     fits = train.within(max_length=settings.max_length, max_parts=settings.max_parts)
-    own = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
-    return int((~own).sum()), len(own)
+    usable = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
+    return int((~usable).sum()), len(usable)
 
 
 def to_run(progress: Mapping[Trial, int]) -> dict[Trial, int]:
-    """Two names may share a trial, and the one with more epochs stands for both."""
+    """Return the unfinished trials, stages first. Of two names that share a trial, the one with more epochs stays."""
     longest = {trial.id: trial for trial in sorted(progress, key=lambda trial: trial.epochs)}
     ordered = sorted(longest.values(), key=lambda trial: trial.depth)
     return {trial: progress[trial] for trial in ordered if progress[trial] < trial.epochs}
@@ -52,7 +52,7 @@ class Workload:
     inputs: Inputs
     plan: Plan
     texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
-    """By split, if a model uses a text encoder's features."""
+    """A text encoder's features, by split, if a model uses them."""
 
     @property
     def corpus(self) -> Corpus:
@@ -75,7 +75,7 @@ class Workload:
         return shards
 
     def part_sides(self, trials: Iterable[Trial] | None = None) -> list[int]:
-        """The sizes at which they read the part images. By default, the trials to run."""
+        """Return the sizes at which `trials` read the part images; by default, those of the pending trials."""
         if not self.corpus.objects:
             return []
         sides = {trial.configuration.model.part_side for trial in (self.pending() if trials is None else trials)}
@@ -88,14 +88,14 @@ class Workload:
         return self.finished_epochs(trial) == trial.epochs
 
     def progress(self) -> dict[Trial, int]:
-        """The epochs that `trials` have. The store is asked once for each, since a bucket is slow to answer."""
+        """Return each trial's finished epochs. The store is asked once for each, since a bucket is slow to answer."""
         finished = cache(self.finished_epochs)
         rows = [trial for trials in self.plan.values() for trial in trials]
         stages = with_stages(trial for trial in rows if finished(trial) < trial.epochs)
         return {trial: finished(trial) for trial in [*rows, *stages]}
 
     def trials(self) -> list[Trial]:
-        """Those of the table, and the earlier stages of those that are not done."""
+        """Return the table's trials, and the earlier stages of those that are not done."""
         return list(self.progress())
 
     def pending(self) -> dict[Trial, int]:

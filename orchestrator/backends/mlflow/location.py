@@ -11,5 +11,5 @@ def database_uri(store: Store) -> str:
 
 
 def redacted(text: str) -> str:
-    """Without the user name and password of any URI in it."""
+    """Remove the user name and password from every URI in the text."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -18,7 +18,7 @@ _METRICS_IN_A_BATCH = 800
 @dataclass(frozen=True)
 class RunContent:
     key: str
-    """A hash of what makes it the same run."""
+    """A hash that identifies the run across writes."""
     name: str
     parameters: Mapping[str, Any]
     tags: Mapping[str, str]
@@ -45,10 +45,10 @@ def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Met
 
 
 def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
-    """Returns the run's id."""
-    found = client.search_runs([experiment_id], f"tags.`{KEY_TAG}` = '{content.key}'", ViewType.ALL, max_results=1)
+    """Create or update a run, and return its id."""
+    matches = client.search_runs([experiment_id], f"tags.`{KEY_TAG}` = '{content.key}'", ViewType.ALL, max_results=1)
     tags = {KEY_TAG: content.key, **content.tags}
-    run = found[0] if found else client.create_run(experiment_id, tags=tags, run_name=content.name)
+    run = matches[0] if matches else client.create_run(experiment_id, tags=tags, run_name=content.name)
     run_id = str(run.info.run_id)
     if run.info.lifecycle_stage == "deleted":
         client.restore_run(run_id)

@@ -76,7 +76,7 @@ def serve(store: Store, port: int | None) -> Iterator[Server]:
 
 
 def links(store: Store, url: str) -> Iterator[tuple[str, str]]:
-    """The views of each sweep, the newest first."""
+    """Yield the title and link of each sweep's views, the newest sweep first."""
     for experiment in MlflowClient(database_uri(store)).search_experiments(order_by=["creation_time DESC"]):
         if experiment.experiment_id != "0":  # MLflow's own, empty one
             for view in VIEWS:

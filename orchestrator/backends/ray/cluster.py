@@ -26,7 +26,7 @@ def address_of(settings: SweepSettings) -> str:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try a wrong address for many minutes."""
+    """Refuse a wrong address at once, since Ray would retry it for many minutes."""
     if "://" in address:
         raise InputError(f"address={address}: run the command on a node of the cluster, with address=auto or HOST:PORT")
     try:
@@ -39,7 +39,7 @@ def _check_reachable(address: str) -> None:
 
 
 def _shut_down() -> None:
-    """If another thread collected one of Ray's references while it is half shut down, Ray would end the process."""
+    """Shut Ray down with the garbage collector off: a reference freed meanwhile makes Ray end the process."""
     import ray
 
     was_collecting = gc.isenabled()
@@ -53,7 +53,7 @@ def _shut_down() -> None:
 
 @contextmanager
 def connect(settings: SweepSettings) -> Iterator[Path]:
-    """Yields a scratch folder. Ray must not have been imported before."""
+    """Start or join Ray, and yield a scratch folder. Ray must not have been imported before."""
     address = address_of(settings)
     if address == "local":
         confine_ray_to_loopback()

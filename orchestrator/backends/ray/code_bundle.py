@@ -38,13 +38,13 @@ class _Finder(MetaPathFinder):
         if not (module := self._modules.get(name)) or not module.is_python:
             return None
         # Where the node has the package too, its data files and compiled modules are found there.
-        own = PathFinder.find_spec(name, path)
-        own = own if own and own.has_location else None
-        file = module.file and ((own and own.origin) or module.file)
+        local = PathFinder.find_spec(name, path)
+        local = local if local and local.has_location else None
+        file = module.file and ((local and local.origin) or module.file)
         spec = ModuleSpec(name, _Loader(file, module.content) if file else None, origin=file)
         spec.has_location = file is not None
         if module.folders is not None:
-            spec.submodule_search_locations = list((own and own.submodule_search_locations) or module.folders)
+            spec.submodule_search_locations = list((local and local.submodule_search_locations) or module.folders)
         return spec
 
 
@@ -53,11 +53,11 @@ class CodeBundle:
         by_id = {trial.id: trial for trial in trials}
         families = {trial.configuration.family for trial in with_stages(by_id.values())}
         self._code = {family: code_of(family) for family in sorted(families) if is_outside(family)}
-        # They can be unpickled only once their classes can be imported.
+        # Pickled, since a worker can load the trials only once their model classes are importable.
         self._trials = pickle.dumps(by_id)
 
     def why_unusable(self) -> str | None:
-        """Run on a node. It makes the models importable there."""
+        """Make the models importable on the calling node, and return the reason if that fails."""
         modules = {name: module for code in self._code.values() for name, module in code.modules.items()}
         if modules:
             sys.meta_path.insert(0, _Finder(modules))
@@ -71,6 +71,6 @@ class CodeBundle:
         return None
 
     def trials(self) -> dict[str, Trial]:
-        """By id, once `why_unusable` has found no fault."""
-        found: dict[str, Trial] = pickle.loads(self._trials)
-        return found
+        """Return the trials by id. Call it only after `why_unusable` has found no fault."""
+        by_id: dict[str, Trial] = pickle.loads(self._trials)
+        return by_id

@@ -41,8 +41,8 @@ def _read_shards(numbers: pa.Table, files: Sequence[Location], work: _Work) -> I
         yield pa.table({"fault": [str(error)], "of_storage": [isinstance(error, StorageError)]})
 
 
-def _mapped(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
-    """`work` on each shard, in any order.
+def _map_shards(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
+    """Apply `work` to each shard, and yield the results in any order.
 
     The tasks run beside the driver, where their blocks are bound, and ask for no CPU: a head may offer none, and
     another sweep's trials may hold them all. Ray's own Parquet reader would wait for one for ever.
@@ -76,8 +76,8 @@ def _without_text(table: pa.Table) -> Iterator[pa.Table]:
 
 
 def read_splits(shards: Shards) -> dict[str, Split]:
-    captions = list(_mapped(shards.files("captions"), _without_text))
-    splits = shards.assemble(captions, _mapped(shards.files("images"), _without_text))
+    captions = list(_map_shards(shards.files("captions"), _without_text))
+    splits = shards.assemble(captions, _map_shards(shards.files("images"), _without_text))
     pa.default_memory_pool().release_unused()
     return splits
 
@@ -95,7 +95,7 @@ def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:
 
 def stream_pixels(shards: Shards, pixels: Pixels) -> None:
     """Decode the part images in parallel, and write them as they come. Only a few blocks are ever in memory."""
-    decoded = _mapped(shards.files("parts"), partial(_decode, side=pixels.side))
+    decoded = _map_shards(shards.files("parts"), partial(_decode, side=pixels.side))
     pixels.write(
         (row.as_py(), content.as_py())
         for block in decoded
@@ -104,7 +104,7 @@ def stream_pixels(shards: Shards, pixels: Pixels) -> None:
 
 
 def dismiss_helpers() -> None:
-    """On a Ray of our own. Ray Data's two actors would idle on, at 240 MB and 2% of a core. It remakes them at need."""
+    """Kill Ray Data's two actors on our local Ray. They idle at 240 MB and 2% of a core, and restart on demand."""
     for actor in ray.util.list_named_actors(all_namespaces=True):
         with suppress(ValueError):  # it has just ended
             ray.kill(ray.get_actor(actor["name"], actor["namespace"]))

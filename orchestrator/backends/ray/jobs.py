@@ -33,7 +33,7 @@ class _Pooled:
 
 
 def run_jobs(worker: Worker, jobs: dict[str, str]) -> Iterator[tuple[str, bytes]]:
-    """In the order in which they finish."""
+    """Yield each job's key and result, in the order in which the jobs finish."""
     quieten()
     resources = ray.cluster_resources()
     if not resources.get("CPU"):

@@ -16,16 +16,16 @@ class NodeWait:
 
     def __init__(self, wanted: Resources, minutes: float) -> None:
         self._wanted, self._minutes = wanted, minutes
-        self._next_look = self._next_reminder = 0.0
+        self._next_poll = self._next_reminder = 0.0
         self._last_fitted = time.monotonic()
 
     def __call__(self, idle_seconds: float) -> None:
         now = time.monotonic()
         if idle_seconds < 1:
             self._last_fitted, self._next_reminder = now, 0.0
-        if idle_seconds < 1 or now < self._next_look:
+        if idle_seconds < 1 or now < self._next_poll:
             return
-        self._next_look = now + 1
+        self._next_poll = now + 1
         if fits := any(places_on(node, self._wanted) for node in live_resources()):
             self._last_fitted = now
         if min(idle_seconds, now - self._last_fitted) > 60 * self._minutes:
@@ -40,7 +40,7 @@ class NodeWait:
 
 
 def await_first_worker(settings: SweepSettings, growth: Growth) -> None:
-    """Until a worker shows whether this cluster has GPUs, there is no default for `gpus_per_trial`."""
+    """Wait until a worker shows whether the cluster has GPUs, which decides the default `gpus_per_trial`."""
     if settings.gpus_per_trial is None and growth.unknown and not growth.kinds:
         if growth.rented and not any(node.get("CPU") for node in live_resources()):
             raise InputError("this cluster has no worker yet, and may have GPUs or not: set gpus_per_trial, or 0")

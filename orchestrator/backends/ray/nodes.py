@@ -17,7 +17,7 @@ from orchestrator.spec.plan import Trial
 from orchestrator.store.provenance import code_fingerprint
 
 _SECONDS_FOR_A_CHECK = 120
-_OWN_DISKS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "overlay", "tmpfs")
+_LOCAL_DISKS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "overlay", "tmpfs")
 _SHARE_OUT = "Put out= in a bucket (out=s3://BUCKET/runs), or on a disk that every node mounts at the same path"
 
 
@@ -38,7 +38,7 @@ def expected_growth() -> Growth:
 
 
 def why_unseen(probe_file: Location) -> str | None:
-    """Run on a node. `probe_file` is a file that only this sweep's store has."""
+    """Return why the calling node cannot see the store, or None. Only this sweep's store has `probe_file`."""
     store = probe_file.parent.parent
     remedy = _SHARE_OUT if isinstance(store, Path) else "Give every node the bucket's address and credentials"
     try:
@@ -48,7 +48,7 @@ def why_unseen(probe_file: Location) -> str | None:
 
 
 def why_unfit(probe_file: Location, bundle: CodeBundle) -> str | None:
-    """Run on a node, before it takes a trial."""
+    """Return why the calling node cannot take a trial, or None if it can."""
     return why_unseen(probe_file) or bundle.why_unusable()
 
 
@@ -58,9 +58,9 @@ def _inspect(probe_file: Location, code: str, bundle: CodeBundle) -> str | None:
     return why_unfit(probe_file, bundle)
 
 
-def _on_own_disk(path: Path) -> bool:
+def _on_local_disk(path: Path) -> bool:
     mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
-    return bool(mounts) and max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype in _OWN_DISKS
+    return bool(mounts) and max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype in _LOCAL_DISKS
 
 
 def check_nodes(probe_file: Location, growth: Growth, trials: Iterable[Trial] = ()) -> None:
@@ -69,15 +69,15 @@ def check_nodes(probe_file: Location, growth: Growth, trials: Iterable[Trial] = 
     from ray.exceptions import RayError, RayTaskError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    if growth.rented and isinstance(store := probe_file.parent.parent, Path) and _on_own_disk(store):
+    if growth.rented and isinstance(store := probe_file.parent.parent, Path) and _on_local_disk(store):
         raise InputError(f"out={store} is on this machine's own disk, which the workers will not have. {_SHARE_OUT}")
     here, inspect = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0, max_retries=0)(_inspect)
     questions = (probe_file, code_fingerprint(), CodeBundle(trials))
     answers = [
-        (node["NodeManagerAddress"], inspect.options(scheduling_strategy=there).remote(*questions))
+        (node["NodeManagerAddress"], inspect.options(scheduling_strategy=affinity).remote(*questions))
         for node in live_nodes()
         if node["NodeID"] != here and node["Resources"].get("CPU")
-        for there in [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)]
+        for affinity in [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)]
     ]
     for address, answer in answers:
         try:

@@ -1,4 +1,4 @@
-"""A sweep's time on Ray, which is started or joined only if there is something to train."""
+"""A sweep's Ray session. Ray is started or joined only if there is something to train."""
 
 import sys
 from collections.abc import Collection, Mapping
@@ -45,10 +45,10 @@ class Session(ExitStack):
         workload, parts = self._workload, self._workload.corpus.count_parts()
         shards = workload.shards()
         pixels = {side: shards.pixels(side) for side in sides}
-        for own in pixels.values():
-            if not own.is_whole(parts):
-                say(f"Decoding {parts:,} part images at {own.side} x {own.side}, once...")
-                stream_pixels(shards, own)
+        for decoded in pixels.values():
+            if not decoded.is_whole(parts):
+                say(f"Decoding {parts:,} part images at {decoded.side} x {decoded.side}, once...")
+                stream_pixels(shards, decoded)
         # The trials get their copy from Ray, and the driver's own is not needed until the report.
         for images in workload.corpus.images.values():
             let_go(images.features)

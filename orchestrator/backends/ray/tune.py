@@ -28,16 +28,16 @@ from orchestrator.workload.training_data import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
 _NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempt", re.IGNORECASE)
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 
 
 class _Relay(tune.Callback):
-    """Between Tune and the schedule. Tune's own retries are off: they count deaths however far a trial has come."""
+    """Relay events between Tune and the schedule. Tune's retries are off: they count deaths despite progress."""
 
     def __init__(self, schedule: Schedule, trials: Mapping[str, Trial], on_idle: Callable[[float], None]) -> None:
         self._schedule, self._trials, self._on_idle = schedule, trials, on_idle
         self.jobs: dict[str, Job] = {}
-        """Those that Tune has, by its own id."""
+        """The jobs handed to Tune, by Tune's trial id."""
         self._started: set[str] = set()
         self._last_busy = time.monotonic()
         self.halt: Exception | None = None
@@ -48,14 +48,14 @@ class _Relay(tune.Callback):
 
     @contextmanager
     def _halting(self) -> Iterator[None]:
-        """Tune would take our error for a trial's, or bury it in one of its own."""
+        """Keep an error in `halt`, since Tune would take it for a trial's, or bury it in one of its own."""
         try:
             yield
         except Exception as error:
             self.halt = self.halt or error
 
     def suggest(self, trial_id: str) -> dict[str, str] | str | None:
-        """With no job in hand Tune must end, or its idle actor would hold what another sweep is waiting for."""
+        """Give Tune the next job. With none running it must end, or its idle actor would block another sweep."""
         with self._halting():
             if not self.halt and (job := self._schedule.next_job()):
                 self.jobs[trial_id] = job
@@ -63,7 +63,7 @@ class _Relay(tune.Callback):
         return None if self.jobs and not self.halt else str(Searcher.FINISHED)
 
     def recover(self, error: BaseException) -> None:
-        """Tune ends at a death of a kind that it does not know, such as by Ray's memory monitor. Whose is not told."""
+        """Requeue the jobs after a death that ends Tune and names no trial, such as by Ray's memory monitor."""
         cause: BaseException | None = error
         while cause and not isinstance(cause, RayError):
             cause = cause.__cause__ or cause.__context__
@@ -117,7 +117,7 @@ class _Source(Searcher):
         return self._relay.suggest(trial_id)
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """The relay hears of it, with the cause."""
+        """Do nothing: the relay gets this event too, with the cause."""
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).touch()
@@ -151,7 +151,7 @@ def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
 
 
 def share(data: TrainingData) -> "ray.ObjectRef[TrainingData]":
-    """Into Ray's object store, so that the caller can drop its own copy."""
+    """Put the data in Ray's object store, so that the caller can drop its copy."""
     return ray.put(data)
 
 
@@ -169,19 +169,19 @@ def run_trials(
     places: int = 0,
     on_idle: Callable[[float], None] = lambda seconds: None,
 ) -> None:
-    """`places` is how many jobs the cluster can grow to. `on_idle` is told for how long none has found a worker."""
+    """`places` is how many jobs the cluster can grow to. `on_idle` gets the seconds that no job has had a worker."""
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
-    with nullcontext(claims) if claims else Claims(store) as own:
+    with nullcontext(claims) if claims else Claims(store) as held_claims:
         stored = share(data) if isinstance(data, TrainingData) else data
-        shared = Shared(store, CodeBundle(trials), stored, resources, own.file, together)
-        schedule = Schedule(trials, store, own, listener, afresh=afresh, packable=shared.packs)
+        shared = Shared(store, CodeBundle(trials), stored, resources, held_claims.file, together)
+        schedule = Schedule(trials, store, held_claims, listener, afresh=afresh, packable=shared.packs)
         worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
         while not schedule.is_over:
             if not (job := schedule.next_job()):  # another sweep has all that is left
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                time.sleep(_POLL_SECONDS)
                 continue
             schedule.put_back(job)
             relay = _Relay(schedule, by_id, on_idle)

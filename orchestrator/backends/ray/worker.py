@@ -66,25 +66,25 @@ class Worker(tune.Trainable):
         shared, folders = self._shared, [self._shared.store.trial(trial.id) for trial in job]
         if shared.packs(job[0]):
             return train_together(job, self._data, folders, device=self._device, graphs=shared.together == "graphs")
-        return ((job[0], *own) for own in train(job[0], self._data, folders[0], device=self._device))
+        return ((job[0], *report) for report in train(job[0], self._data, folders[0], device=self._device))
 
     def _run(self, ids: list[str]) -> Iterator[dict[str, Any]]:
-        """An error is a result, not an exception, which would cost the actor and be tried again."""
-        job = tuple(self._trials[own] for own in ids)
+        """Yield a result for each epoch. An error is a result too: raising would cost the actor and cause a retry."""
+        job = tuple(self._trials[trial_id] for trial_id in ids)
         unfinished = dict.fromkeys(job)
 
-        def result(trial: Trial, epoch: int, found: dict[str, float] | Exception) -> dict[str, Any]:
-            if isinstance(found, Exception) or epoch == trial.epochs:
+        def result(trial: Trial, epoch: int, output: dict[str, float] | Exception) -> dict[str, Any]:
+            if isinstance(output, Exception) or epoch == trial.epochs:
                 del unfinished[trial]
-            news = {"failure": self._record(trial, found)} if isinstance(found, Exception) else {"metrics": found}
-            return {"done": not unfinished, "trial": trial.id, "epoch": epoch, **news}
+            fields = {"failure": self._record(trial, output)} if isinstance(output, Exception) else {"metrics": output}
+            return {"done": not unfinished, "trial": trial.id, "epoch": epoch, **fields}
 
         try:
             for trial in job:
                 self._shared.store.trial(trial.id).failure_file.unlink(missing_ok=True)
-            for trial, epoch, found in self._train(job):
-                yield result(trial, epoch, found)
-            # What is left was found finished, as when its worker died after the last write.
+            for trial, epoch, output in self._train(job):
+                yield result(trial, epoch, output)
+            # The remaining trials were already finished, as when a worker died after its last write.
             for trial in list(unfinished):
                 yield result(trial, trial.epochs, {})
         except StorageError:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 class Row(NamedTuple):
     work: str
     target: float
-    """In U."""
+    """The target time of a step, in U: the time of one 2,048 x 2,048 matrix product."""
     steps: int
-    """In each turn, and in the warm-up."""
+    """The number of steps in each turn, and in the warm-up."""
 
 
 ROWS = {

@@ -25,7 +25,7 @@ class Sample:
 
 
 def _sentences(lengths: NDArray[np.int64], vocabulary_size: int) -> Sentences:
-    """By Zipf's law, with the exponent at which a batch has as many distinct words as one of MSCOCO."""
+    """Draw words by Zipf's law, with the exponent that gives a batch as many distinct words as in MSCOCO."""
     weights = np.arange(1, vocabulary_size - len(SPECIAL_WORDS) + 1) ** -1.17
     ranks = np.random.RandomState(0).choice(len(weights), lengths.sum(), p=weights / weights.sum())
     return Sentences((ranks + len(SPECIAL_WORDS)).astype(np.int32), lengths)
@@ -33,14 +33,14 @@ def _sentences(lengths: NDArray[np.int64], vocabulary_size: int) -> Sentences:
 
 def captions(folder: Path | None) -> Sample:
     """A folder's training captions, or generated ones as long as MSCOCO's, with random image features."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     if folder:
         corpus = read_source(folder).corpus
         sentences, vocabulary_size = corpus.split("train").sentences, len(corpus.vocabulary)
     else:
-        lengths = 6 + np.rint(chance.lognormal(1.56, 0.45, _CAPTIONS)).astype(np.int64)
+        lengths = 6 + np.rint(rng.lognormal(1.56, 0.45, _CAPTIONS)).astype(np.int64)
         sentences, vocabulary_size = _sentences(lengths, COCO_VOCABULARY), COCO_VOCABULARY
-    features = chance.standard_normal((min(_IMAGES, len(sentences)), IMAGE_FEATURES), dtype=np.float32)
+    features = rng.standard_normal((min(_IMAGES, len(sentences)), IMAGE_FEATURES), dtype=np.float32)
     images = Images(features, np.arange(len(sentences)) * len(features) // len(sentences))
     return Sample(Split(sentences, images), Inputs(vocabulary_size, IMAGE_FEATURES))
 
@@ -51,7 +51,7 @@ class _Noise(Pixels):
 
 
 def objects(*, part_side: int | None) -> Sample:
-    """Generated, since all must have the same numbers of words and parts. Part images are noise."""
+    """Generate objects that all have the same numbers of words and parts. Their part images are noise."""
     rows = np.arange(_OBJECTS)
     chairs = Objects(rows.astype(np.str_), np.full(_OBJECTS, "chair"), np.full(_OBJECTS, PARTS), rows * PARTS)
     sentences = _sentences(np.full(_OBJECTS, WORDS), PARTIT_VOCABULARY)

@@ -11,7 +11,7 @@ UNIT_SIDE = 2048
 
 
 class Timing(NamedTuple):
-    """Mean seconds."""
+    """The mean seconds of a step, and of the unit's matrix product."""
 
     step: float
     unit: float
@@ -39,7 +39,7 @@ def unit_work() -> Work:
 
 
 def measure(work: Work, unit: Work, *, steps: int, turns: int, device: torch.device) -> Timing:
-    """The first turn is the warm-up. The unit is always the CPU's."""
+    """Time `work` and `unit` in turns, after one turn of warm-up. The unit always runs on the CPU."""
     cpu = torch.device("cpu")
     timed = [(_seconds(work, steps, device), _seconds(unit, 1, cpu)) for _ in range(turns + 1)][1:]
     return Timing(*(sum(column) / turns for column in zip(*timed, strict=True)))

@@ -17,7 +17,7 @@ from orchestrator.run.bench.samples import PART_TYPES, PARTIT_VOCABULARY, WORDS,
 from orchestrator.training.optimiser import Optimiser
 
 Work = Iterator[None]
-"""Each item is one step. The first also sets it up."""
+"""An iterator that runs one step for each item. The first item also does the set-up."""
 
 _SENTENCES, _NONTERMINALS, _PRETERMINALS, _PART_FEATURES = 8, 20, 30, 512
 SIZES = (
@@ -27,7 +27,7 @@ SIZES = (
 
 
 class _GivenFeatures(PartEncoder):
-    """Takes a part's first pixels for its features. They get a gradient, as the ResNet's would."""
+    """An encoder that takes a part's first pixels as its features. They get a gradient, as the ResNet's would."""
 
     def __init__(self) -> None:
         nn.Module.__init__(self)
@@ -68,7 +68,7 @@ def _inside(device: torch.device) -> Work:
 
 
 def works(captions: Sample, device: torch.device) -> dict[str, Work]:
-    """By the names of the rows."""
+    """Return the work to time, by the name of its row."""
     vgnsl = config_class("vgnsl")
     joint = type("FromPartFeatures", (_FromPartFeatures, config_class("vlgrammar")), {"__module__": __name__})
     return {
