@@ -60,14 +60,14 @@ def main() -> None:
         training = steps(config, sample.split, sample.inputs, 0)
         *_, model = islice(training, 20)
         epoch = seconds(partial(list, islice(training, 200))) / 200 * STEPS_IN_A_FULL_EPOCH
-        parsing, count = seconds(partial(parse, model, held_out)), sum(len(own.sentences) for own in held_out)
+        parsing, count = seconds(partial(parse, model, held_out)), sum(len(split.sentences) for split in held_out)
         print(f"{config.name}: parsing {count:,} takes {parsing:.2f} s, {parsing / epoch:.1%} of a full epoch")
 
     train = corpus.split("train")
     inputs = Inputs(len(corpus.vocabulary), corpus.images["train"].features.shape[1])
     runs = (steps(VGNSLConfig(dim=1, setting="hi"), train, inputs, seed) for seed in range(SEEDS))
     checkpoints = (islice(islice(run, 0, None, STEPS_BETWEEN_PARSES), EPOCHS) for run in runs)
-    parses = [[parse(model, held_out[:1])[0] for model in own] for own in checkpoints]
+    parses = [[parse(model, held_out[:1])[0] for model in models] for models in checkpoints]
     for seeds in (5, SEEDS):
         began = time.perf_counter()
         proven = "proven" if select(parses[:seeds], "vgnsl").proven else "not proven"

@@ -47,6 +47,15 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
     return features
 
 
+def _path(corpus: Corpus, identity: str, folder: Location) -> Location:
+    return folder / f"{digest(corpus.captions, identity)}.npy"
+
+
+def stored_width(corpus: Corpus, identity: str, folder: Location) -> int:
+    """Return the width of an encoder's stored features. Release 0.1.0 did not record it for a sweep on captions."""
+    return int(read_matrix(_path(corpus, identity, folder)).shape[1])
+
+
 @dataclass(frozen=True)
 class TextFeatures:
     corpus: Corpus
@@ -59,7 +68,7 @@ class TextFeatures:
 
     @property
     def path(self) -> Location:
-        return self.folder / f"{digest(self.corpus.captions, self.identity)}.npy"
+        return _path(self.corpus, self.identity, self.folder)
 
     def load(self) -> dict[str, NDArray[np.float32]]:
         """Return the features by split, computing and saving them if the store lacks them."""

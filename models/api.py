@@ -39,7 +39,7 @@ class TagsWords(Protocol):
     """A parser whose config has a `tag_width`."""
 
     def word_tags(self) -> NDArray[np.float32]:
-        """A row for each word. A 1-d tag is the higher, the more concrete the parser takes its word to be."""
+        """Return a row for each word. A higher 1-d tag means that the parser takes the word to be more concrete."""
 
 
 @runtime_checkable
@@ -47,7 +47,7 @@ class RewardsWords(Protocol):
     """A model with an estimate of concreteness of its own."""
 
     def word_rewards(self, train: Split) -> NDArray[np.float64]:
-        """For each word; NaN for one that is not in `train`."""
+        """Return each word's reward, or NaN for a word that is not in `train`."""
 
 
 class Pack(Protocol):
@@ -71,56 +71,56 @@ class Packable(Protocol):
     """A model whose config `trains_together`."""
 
     def pack(self, train: Split, batch_size: int) -> Pack:
-        """On this model's device."""
+        """Make the pack, on this model's device."""
 
 
 @dataclass(frozen=True)
 class Prediction:
     trees: Mapping[str, Brackets] = field(default_factory=dict)
-    """`language` for the sentences, and `vision` for the objects."""
+    """The trees of the sentences under `language`, and those of the objects under `vision`."""
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """`clusters` has one for each part. An alignment score is a row of `sentences` times a row of `objects`."""
+    """`clusters`, with a row for each part; `sentences` and `objects`, whose products are similarities; and any extras."""
 
 
 class Model(nn.Module):
-    """Most models need only `loss` and `parse`."""
+    """The base of every model. Most need only `loss` and `parse`."""
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        """Scalars to log. The one named `loss` is minimised. A model that does not learn has none."""
+        """Return scalars to log. The one named `loss` is minimised. A model that does not learn has none."""
         raise NotImplementedError
 
     def parse(self, sentences: Sentences) -> Brackets:
-        """A tree for each sentence, which depends on neither the other sentences nor chance."""
+        """Return a tree for each sentence, which depends on neither the other sentences nor chance."""
         raise NotImplementedError
 
     def log_likelihood(self, sentences: Sentences) -> float | None:
-        """Of all the sentences together, in nats; None for a model that gives sentences no probability."""
+        """Return the total over the sentences, in nats, or None if the model gives sentences no probability."""
         return None
 
     def parser_weights(self) -> dict[str, Tensor]:
-        """What `ModelConfig.load_parser` and a later stage need. It is stored for each epoch, so less is better."""
+        """Return what `ModelConfig.load_parser` and a later stage need. It is stored each epoch, so less is better."""
         return dict(self.state_dict())
 
     def adopted(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """Those of an earlier stage's weights that this model starts from, under its own names."""
-        own = self.state_dict()
-        return {name: value for name, value in weights.items() if name in own}
+        """Pick the weights of an earlier stage that this model starts from, under this model's names."""
+        names = self.state_dict().keys()
+        return {name: value for name, value in weights.items() if name in names}
 
     def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
-        """Called before training, and before it resumes, with the weights of the earlier stages."""
+        """Take the weights of the earlier stages. The loop calls this before training, and before it resumes."""
         self.load_state_dict(self.adopted(stages), strict=False)
 
     def losses(
         self, train: Split, settings: TrainSettings, *, seed: int, device: torch.device
     ) -> Iterator[dict[str, Tensor]]:
-        """One epoch. The optimiser steps after each item."""
+        """Yield the losses of each batch of one epoch. The optimiser steps after each."""
         limits = {"max_length": settings.max_length, "max_parts": settings.max_parts}
         size, similar = settings.batch_size, settings.similar
         return map(self.loss, shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, **limits))
 
     def settle(self, train: Split) -> None:
-        """Called after each epoch, to fix whatever `predict` needs from the training set."""
+        """Compute whatever `predict` needs from the training set. The loop calls this after each epoch."""
 
     def predict(self, split: Split) -> Prediction:
-        """What the config's `abilities` promise. Like a parse, it depends on neither batch mates nor chance."""
+        """Give what the config's `abilities` and `extra_tasks` promise. It depends on neither other items nor chance."""
         return Prediction({"language": self.parse(split.sentences)})

@@ -17,14 +17,14 @@ def check_methods(config: ModelConfig, model: object) -> None:
         raise ContractError(f"{type(config).__name__}.build must return a models.api.Model, not {type(model).__name__}")
 
     def lacks(*methods: str) -> bool:
-        return all(getattr(type(model), own) is getattr(Model, own) for own in methods)
+        return all(getattr(type(model), name) is getattr(Model, name) for name in methods)
 
     name = type(model).__name__
     if lacks("parse", "predict"):
         raise ContractError(f"{name} must define parse")
     if config.training and lacks("loss", "losses"):
         raise ContractError(f"{name} must define loss, unless its config has `training = None`")
-    if config.training and not any(own.requires_grad for own in model.parameters()):
+    if config.training and not any(weights.requires_grad for weights in model.parameters()):
         raise ContractError(f"{name} has no parameter to train, so its config needs `training = None`")
 
 
@@ -59,10 +59,12 @@ def check_prediction(config: ModelConfig, prediction: object, split: Split) -> N
         check_trees(trees, lengths, "parse" if name == "language" else f"predict, for {name!r},")
     if missing := _promised(config, split) - {*prediction.trees, *prediction.arrays}:
         raise ContractError(f"predict must give {min(missing)!r}, since the config's abilities promise it")
+    if absent := [name for name in config.extra_tasks if not isinstance(prediction.arrays.get(name), np.ndarray)]:
+        raise ContractError(f"predict must give {absent[0]!r} as a NumPy array, since the config's extra_tasks name it")
 
 
 def _promised(config: ModelConfig, split: Split) -> set[str]:
-    """The names in a prediction. Of captions, only trees are asked."""
+    """Return the names that a prediction must have. Of the abilities, captions ask only for trees."""
     outputs = {"language": [config.language_output], "retrieval": ["sentences", "objects"]}
-    abilities = [own for own in config.abilities if split.objects or own == "language"]
+    abilities = [name for name in config.abilities if split.objects or name == "language"]
     return {name for ability in abilities for name in outputs.get(ability, [ability])}

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from models.api import Model, Parser
 
 Ability = Literal["vision", "language", "clusters", "retrieval"]
-"""To parse objects, to parse sentences, to cluster parts, and to match sentences with objects."""
+"""What a model can do: parse objects, parse sentences, cluster parts, or match sentences with objects."""
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
 _LEAST_COSINE_SHARE = 1e-3
@@ -34,7 +34,7 @@ class Settings(BaseModel):
 
 
 class TrainSettings(Settings):
-    """The number of epochs is not here: more only extend a trial."""
+    """How a model is trained. The number of epochs is not here, since more epochs only extend a trial."""
 
     batch_size: PositiveInt = 128
     similar: Literal["words", "parts"] | None = None
@@ -42,7 +42,7 @@ class TrainSettings(Settings):
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: PositiveFloat = 1e-3
     beta1: _Beta = 0.9
-    """Also the momentum of SGD."""
+    """Adam's first beta, and also the momentum of SGD."""
     beta2: _Beta = 0.999
     weight_decay: NonNegativeFloat = 0.0
     decay_every: NonNegativeInt = 0
@@ -54,7 +54,7 @@ class TrainSettings(Settings):
     max_length: PositiveInt | None = None
     """Longer captions are not trained on. They are still parsed and scored."""
     max_parts: PositiveInt | None = None
-    """Likewise, for objects."""
+    """Objects with more parts are not trained on."""
     first_length: PositiveInt | None = None
     """A curriculum: the longest caption of the first epoch."""
     length_growth: PositiveFloat = 1.0
@@ -63,7 +63,7 @@ class TrainSettings(Settings):
     """A control: what the sentences are paired with."""
 
     def in_epoch(self, epoch: int) -> Self:
-        """With the curriculum's limit as `max_length`."""
+        """Return these settings with the curriculum's limit for that epoch as `max_length`."""
         if self.first_length is None:
             return self
         limit = self.first_length + int(self.length_growth * (epoch - 1))
@@ -83,10 +83,10 @@ class Inputs:
 
     vocabulary_size: int
     image_size: int
-    """0 if the data has no image features."""
+    """The width of the image features, or 0 if the data has none."""
     word_vectors: NDArray[np.float32] | None = None
     part_types: int = 0
-    """Of the categories that are trained on; 0 if the data has no part images."""
+    """The number of part types in the categories that are trained on, or 0 if the data has no parts."""
     text_size: int = 0
 
     def for_model(self, config: "ModelConfig") -> Self:
@@ -96,22 +96,26 @@ class Inputs:
     def sizes(self) -> dict[str, int]:
         width = 0 if self.word_vectors is None else self.word_vectors.shape[1]
         sizes = {"vocabulary_size": self.vocabulary_size, "image_size": self.image_size, "vector_size": width}
-        return sizes | ({"part_types": self.part_types, "text_size": self.text_size} if self.part_types else {})
+        if self.part_types:
+            return sizes | {"part_types": self.part_types, "text_size": self.text_size}
+        return sizes | ({"text_size": self.text_size} if self.text_size else {})
 
     @classmethod
     def of_sizes(
         cls, *, vocabulary_size: int, image_size: int, vector_size: int, part_types: int = 0, text_size: int = 0
     ) -> Self:
-        """With zeros for the word vectors: enough to size a model, or to load its weights into."""
+        """Make inputs with zeros for the word vectors: enough to size a model, or to load its weights into."""
         vectors = np.zeros((vocabulary_size, vector_size), dtype=np.float32) if vector_size else None
         return cls(vocabulary_size, image_size, vectors, part_types, text_size)
 
 
 class ModelConfig(Settings, ABC):
     revision: ClassVar[int] = 1
-    """Part of a trial's id. Raise it when a change to the code changes what is learned."""
+    """The revision is part of a trial's id. Raise it when a change to the code changes what is learned."""
     training: ClassVar[TrainSettings | None] = TrainSettings()
     """The family's defaults; None for a model that does not learn."""
+    extra_tasks: ClassVar[Mapping[str, str]] = {}
+    """The MODULE:CLASS of the task that scores each further array of its `Prediction`, by the array's name."""
 
     @property
     @abstractmethod
@@ -162,16 +166,16 @@ class ModelConfig(Settings, ABC):
         return {modality: name for modality, name in names.items() if modality in self.abilities}
 
     def as_trained(self) -> Self:
-        """Less the settings that a trial does not read. Configurations that differ only in those share trials."""
+        """Reset the settings that a trial does not read, so that configurations that differ only in those share one."""
         return self
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
-        """Why these settings cannot go together, or with this data. Asked after a grid's exclusions."""
+        """Say why these settings cannot go together, or with this data. It is asked after a grid's exclusions."""
         return None
 
     @abstractmethod
     def build(self, inputs: Inputs) -> "Model":
-        """A new model, drawn from torch's global random stream."""
+        """Make a new model, drawn from torch's global random stream."""
 
     def load_parser(self, weights: Mapping[str, "Tensor"], inputs: Inputs) -> "Parser":
         """The parser that `Model.parser_weights` saved."""
@@ -181,7 +185,7 @@ class ModelConfig(Settings, ABC):
 
 
 def check_settings(config: ModelConfig) -> None:
-    """What a grid needs in order to name its configurations and tell them apart."""
+    """Check what a grid needs in order to name its configurations and tell them apart."""
     if not isinstance(config.name, str):
         raise ContractError("name must be a property that returns text")
     for key, value in config:

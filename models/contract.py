@@ -33,7 +33,7 @@ class _Case:
     inputs: Inputs
 
     def build(self) -> Model:
-        """As a trial does before its first epoch."""
+        """Build the model as a trial does before its first epoch."""
         torch.manual_seed(0)
         model = self.config.build(self.inputs)
         check_methods(self.config, model)
@@ -122,7 +122,9 @@ def _a_prediction_has_what_is_promised_and_ignores_batch_mates(case: _Case) -> N
         return prediction
 
     whole = predict(case.split)
-    firsts = np.cumsum([0, *case.split.objects.counts]) if case.split.objects else np.arange(items + 1)
+    # An array has a row for each item, word or part.
+    sizes = [np.ones(items, int), case.split.sentences.lengths, *([case.split.objects.counts] if case.split.objects else [])]
+    firsts = {int(size.sum()): np.cumsum([0, *size]) for size in sizes}
     for row in range(0, items, -(-items // _ITEMS_ALONE)):
         alone = predict(case.split.select(np.array([row])))
         fault = f"predict must not depend on chance or on the other items, but item {row} alone gets other"
@@ -130,8 +132,9 @@ def _a_prediction_has_what_is_promised_and_ignores_batch_mates(case: _Case) -> N
             _check_binary(trees.spans()[0], int(trees.lengths[0]))
             _require(trees.spans() == [whole.trees[name].spans()[row]], f"{fault} {name!r} trees")
         for name, values in alone.arrays.items():
-            own = whole.arrays[name][slice(*firsts[row : row + 2]) if name == "clusters" else slice(row, row + 1)]
-            _require(values.shape == own.shape and np.allclose(values, own, rtol=1e-7, atol=1e-5), f"{fault} {name!r}")
+            _require(len(whole.arrays[name]) in firsts, f"{name!r} must have a row for each item, word or part")
+            rows = whole.arrays[name][slice(*firsts[len(whole.arrays[name])][row : row + 2])]
+            _require(values.shape == rows.shape and np.allclose(values, rows, rtol=1e-7, atol=1e-5), f"{fault} {name!r}")
 
 
 def _the_loss_reaches_every_parameter(case: _Case) -> None:
@@ -169,12 +172,13 @@ _CHECKS: tuple[Callable[[_Case], None], ...] = (
 
 
 def _samples(config: ModelConfig) -> Iterator[tuple[Split, Inputs]]:
-    """Captions if it parses sentences and takes them; objects if it does more, or else."""
+    """Yield captions if the model takes them, and objects if it works on parts or takes no captions."""
     split, inputs = sample_for(config, objects=False)
-    takes_captions = "language" in config.abilities and not config.conflict(inputs)
+    of_parts = config.part_side or set(config.abilities) - {"language"}
+    takes_captions = ("language" in config.abilities or not of_parts) and not config.conflict(inputs)
     if takes_captions:
         yield split, inputs
-    if not takes_captions or config.part_side or set(config.abilities) != {"language"}:
+    if not takes_captions or of_parts:
         yield sample_for(config, objects=True)
 
 

@@ -21,21 +21,21 @@ _PATH = re.compile(r"((?!\d)\w+(?:\.(?!\d)\w+)*):((?!\d)\w+)")
 
 
 def describe(error: BaseException) -> str:
-    """With the last line of the user's own code that led to it, in place of a traceback."""
+    """Describe an error by the last line of the user's code that led to it, in place of a traceback."""
     if isinstance(error, SyntaxError) and error.filename:
         return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
     ours = ("<", *(f"{_ROOT / package}/" for package in OUR_PACKAGES))
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
-    own = [frame for frame in frames if not frame.filename.startswith((_STANDARD_LIBRARY, _INSTALLED))]
+    users = [frame for frame in frames if not frame.filename.startswith((_STANDARD_LIBRARY, _INSTALLED))]
     # An installed model lies among the libraries, where it is the first that we call.
-    callers = own[-1:] or [frame for frame in frames if frame.filename.startswith(_INSTALLED)][:1]
+    callers = users[-1:] or [frame for frame in frames if frame.filename.startswith(_INSTALLED)][:1]
     place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in callers)
     return f"{type(error).__name__}: {one_line(error)}{place}"
 
 
 @contextmanager
 def blaming(what: str) -> Iterator[None]:
-    """An error in a user's code is a fault in the input. So is a script's `sys.exit`, which would end us silently."""
+    """Raise an error in a user's code as a fault in the input. So too `sys.exit`, which would end us silently."""
     try:
         yield
     except ContractError as error:
@@ -47,7 +47,7 @@ def blaming(what: str) -> Iterator[None]:
 
 
 def _make_findable(package: str) -> None:
-    """The working directory goes last on the path, where it hides nothing, and only if it is needed."""
+    """Put the working directory last on the path, where it hides nothing, if the package is only there."""
     invalidate_caches()
     here = Path.cwd()
     if package in sys.modules or find_spec(package):
@@ -56,10 +56,10 @@ def _make_findable(package: str) -> None:
         sys.path.append(str(here))
 
 
-def _import(name: str, path: str) -> ModuleType:
+def _import(name: str, what: str) -> ModuleType:
     package = name.partition(".")[0]
     # What it prints must not pass for results.
-    with blaming(f"the model {path} cannot be imported"), redirect_stdout(sys.stderr):
+    with blaming(f"{what} cannot be imported"), redirect_stdout(sys.stderr):
         _make_findable(package)
         try:
             return import_module(name)
@@ -72,28 +72,29 @@ def _import(name: str, path: str) -> ModuleType:
                 remedy = "Name the module without its .py"
             else:
                 remedy = "Install its package, or run the command in the folder that holds it"
-            raise InputError(f"the model {path}: there is no module {error.name!r}. {remedy}") from None
+            raise InputError(f"{what}: there is no module {error.name!r}. {remedy}") from None
 
 
-def import_class(path: str) -> tuple[ModuleType, type]:
-    """`path` may come from a store, so nothing is done but an import and a look at one of the module's names."""
+def import_class(path: str, role: str = "model") -> tuple[ModuleType, type]:
+    """Import MODULE:CLASS. `path` may come from a store, so nothing is done but an import and a look at one name."""
     if not (match := _PATH.fullmatch(path)):
-        raise InputError(f"the model {shorten(path)!r}: expected MODULE:CLASS, as in my_package.parser:MyConfig")
+        raise InputError(f"the {role} {shorten(path)!r}: expected MODULE:CLASS, as in my_package.parser:MyConfig")
     if "__main__" in match[1].split("."):
-        raise InputError(f"the model {path}: __main__ is a program. Move the class to a module that can be imported")
-    module = _import(match[1], path)
-    with blaming(f"the model {path} cannot be imported"):
+        raise InputError(f"the {role} {path}: __main__ is a program. Move the class to a module that can be imported")
+    module = _import(match[1], f"the {role} {path}")
+    with blaming(f"the {role} {path} cannot be imported"):
         found = getattr(module, match[2], None)
     if found is None:
-        classes = [name for name, own in vars(module).items() if isinstance(own, type) and is_outside_class(own)]
+        classes = [name for name, kind in vars(module).items() if isinstance(kind, type) and is_outside_class(kind)]
         fault = unknown("class", match[2], classes) if classes else f"it has no class {match[2]!r}"
-        raise InputError(f"the model {path}: {getattr(module, '__file__', None) or match[1]}: {fault}")
+        raise InputError(f"the {role} {path}: {getattr(module, '__file__', None) or match[1]}: {fault}")
     if not isinstance(found, type):
-        raise InputError(f"the model {path} is a {type(found).__name__}, not a subclass of models.config.ModelConfig")
+        wanted = "a subclass of models.config.ModelConfig" if role == "model" else "a class"
+        raise InputError(f"the {role} {path} is a {type(found).__name__}, not {wanted}")
     return module, found
 
 
 def is_outside_class(kind: type) -> bool:
-    """Whether it is a user's subclass of one of ours."""
-    own, *inherited = (base.__module__.partition(".")[0] in OUR_PACKAGES for base in kind.__mro__)
-    return not own and any(inherited)
+    """Whether a class is a user's subclass of one of ours."""
+    is_ours, *inherited = (base.__module__.partition(".")[0] in OUR_PACKAGES for base in kind.__mro__)
+    return not is_ours and any(inherited)

@@ -16,7 +16,7 @@ from treesweep.parser import Parser, joined
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orchestrator.results.verdict import Verdict
+    from orchestrator.reports.comparisons import ComparisonReport
 
 # Left to guess, pandas would read a configuration named 007 as 7, and one named null as nothing.
 _TEXT_COLUMNS = (
@@ -47,11 +47,11 @@ class Results:
     folder: Location
     """`OUT/sweeps/NAME`, with the report and the trees."""
     table: "pd.DataFrame"
-    """`results.csv`."""
+    """The content of `results.csv`."""
     selection: dict[str, dict[int, int]]
     """The selected epochs: by CONFIG or CONFIG/CATEGORY, then by seed."""
     notes: list[str]
-    """Those under the printed table."""
+    """The notes under the printed table."""
     failed: dict[str, str]
     """The cause for each trial that failed, by a label such as `original_hi seed 2`."""
 
@@ -60,7 +60,7 @@ class Results:
         self.folder = folder.resolve()
         self.table = _read_table(folder / "results.csv")
         selected = self._record.selected
-        self.selection = {name: {seed: own.epoch for seed, own in selected[name].items()} for name in selected}
+        self.selection = {name: {seed: seeds[seed].epoch for seed in seeds} for name, seeds in selected.items()}
         self.notes = list(self._record.notes)
         self.failed = self._find_failed() if any(self.table.get("missing_seeds", ())) else {}
         for label, trial in self._record.failed_in_search.items():
@@ -70,25 +70,26 @@ class Results:
     def _find_failed(self) -> dict[str, str]:
         from orchestrator.store.trial_lists import read_trial_lists
 
-        roster, failed = read_trial_lists(self._store)[self.folder.name], {}
+        listed, failed = read_trial_lists(self._store)[self.folder.name], {}
         finished = {f"{name} seed {seed}" for name, seeds in self.selection.items() for seed in seeds}
-        for entry in (entry for entry in roster.entries if entry.is_row and entry.label not in finished):
-            # Otherwise the roster is that of a later run, and the trial may be yet to start.
-            if (cause := self._store.trial(entry.trial).failure()) or roster.results_written:
+        for entry in (entry for entry in listed.entries if entry.is_row and entry.label not in finished):
+            # Otherwise the list is that of a later run, and the trial may be yet to start.
+            if (cause := self._store.trial(entry.trial).failure()) or listed.results_written:
                 failed[entry.label] = cause or "it did not finish"
         return failed
 
     def parser(self, config: str | Sequence[str], *, seed: int | None = None, ensemble: bool = False) -> Parser:
-        """As `load_parser`."""
+        """Load a selected checkpoint or an ensemble, as `load_parser` does."""
         from orchestrator.parsers.loading import select
 
         return Parser(select(self._store, self._record, joined(config), seed, ensemble=ensemble))
 
-    def compare(self, first: str, second: str, *, modality: str | None = None) -> "Verdict":
-        """As `treesweep compare`, of the sweep as it is stored now."""
-        from orchestrator.results.verdict import compare
+    def compare(self, first: str, second: str, *, modality: str | None = None) -> "ComparisonReport":
+        """Compare two rows as `treesweep compare` does, from the sweep as it is stored now."""
+        from orchestrator.reports.comparisons import ComparisonReport
+        from orchestrator.results.compare import compare
 
-        return compare(self.folder, first, second, modality)
+        return ComparisonReport(**vars(compare(self.folder, first, second, modality)))
 
     def __repr__(self) -> str:
         failed = f", {len(self.failed)} failed" if self.failed else ""
@@ -104,5 +105,5 @@ class Results:
 
 
 def load(folder: str | os.PathLike[str]) -> Results:
-    """The results of a finished sweep, from a folder such as `runs/sweeps/table5`, or from its URI."""
+    """Load the results of a finished sweep, from a folder such as `runs/sweeps/table5`, or from its URI."""
     return Results(location_of(os.fspath(folder)))

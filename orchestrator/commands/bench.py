@@ -14,8 +14,8 @@ import torch
 from data_pipelines.errors import InputError
 from models.jit import has_numba
 from orchestrator.console import say
-from orchestrator.results.formats import as_text
-from orchestrator.results.table import Table
+from orchestrator.reports.formats import as_text
+from orchestrator.results.tables import Table
 from orchestrator.run.bench.rows import ROWS
 from orchestrator.run.bench.samples import IMAGE_FEATURES, Sample, captions
 from orchestrator.run.bench.timing import UNIT_SIDE, Timing, measure, unit_work
@@ -66,8 +66,8 @@ def run(arguments: Namespace) -> int:
     unit = fmean(timing.unit for timing in timings.values())
     hardware, data = _hardware(device), _describe(sample, arguments.data)
     if arguments.json:
-        figures = {f"{name}_u": own.step / own.unit for name, own in timings.items() if on_cpu}
-        figures |= {f"{name}_ms": own.step * 1000 for name, own in timings.items()}
+        figures = {f"{name}_u": timing.step / timing.unit for name, timing in timings.items() if on_cpu}
+        figures |= {f"{name}_ms": timing.step * 1000 for name, timing in timings.items()}
         method = {"unit_seconds": unit, "turns": arguments.turns, "device": device.type, "hardware": hardware}
         method["compiled"] = on_cpu and has_numba()
         inputs = {"data": data, "generated": not arguments.data, "grammar_sizes": SIZES}

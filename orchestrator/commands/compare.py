@@ -3,14 +3,15 @@
 import json
 from argparse import Namespace
 
-from orchestrator.results.verdict import compare
+from orchestrator.reports.comparisons import ComparisonReport
+from orchestrator.results.compare import compare
 from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    verdict = compare(location_of(arguments.sweep), arguments.first, arguments.second, arguments.modality)
+    comparison = compare(location_of(arguments.sweep), arguments.first, arguments.second, arguments.modality)
     if arguments.json:
-        print(json.dumps(verdict.as_dict(), indent=2))
+        print(json.dumps(comparison.as_dict(), indent=2))
     else:
-        print(verdict, end="")
+        print(ComparisonReport(**vars(comparison)), end="")
     return 0

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 
 from data_pipelines.errors import StorageError
 from orchestrator.console import RESULTS_PREFIX, say, warn
-from orchestrator.results.formats import as_text
+from orchestrator.reports.formats import as_text
 from orchestrator.results.sweep import Sweep
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
@@ -46,7 +46,7 @@ def _describe_work(sweep: Sweep, progress: Mapping[Trial, int]) -> str:
     if not spec.is_search:
         return f"{sweep.describe_data()}\n{_count_trials(progress)}"
     rungs = ", then ".join(
-        f"{own.configurations} to epoch {own.epochs}" for own in rungs_of(spec.configurations, spec.settings)
+        f"{rung.configurations} to epoch {rung.epochs}" for rung in rungs_of(spec.configurations, spec.settings)
     )
     epochs = most_epochs(spec.configurations, spec.settings)
     return f"{sweep.describe_data()}\nA search of at most {epochs:,} epochs. Configurations: {rungs}."
@@ -62,8 +62,8 @@ def _dry_run(sweep: Sweep) -> int:
         # The id of a trial holds the hash of its word vectors.
         known_id = "(after fastText)" if trial.word_vectors and not sweep.vectors else trial.id
         print(f"{trial.group:{width}}  seed {trial.seed}  {known_id}  {finished}/{trial.epochs} epochs  {state}")
-    for name, own in sweep.imported.items():
-        print(f"{name:{width}}  trees from {own.origin}")
+    for name, trees in sweep.imported.items():
+        print(f"{name:{width}}  trees from {trees.origin}")
     print(f"\n{_describe_work(sweep, progress)}")
     free = f", of {decimal(bytes_free(root))} free" if isinstance(root, Path) else ""
     bound = "less than" if sweep.spec.is_search else "about"

@@ -7,8 +7,9 @@ from data_pipelines.errors import InputError
 from orchestrator.backends.mlflow.location import redacted
 from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.console import say, warn
-from orchestrator.results.assessors import assessor_for
+from orchestrator.results.pipeline import select_and_score
 from orchestrator.results.snapshot import load_snapshot
+from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.spec.environment import from_environment
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
@@ -24,9 +25,9 @@ def _sync(store: Store, name: str, uri: str | None, claims: Claims) -> bool:
         return False
     settings = sweep.spec.settings.model_copy(update={"tracking_uri": uri})
     sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
-    mirror, assessor = Mirror(sweep, claims), assessor_for(sweep)
+    mirror, tasks = Mirror(sweep, claims), tasks_of(sweep)
     for trials in sweep.plan.values():
-        mirror.log(assessor.conclude(trials))
+        mirror.log(select_and_score(sweep, tasks, trials))
     mirror.finish(store.sweep(name))
     if mirror.experiment_id is not None:
         print(f"{name}: {len(sweep.plan)} configurations are in {redacted(mirror.uri)}", flush=True)
@@ -38,10 +39,10 @@ def _sync(store: Store, name: str, uri: str | None, claims: Claims) -> bool:
 
 def run(arguments: Namespace) -> int:
     store, only = open_store(arguments.out)
-    rosters, uri, complete = read_trial_lists(store), arguments.tracking_uri or from_environment("tracking_uri"), True
+    lists, uri, complete = read_trial_lists(store), arguments.tracking_uri or from_environment("tracking_uri"), True
     with Claims(store) as claims:
-        for name in choose_sweeps(list(rosters), only):
-            if rosters[name].results_written:
+        for name in choose_sweeps(list(lists), only):
+            if lists[name].results_written:
                 complete &= _sync(store, name, uri, claims)
             else:
                 say(f"{name}: not finished. Its own command sends it, as its configurations end")

@@ -9,6 +9,7 @@ from data_pipelines.errors import InputError, unknown
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.shards import Shards
+from data_pipelines.text_features import stored_width
 from models.api import Generative, Parser
 from orchestrator.console import say
 from orchestrator.parsers.ensemble import Ensemble
@@ -48,6 +49,9 @@ def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None 
     if seed not in seeds:
         raise InputError(f"{name} has no finished seed {seed!r}. Choose from: {', '.join(map(str, seeds))}")
     description = store.trial(seeds[seed].trial).description()
+    if "text_model" in description and "text_size" not in description["inputs"]:
+        corpus = Shards(store.data(record.data.fingerprint)).corpus()
+        description["inputs"]["text_size"] = stored_width(corpus, description["text_model"], store.text_features)
     return ParserSpec(
         name=name,
         family=description["family"],

@@ -14,6 +14,7 @@ from data_pipelines.partit.annotations import Annotations, Problem
 from data_pipelines.remote import Location
 from data_pipelines.shards import Shards
 from data_pipelines.source import Source
+from data_pipelines.text_features import stored_width
 from data_pipelines.trees import Tree, format_trees
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs, TrainSettings
@@ -183,6 +184,8 @@ def load_snapshot(folder: Location) -> Sweep:
     spec = Spec(
         settings, tuple(by_name[name] for name in snapshot.rows), snapshot.paper, snapshot.preset, snapshot.changes
     )
+    if snapshot.text_model and "text_size" not in snapshot.sizes:
+        snapshot.sizes["text_size"] = stored_width(source.corpus, snapshot.text_model, store.text_features)
     inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
     if snapshot.word_vectors:
         fingerprint, origin = snapshot.word_vectors

@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from data_pipelines.source import Source
 from orchestrator.results.imported_trees import ImportedTrees
 from orchestrator.selection.halving import SearchRecord
+from orchestrator.spec.conventions import describe_method
+from orchestrator.spec.settings import Paper, Spec
 from orchestrator.workload.workload import Workload
+
+
+def comparable_paper(spec: Spec) -> Paper | None:
+    """Return the paper's figures, unless ours are counted another way."""
+    paper, scoring = spec.paper, spec.settings.scoring
+    if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
+        return paper if any(configuration.name in paper.rows for configuration in spec.configurations) else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -19,3 +29,12 @@ class Sweep(Workload):
     """The trees that `trees=` gave, by the name of their row."""
     search: SearchRecord | None = None
     """The record of the search that left these configurations, if there was one."""
+
+    @property
+    def paper(self) -> Paper | None:
+        return comparable_paper(self.spec)
+
+    def describe_scoring(self) -> str:
+        """Name the data and the convention, as every table must, since in LaTeX each stands alone."""
+        scoring = self.spec.settings.scoring
+        return f"{self.describe_data()} Corpus F1 on test, {describe_method(scoring.convention, scoring.punctuation)}."

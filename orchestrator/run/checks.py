@@ -33,7 +33,7 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
     with torch.device("meta"):  # shapes without memory
         model = config.build(inputs_of(trial, inputs))
         stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.stages]
-    own, frozen = model.state_dict(), {name for name, weights in model.named_parameters() if not weights.requires_grad}
+    ours, frozen = model.state_dict(), {name for name, tensor in model.named_parameters() if not tensor.requires_grad}
     for stage, earlier in zip(trial.stages, stages, strict=True):
         fault = f"{trial.group} cannot start from {stage.group}"
         if not (adopted := model.adopted(earlier.parser_weights())):
@@ -41,9 +41,9 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
         if len(sides := {config.part_side, stage.configuration.model.part_side} - {None}) > 1:
             raise InputError(f"{fault}: they read images of different sides, {' and '.join(sorted(map(str, sides)))}")
         for name, weights in adopted.items():
-            if weights.shape != own[name].shape:
+            if weights.shape != ours[name].shape:
                 raise InputError(
-                    f"{fault}: {name} is {list(own[name].shape)} in one and {list(weights.shape)} in the other. "
+                    f"{fault}: {name} is {list(ours[name].shape)} in one and {list(weights.shape)} in the other. "
                     "Give them the same sizes and train_on"
                 )
         frozen -= adopted.keys()
@@ -71,8 +71,8 @@ def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
             if category not in corpus.categories:
                 raise InputError(f"{configuration.name}: train_on: {unknown('category', category, corpus.categories)}")
     ids = {str(name) for split, objects in corpus.objects.items() if split == "test" for name in objects.ids}
-    if strangers := [name for name in spec.settings.show if name not in ids]:
-        raise InputError(f"show={strangers[0]}: no such test object" + (f". One is {min(ids)}" if ids else ""))
+    if absent := [name for name in spec.settings.show if name not in ids]:
+        raise InputError(f"show={absent[0]}: no such test object" + (f". One is {min(ids)}" if ids else ""))
 
 
 def check_analysis(spec: Spec, source: Source) -> None:
@@ -85,14 +85,14 @@ def check_analysis(spec: Spec, source: Source) -> None:
         raise InputError(
             "replacing nouns needs part-of-speech tags in dev_trees.txt and test_trees.txt, as benepar's trees have"
         )
-    widths = {own.name: own.model.tag_width for own in spec.configurations}
+    widths = {row.name: row.model.tag_width for row in spec.configurations}
     for row in analysis.rows if analysis.kind in ("concreteness", "replacement") else ():
         if widths.get(row.variants[0], 1) != 1:
             raise InputError(f"analysis.kind={analysis.kind} needs 1-d tags, which {row.variants[0]} does not have")
 
 
 def check_consensus(spec: Spec, imported: Collection[str]) -> None:
-    patterns, names = spec.settings.consensus.of, [own.name.lower() for own in spec.configurations]
+    patterns, names = spec.settings.consensus.of, [row.name.lower() for row in spec.configurations]
     if spec.settings.consensus.within is not None and not patterns:
         raise InputError("consensus.within needs rows to choose among, as in consensus.of='*'")
     if patterns and CONSENSUS in names:
@@ -129,20 +129,20 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
     share = np.mean(corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN)
     if share > _SUSPECT_UNKNOWN_SHARE:
-        own_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
-        vocabulary = "vocab.pkl" if own_file else "the vocabulary"
+        has_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
+        vocabulary = "vocab.pkl" if has_file else "the vocabulary"
         yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
     if settings.seeds < 2:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
-    for own in spec.with_stages():
-        if own.train and own.train.cosine_epochs not in (0, epochs := own.staging.epochs or settings.epochs):
-            schedule = f"train.cosine_epochs={own.train.cosine_epochs}"
-            yield f"{own.name} has {epochs} epochs, but its rate falls over {schedule}"
+    for row in spec.with_stages():
+        if row.train and row.train.cosine_epochs not in (0, epochs := row.staging.epochs or settings.epochs):
+            schedule = f"train.cosine_epochs={row.train.cosine_epochs}"
+            yield f"{row.name} has {epochs} epochs, but its rate falls over {schedule}"
     with suppress(InputError):  # no earlier results
         earlier = read_record(store.sweep(settings.name))
         names = {group.partition("/")[0] for group in earlier.selected}
-        lost = names - {own.name for own in spec.configurations}
-        rivals = names.intersection(own.name for own in spec.configurations if spec.is_search and competes(own))
+        lost = names - {row.name for row in spec.configurations}
+        rivals = names.intersection(row.name for row in spec.configurations if spec.is_search and competes(row))
         if earlier.data.fingerprint != corpus.fingerprint or lost or len(rivals) > 1:
             yield (
                 f"this replaces the results in {store.sweep(settings.name)} ({len(names)} configurations "

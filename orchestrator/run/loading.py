@@ -24,6 +24,7 @@ from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.results.imported_trees import read_imported
 from orchestrator.results.sweep import Sweep
+from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.run.checks import check_analysis, check_consensus, check_data, check_trials, warnings
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
@@ -76,7 +77,7 @@ def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, 
 
 
 def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
-    """A dry run writes nothing, and neither trains word vectors nor runs a text encoder."""
+    """Read and check a sweep's inputs. A dry run writes nothing, and makes no word vectors or text features."""
     settings, models = spec.settings, [configuration.model for configuration in spec.with_stages()]
     store = Store(settings.out.resolve())
     store.exists()
@@ -98,7 +99,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     )
 
     norms = _read_norms(settings.norms, corpus.vocabulary)
-    taken = [own.name for own in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
+    taken = [row.name for row in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
     imported = read_imported(settings.trees, corpus.captions["test"], taken)
     check_consensus(spec, imported)
 
@@ -114,7 +115,8 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     draft = assemble(vectors, {})
     check_data(spec, corpus, draft.inputs)
     check_analysis(spec, source)
-    check_trials(with_stages(trial for own in draft.plan.values() for trial in own), draft.train, draft.inputs)
+    tasks_of(draft)  # a faulty task is refused before training
+    check_trials(with_stages(trial for row in draft.plan.values() for trial in row), draft.train, draft.inputs)
     for warning in warnings(spec, source, store):
         warn(warning)
     if dry_run:

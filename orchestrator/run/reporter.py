@@ -10,28 +10,30 @@ from typing import Any, Self, TypeVar
 
 from data_pipelines.remote import Location
 from orchestrator.backends.mlflow.mirror import Mirror
-from orchestrator.results.assessors import assessor_for
-from orchestrator.results.outcome import Outcome
+from orchestrator.reports.files import write_results
+from orchestrator.results.pipeline import compare_rows, select_and_score
+from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
-from orchestrator.results.table import Table
+from orchestrator.results.tables import Table
+from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.store.claims import Claims
 from orchestrator.store.trial_lists import TrialList
 
-_SECONDS_BETWEEN_ROSTERS = 5
-_Result = TypeVar("_Result")
+_SECONDS_BETWEEN_LISTS = 5
+_Value = TypeVar("_Value")
 
 
 class Reporter:
-    def __init__(self, sweep: Sweep, claims: Claims, roster: TrialList) -> None:
-        self._sweep, self._claims, self._roster = sweep, claims, roster
-        self._assessor = assessor_for(sweep)
-        self._concluded: dict[str, Outcome] = {}
+    def __init__(self, sweep: Sweep, claims: Claims, trial_list: TrialList) -> None:
+        self._sweep, self._claims, self._trial_list = sweep, claims, trial_list
+        self._tasks = tasks_of(sweep)
+        self._results: dict[str, Result] = {}
         self._selected: dict[str, int] = {}
-        self._tasks: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
-        self._next_roster = 0.0
+        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._next_list = 0.0
 
     def __enter__(self) -> Self:
-        self._write_roster()
+        self._write_list()
         # Not an executor, whose thread would let a server that hangs hold up Ctrl-C.
         threading.Thread(target=self._serve, daemon=True).start()
         self._mirror = self._submit(partial(Mirror, self._sweep, self._claims))
@@ -40,59 +42,59 @@ class Reporter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._tasks.put(None)
+        self._jobs.put(None)
 
     @property
     def mirror(self) -> Mirror:
         return self._mirror.result()
 
     def _serve(self) -> None:
-        for future, task in iter(self._tasks.get, None):
+        for future, job in iter(self._jobs.get, None):
             try:
-                future.set_result(task())
+                future.set_result(job())
             except Exception as error:
                 future.set_exception(error)
 
-    def _submit(self, task: Callable[[], _Result]) -> Future[_Result]:
-        future: Future[_Result] = Future()
-        self._tasks.put((future, task))
+    def _submit(self, job: Callable[[], _Value]) -> Future[_Value]:
+        future: Future[_Value] = Future()
+        self._jobs.put((future, job))
         return future
 
-    def _conclude(self, name: str) -> Outcome:
-        if name not in self._concluded:
-            self._concluded[name] = outcome = self._assessor.conclude(self._sweep.plan[name])
-            if not outcome.missing:
-                self._selected |= {seed.trial.label: seed.epoch for seed in outcome.seeds}
-            self.mirror.log(outcome)
-            if time.monotonic() > self._next_roster:
-                self._write_roster()
-        return self._concluded[name]
+    def _score(self, name: str) -> Result:
+        if name not in self._results:
+            self._results[name] = result = select_and_score(self._sweep, self._tasks, self._sweep.plan[name])
+            if not result.missing:
+                self._selected |= {seed.trial.label: seed.epoch for seed in result.finished}
+            self.mirror.log(result)
+            if time.monotonic() > self._next_list:
+                self._write_list()
+        return self._results[name]
 
-    def _write_roster(self, *, results_written: bool = False) -> None:
-        self._next_roster = time.monotonic() + _SECONDS_BETWEEN_ROSTERS
-        self._roster.results_written = results_written
-        self._roster.write(self._sweep.store, self._sweep.spec.settings.name, self._selected)
+    def _write_list(self, *, results_written: bool = False) -> None:
+        self._next_list = time.monotonic() + _SECONDS_BETWEEN_LISTS
+        self._trial_list.results_written = results_written
+        self._trial_list.write(self._sweep.store, self._sweep.spec.settings.name, self._selected)
 
     def completed(self, name: str) -> None:
-        """A damaged file must not stop the other trials. It is met again, and reported, by `outcomes`."""
-        self._submit(partial(self._conclude, name))
+        """Score a configuration whose trials have ended. A damaged file stops nothing here: `results` raises it."""
+        self._submit(partial(self._score, name))
 
-    def outcomes(self) -> list[Outcome]:
-        return self._submit(lambda: list(map(self._conclude, self._sweep.plan))).result()
+    def results(self) -> list[Result]:
+        return self._submit(lambda: list(map(self._score, self._sweep.plan))).result()
 
     def forget(self, names: Iterable[str]) -> None:
-        """After `outcomes`, for those whose trials are to be trained again."""
+        """Drop the results of configurations whose trials are to be trained again. Call `results` first."""
         for name in names:
-            for seed in self._concluded.pop(name).seeds:
+            for seed in self._results.pop(name).finished:
                 self._selected.pop(seed.trial.label, None)
-        self._write_roster()
+        self._write_list()
 
-    def write(self, outcomes: Sequence[Outcome]) -> Future[tuple[list[Table], Location]]:
-        def task() -> tuple[list[Table], Location]:
+    def write(self, results: Sequence[Result]) -> Future[tuple[list[Table], Location]]:
+        def job() -> tuple[list[Table], Location]:
             with self._claims.holding(f"sweeps/{self._sweep.spec.settings.name}"):
-                tables, folder = self._assessor.write(outcomes)
-                self._write_roster(results_written=True)
+                tables, folder = write_results(compare_rows(self._sweep, self._tasks, results))
+                self._write_list(results_written=True)
             self.mirror.finish(folder)
             return tables, folder
 
-        return self._submit(task)
+        return self._submit(job)

@@ -45,7 +45,7 @@ def run_search(sweep: Sweep, train: Callable[[Sweep], None]) -> Sweep:
         sweep.plan,
         rungs_of(configs, settings),
         train=train_rung,
-        rank=lambda trials: standing(trials, sweep.store, settings, sweep.corpus),
+        rank=lambda trials: standing(sweep, trials),
     )
     rows = tuple(row for row in spec.configurations if row.name == ranked[0].name or not competes(row))
     return replace(

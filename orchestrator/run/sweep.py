@@ -8,9 +8,9 @@ from data_pipelines.remote import Location
 from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.backends.ray.session import Session
 from orchestrator.console import say
-from orchestrator.results.outcome import Outcome
+from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
-from orchestrator.results.table import Table
+from orchestrator.results.tables import Table
 from orchestrator.run.progress import Progress
 from orchestrator.run.reporter import Reporter
 from orchestrator.run.search import run_search
@@ -22,12 +22,12 @@ from orchestrator.workload.workload import to_run
 
 @dataclass(frozen=True)
 class Finished:
-    outcomes: Sequence[Outcome]
+    results: Sequence[Result]
     tables: Sequence[Table]
     folder: Location
     mirror: Mirror
     sweep: Sweep
-    """After a search, that of its winner."""
+    """The sweep that was reported: after a search, that of its winner."""
 
 
 class _Watcher(Progress):
@@ -36,7 +36,7 @@ class _Watcher(Progress):
     def __init__(self, sweep: Sweep, pending: Mapping[Trial, int], reporter: Reporter, *, total: int) -> None:
         super().__init__(pending, total=total)
         running = {trial.id for trial in pending}
-        self._awaited = {name: {trial.id for trial in own} & running for name, own in sweep.plan.items()}
+        self._awaited = {name: {trial.id for trial in row} & running for name, row in sweep.plan.items()}
         self._reporter = reporter
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
@@ -49,7 +49,7 @@ class _Watcher(Progress):
 
 
 def _pruned(sweep: Sweep, checkpoints: Iterable[tuple[Trial, int]]) -> list[Trial]:
-    """The trials that have lost weights which are now needed."""
+    """Find, and announce, the trials whose pruned weights are now needed."""
     store = sweep.store
     lost = [trial for trial, epoch in checkpoints if not store.trial(trial.id).parser_file(epoch).exists()]
     for trial in lost:
@@ -75,43 +75,43 @@ def _train(
         session.train(pending, afresh, watcher(pending))
 
 
-def _roster(sweep: Sweep, progress: Mapping[Trial, int]) -> TrialList:
-    return TrialList.of(progress, (trial for own in sweep.plan.values() for trial in own))
+def _trial_list(sweep: Sweep, progress: Mapping[Trial, int]) -> TrialList:
+    return TrialList.of(progress, (trial for trials in sweep.plan.values() for trial in trials))
 
 
 def _search(session: Session, sweep: Sweep) -> Sweep:
     def train(rung: Sweep) -> None:
         progress = rung.progress()
-        _roster(rung, progress).write(rung.store, rung.spec.settings.name, {})
+        _trial_list(rung, progress).write(rung.store, rung.spec.settings.name, {})
         _train(session, rung, partial(Progress, total=len(progress)), progress)
 
     return run_search(sweep, train)
 
 
 def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
-    """`progress` is the sweep's, as it stands."""
+    """Train what the store lacks and write the results. `progress` is what `sweep.progress()` gave."""
     with Claims(sweep.store, sweep.spec.settings.name) as claims, Session(sweep, claims) as session:
         if sweep.spec.is_search:
             if sweep.spec.settings.tracking_uri:
                 Mirror(sweep, claims)  # a wrong one is refused before training
             sweep = _search(session, sweep)
             progress = sweep.progress()
-        with Reporter(sweep, claims, _roster(sweep, progress)) as reporter:
+        with Reporter(sweep, claims, _trial_list(sweep, progress)) as reporter:
             watcher = partial(_Watcher, sweep, reporter=reporter, total=len(progress))
             train = partial(_train, session, sweep, watcher)
             train(progress)
             # Each is trained again only once, so one that fails is reported when its weights are read.
             retrained: set[Trial] = set()
-            while lost := _pruned(sweep, _selected(outcomes := reporter.outcomes(), without=retrained)):
+            while lost := _pruned(sweep, _selected(results := reporter.results(), without=retrained)):
                 retrained.update(lost)
                 ids = {trial.id for trial in lost}
-                reporter.forget(row for row, own in sweep.plan.items() if ids.intersection(t.id for t in own))
+                reporter.forget(name for name, row in sweep.plan.items() if ids.intersection(t.id for t in row))
                 train({}, lost)
-            written = reporter.write(outcomes)
+            written = reporter.write(results)
             session.close()  # meanwhile
             tables, folder = written.result()
-    return Finished(outcomes, tables, folder, reporter.mirror, sweep)
+    return Finished(results, tables, folder, reporter.mirror, sweep)
 
 
-def _selected(outcomes: Sequence[Outcome], *, without: set[Trial]) -> list[tuple[Trial, int]]:
-    return [(seed.trial, seed.epoch) for outcome in outcomes for seed in outcome.seeds if seed.trial not in without]
+def _selected(results: Sequence[Result], *, without: set[Trial]) -> list[tuple[Trial, int]]:
+    return [(seed.trial, seed.epoch) for result in results for seed in result.finished if seed.trial not in without]

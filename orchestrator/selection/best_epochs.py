@@ -1,6 +1,6 @@
 """Selection by agreement (Shi et al. 2019): an epoch for each seed, so that the sum of pairwise F1 is highest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from orchestrator.selection.agreement import pairwise_f1
 from orchestrator.spec.conventions import Convention
 
 Tables = NDArray[np.float64]
-"""Indexed by seed, its epoch, another seed and its epoch. Symmetric, and zero within a seed."""
+"""The agreements, indexed by seed, its epoch, another seed and its epoch. They are symmetric, and 0 within a seed."""
 
 # Enough to prove any answer for five seeds of 40 epochs, even if nothing can be pruned.
 MAX_NODES = 70_000
@@ -21,9 +21,9 @@ _TOLERANCE = 1e-9
 @dataclass(frozen=True)
 class Selection:
     epochs: tuple[int, ...]
-    """For each seed, counted from 1."""
+    """The epoch of each seed, counted from 1."""
     proven: bool
-    """False if the search ran out before it could show that no other choice is better."""
+    """Whether the search showed, before it ran out, that no other choice is better."""
     by_epoch: tuple[float, ...] = field(default=(), compare=False)
     """The self-F1 if every seed took the same epoch."""
 
@@ -47,7 +47,7 @@ def _climb(tables: Tables, epoch: int) -> list[int]:
 
 
 def _search(tables: Tables, max_nodes: int) -> tuple[list[int], bool]:
-    """Branch and bound, from the best of the climbs."""
+    """Search by branch and bound, from the best of the climbs. Also return whether the search was complete."""
     seeds, epochs = tables.shape[:2]
     best = max((_climb(tables, epoch) for epoch in range(epochs)), key=lambda choice: _value(tables, choice))
     best_value = _value(tables, best)
@@ -87,7 +87,7 @@ def best_choice(tables: Tables, *, window: int | None = None, max_nodes: int = M
 
 
 def select(parses: Sequence[Sequence[Brackets]], convention: Convention, *, window: int | None = None) -> Selection:
-    """`parses` has each seed's dev trees from epoch 1 on. A lone seed gets its last epoch."""
+    """Choose an epoch for each seed, given its dev trees from epoch 1 on. A lone seed gets its last epoch."""
     return select_jointly([parses], convention, window=window)
 
 
@@ -98,15 +98,18 @@ def select_jointly(
     window: int | None = None,
     first: int = 1,
 ) -> Selection:
-    """As `select`, for a model that parses several things: their agreements count equally.
+    """Select as `select` does, by the mean agreement of several kinds of tree, among the epochs from `first` on."""
+    agreements = (pairwise_f1([parse for seed in parses for parse in seed], convention) for parses in modalities)
+    return select_by_agreement(agreements, len(modalities[0]), len(modalities[0][0]), window=window, first=first)
 
-    No epoch before `first` is chosen.
-    """
-    seeds, epochs = len(modalities[0]), len(modalities[0][0])
+
+def select_by_agreement(
+    agreements: Iterable[NDArray[np.float64]], seeds: int, epochs: int, *, window: int | None, first: int
+) -> Selection:
+    """Select from matrices with a row and a column for each checkpoint, seed by seed. They count equally."""
     if seeds == 1:
         return Selection((epochs,), proven=True)
-    agreements = [pairwise_f1([parse for own in parses for parse in own], convention) for parses in modalities]
-    tables = np.mean(agreements, axis=0).reshape(seeds, epochs, seeds, epochs)
+    tables = np.mean(list(agreements), axis=0).reshape(seeds, epochs, seeds, epochs)
     tables[np.arange(seeds), :, np.arange(seeds)] = 0
     best = best_choice(tables[:, first - 1 :, :, first - 1 :], window=window)
     by_epoch = np.einsum("aebe->e", tables) / (seeds * (seeds - 1))

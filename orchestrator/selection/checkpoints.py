@@ -1,7 +1,9 @@
-"""Choose a checkpoint for each seed of one group of trials. No gold is involved."""
+"""Select a checkpoint for each trial of a configuration, by the agreement of its seeds on dev."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,32 +11,34 @@ from numpy.typing import NDArray
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Corpus
 from orchestrator.selection.agreement import collapse
-from orchestrator.selection.best_epochs import select_jointly
+from orchestrator.selection.best_epochs import select_by_agreement
+from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Output, Trees
 from orchestrator.spec.plan import Trial
-from orchestrator.spec.settings import SweepSettings
-from orchestrator.store.layout import Store
+from orchestrator.workload.workload import Workload
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The selection among the seeds of one configuration and category."""
+
     epochs: dict[Trial, int]
-    """For the trials that finished."""
+    """The selected epoch of each trial that finished."""
     missing: list[Trial]
     flags: list[str]
     agreement: Sequence[float] = ()
-    """Between the seeds, at each epoch."""
+    """The agreement between the seeds at each epoch."""
     dev_trees: Sequence[Sequence[Brackets]] = ()
-    """Of the chosen checkpoints, for each output and then each seed."""
+    """The selected checkpoints' dev trees, by output and then by seed."""
 
 
 def seen_in_dev(corpus: Corpus, trial: Trial) -> NDArray[np.bool_] | None:
-    """A category that is held out of training is held out of selection too."""
+    """Mark the dev items that count in selection; None for all. A category held out of training does not count."""
     named = trial.configuration.staging.named_categories
     return np.isin(corpus.objects["dev"].categories, named) if named else None
 
 
 def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
-    """Early in a curriculum, parsers have met so little that they agree as untrained ones do."""
+    """Skip the start of a curriculum, where parsers have met so little that they agree as untrained ones do."""
     settings = trial.configuration.train
     if not settings or not settings.first_length:
         return 1
@@ -43,33 +47,44 @@ def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
 
 
 def choose(
-    trials: Sequence[Trial],
-    store: Store,
-    settings: SweepSettings,
-    outputs: Sequence[str],
-    keep: NDArray[np.bool_] | None = None,
+    workload: Workload, trials: Sequence[Trial], outputs: Sequence[Output[Any]], keep: NDArray[np.bool_] | None
 ) -> Choice:
-    """By agreement on the dev trees of `outputs`, of the items to `keep`. A model with no trees gets its last epoch."""
+    """Select by the agreement of `outputs` on the dev items to `keep`. With no outputs, take the last epoch."""
+    store, settings, last = workload.store, workload.spec.settings, trials[0].epochs
     finished = [trial for trial in trials if store.trial(trial.id).finished_epochs() >= trial.epochs]
     missing = [trial for trial in trials if trial not in finished]
     flags = [f"missing seeds: {' '.join(str(trial.seed) for trial in missing)}"] if missing else []
     if not finished or not outputs:
         return Choice({trial: trial.epochs for trial in finished}, missing, flags)
 
-    def by_epoch(trial: Trial, output: str) -> list[Brackets]:
-        parses = [store.trial(trial.id).trees(epoch + 1, "dev", output) for epoch in range(trial.epochs)]
-        return parses if keep is None else [parse.of_sentences(keep) for parse in parses]
+    def read(output: Output[Any], trial: Trial, epoch: int) -> Any:
+        prediction = output.read(store, trial, epoch + 1, "dev")
+        return prediction if keep is None else output.of_items(prediction, keep, workload.corpus, "dev")
 
-    candidates = [[by_epoch(trial, output) for trial in finished] for output in outputs]
-    first = _first_candidate(finished[0], candidates[-1][0][0].lengths) if outputs[-1] != "vision" else 1
-    selection = select_jointly(candidates, settings.scoring.convention, window=settings.selection.window, first=first)
-    chosen = [[own[epoch - 1] for own, epoch in zip(parses, selection.epochs, strict=True)] for parses in candidates]
+    dev = {output.name: [read(output, trial, n) for trial in finished for n in range(last)] for output in outputs}
+    convention, window = settings.scoring.convention, settings.selection.window
+    first = _first_candidate(finished[0], dev[WORD_TREES.name][0].lengths) if WORD_TREES.name in dev else 1
+    agreements = (output.agreement(dev[output.name], convention) for output in outputs if output.agreement)
+    selection = select_by_agreement(agreements, len(finished), last, window=window, first=first)
+    places = [seed * last + epoch - 1 for seed, epoch in enumerate(selection.epochs)]
+    trees = {output.name: [dev[output.name][n] for n in places] for output in outputs if isinstance(output, Trees)}
     if trials[0].configuration.train:
         if len(finished) < 2:
             flags.append("one seed: last epoch, not selected by agreement")
         if not selection.proven:
             flags.append("selection not proven best")
-        for output, parses in zip(outputs, chosen, strict=True):
+        for name, parses in trees.items():
             if shape := collapse(parses):
-                flags.append(f"collapsed: {'part ' if output == 'vision' else ''}trees are almost all {shape}")
-    return Choice(dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch, chosen)
+                flags.append(f"collapsed: {'part ' if name == PART_TREES.name else ''}trees are almost all {shape}")
+    return Choice(
+        dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch, [*trees.values()]
+    )
+
+
+def select_checkpoints(
+    workload: Workload, trials: Sequence[Trial], outputs: Sequence[Output[Any]]
+) -> Mapping[str | None, Choice]:
+    """Select for each category that has its own trials, or else under None, by those `outputs` that the model gives."""
+    agreeing = [output for output in outputs if output.agreement and output.is_given_by(trials[0].configuration.model)]
+    keep, groups = seen_in_dev(workload.corpus, trials[0]), groupby(trials, lambda trial: trial.category)
+    return {category: choose(workload, list(group), agreeing, keep) for category, group in groups}

@@ -10,6 +10,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 import torch
+from orchestrator.results.assessors import assessor_for
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import SPLITS, Images, Split
@@ -18,12 +19,11 @@ from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import unit
 from models.vgnsl.plain import hinge_and_reward
-from orchestrator.analysis.disputes import disputes
-from orchestrator.analysis.neighbours import hessel_scores
-from orchestrator.analysis.replacement import with_nouns_replaced
-from orchestrator.analysis.study import Study
-from orchestrator.analysis.tables import analysis_table
-from orchestrator.results.assessors import assessor_for
+from orchestrator.reports.analysis import analysis_table
+from orchestrator.results.analysis.disputes import disputes
+from orchestrator.results.analysis.neighbours import hessel_scores
+from orchestrator.results.analysis.replacement import with_nouns_replaced
+from orchestrator.results.analysis.study import Study
 from orchestrator.run.loading import load_sweep
 from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.load import load_spec

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from orchestrator.results.assessors import assessor_for
+from orchestrator.results.objects.judge import Findings, Judge
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import SPLITS
@@ -17,9 +19,7 @@ from data_pipelines.layouts import read_source
 from data_pipelines.trees import brackets_of
 from orchestrator.evaluation.clusters import matched_parts
 from orchestrator.evaluation.retrieval import retrieval_accuracy
-from orchestrator.results.assessors import assessor_for
-from orchestrator.results.objects.examples import examples
-from orchestrator.results.objects.judge import Findings, Judge
+from orchestrator.results.analysis.part_examples import examples
 from orchestrator.run.loading import load_sweep
 from orchestrator.selection.best_epochs import select, select_jointly
 from orchestrator.spec.load import load_spec

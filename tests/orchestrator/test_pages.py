@@ -14,8 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
 from data_pipelines.trees import Tree
-from orchestrator.results.browser import browser_view
-from orchestrator.results.report import render_report
+from orchestrator.reports.html import render_report
+from orchestrator.reports.tree_browser import browser_view
 from tests.support import TREESWEEP
 
 ON_LOOPBACK_ONLY = [

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import torch
 from mlflow import MlflowClient
+from orchestrator.results.assessors import assessor_for
+from orchestrator.results.panels import caption_scorers
 
 import treesweep
 from data_pipelines.batching import batch_of
@@ -19,9 +21,7 @@ from models.config import Inputs
 from models.onlstm.config import ONLSTMConfig
 from models.pcfg.config import PCFGConfig
 from orchestrator.backends.mlflow.mirror import Mirror
-from orchestrator.results.assessors import assessor_for
-from orchestrator.results.formats import as_text
-from orchestrator.results.panels import caption_scorers
+from orchestrator.reports.formats import as_text
 from orchestrator.run.loading import load_sweep
 from orchestrator.selection.consensus import consensus
 from orchestrator.spec.load import load_spec

@@ -7,6 +7,7 @@ from itertools import islice
 
 import pytest
 import torch
+from orchestrator.results.outcome import conclude
 
 from data_pipelines.batching import shuffled_batches
 from data_pipelines.corpus import SPLITS
@@ -14,11 +15,11 @@ from data_pipelines.errors import InputError
 from models.config import Inputs, TrainSettings
 from models.vgnsl.config import VGNSLConfig
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.results.files import write_results
-from orchestrator.results.formats import as_csv, as_latex, as_markdown
-from orchestrator.results.outcome import conclude
-from orchestrator.results.report import as_html
-from orchestrator.results.table import Table, make_table
+from orchestrator.reports.files import write_results
+from orchestrator.reports.formats import as_csv, as_latex, as_markdown
+from orchestrator.reports.html import as_html
+from orchestrator.reports.tables import make_table
+from orchestrator.results.tables import Table
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import TrialFolder

@@ -6,8 +6,7 @@ from typing import Any
 
 from data_pipelines.files import digest
 from orchestrator.backends.mlflow.runs import RunContent
-from orchestrator.results.notes import comparable_paper
-from orchestrator.results.outcome import Outcome
+from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import Trial
 from orchestrator.store.sweep_record import SweepRecord
@@ -52,49 +51,50 @@ def _data_tags(sweep: Sweep) -> dict[str, str]:
     return {"generated_data": str(sweep.corpus.generated).lower()}
 
 
-class OutcomeRuns:
-    """A parent for the configuration, and a child for each of its trials."""
+class ResultRuns:
+    """The runs of one configuration: a parent, and a child for each of its trials."""
 
-    def __init__(self, sweep: Sweep, outcome: Outcome) -> None:
-        self._sweep, self._outcome = sweep, outcome
-        self._first = first = sweep.plan[outcome.configuration.name][0]
+    def __init__(self, sweep: Sweep, result: Result) -> None:
+        self._sweep, self._result = sweep, result
+        self._first = first = sweep.plan[result.name][0]
         self._parameters = _parameters(sweep, first)
         self._key, self._tags = _key(first.id, self._parameters), _data_tags(sweep)
         if sweep.vectors and first.word_vectors:
             self._tags["fasttext"] = sweep.vectors.description
-        self._origins = [sweep.store.trial(seed.trial.id).description()["provenance"] for seed in outcome.seeds]
+        self._origins = [sweep.store.trial(seed.trial.id).description()["provenance"] for seed in result.finished]
 
     def parent(self) -> RunContent:
-        spec, outcome, origins = self._sweep.spec, self._outcome, self._origins
-        name, lacking = outcome.configuration.name, len({own.seed for own in outcome.missing})
-        figures = outcome.summary | {"seeds": spec.settings.seeds - lacking, "epochs": self._first.epochs}
-        for seed in outcome.seeds:
+        result, name, origins = self._result, self._result.name, self._origins
+        figures = result.flat_summary() | {"seeds": result.seeds, "epochs": self._first.epochs}
+        for seed in result.finished:
             category = f"_{seed.trial.category}" if seed.trial.category else ""
             figures[f"selected_epoch{category}_seed{seed.trial.seed}"] = seed.epoch
-        if paper := comparable_paper(spec):
+        if paper := self._sweep.paper:
             figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
-        every_origin = {tag: ", ".join(sorted({own.get(tag, "") for own in origins})) for o in origins for tag in o}
+        every_origin = {
+            tag: ", ".join(sorted({o.get(tag, "") for o in origins})) for origin in origins for tag in origin
+        }
         every_origin.pop("host", None)
-        tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(outcome.flags)}
-        return RunContent(self._key, name, self._parameters, tags, figures, failed=bool(outcome.missing))
+        tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(result.flags)}
+        return RunContent(self._key, name, self._parameters, tags, figures, failed=bool(result.missing))
 
     def children(self, parent: str) -> Iterator[RunContent]:
-        """`parent` is the id of that run."""
+        """Yield the child runs, given the id of the parent's."""
 
         def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
             tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
-            own = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
-            return RunContent(digest(self._key, parent, *own.values()), trial.label, self._parameters | own, tags)
+            place = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
+            return RunContent(digest(self._key, parent, *place.values()), trial.label, self._parameters | place, tags)
 
-        for seed, origin in zip(self._outcome.seeds, self._origins, strict=True):
-            figures = seed.scores | {"selected_epoch": seed.epoch}
+        for seed, origin in zip(self._result.finished, self._origins, strict=True):
+            figures = self._result.flat_scores(seed.trial) | {"selected_epoch": seed.epoch}
             yield replace(child(seed.trial, origin), figures=figures, curves=seed.curves)
-        for trial in self._outcome.missing:
+        for trial in self._result.missing:
             yield replace(child(trial, {}), failed=True)
 
 
-def guest_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:
-    """Of imported trees, or of the consensus row."""
+def extra_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:
+    """Describe the run of some imported trees, or of the consensus row."""
     imported = sweep.imported.get(name)
     parameters = {"config": name, "model": "imported" if imported else name, **_method(sweep)}
     origin = imported.origin if imported else ", ".join(record.consensus)

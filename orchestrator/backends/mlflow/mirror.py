@@ -1,4 +1,4 @@
-"""Mirror outcomes into MLflow: a parent run and a model for each configuration, and a child run for each seed.
+"""Mirror results into MLflow: a parent run and a model for each configuration, and a child run for each seed.
 
 Only the driver writes, and never through the fluent API, whose global run goes wrong in reused actors.
 """
@@ -20,26 +20,26 @@ from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
-from orchestrator.backends.mlflow.contents import OutcomeRuns, guest_run
+from orchestrator.backends.mlflow.contents import ResultRuns, extra_run
 from orchestrator.backends.mlflow.location import database_uri, redacted
 from orchestrator.backends.mlflow.models import put_models
 from orchestrator.backends.mlflow.runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow.views import experiment_tags
 from orchestrator.console import warn
-from orchestrator.results.objects.tables import headlines
-from orchestrator.results.outcome import Outcome
+from orchestrator.results.rows import Result, ScoreKey
 from orchestrator.results.sweep import Sweep
+from orchestrator.results.tasks.registry import reported, tasks_of
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record
 
 _SECONDS_BETWEEN_TRIES = 30
 _PAUSES_BEFORE_A_REPEAT = (0.2, 1.0)
-_Result = TypeVar("_Result")
+_Value = TypeVar("_Value")
 
 
 def _create_database(store: Store) -> None:
-    """Aside, and then moved in: Ctrl-C during MLflow's migrations would leave a file that it can never open."""
+    """Make the database aside and move it in, since Ctrl-C during a migration leaves a file that never opens."""
     store.on_disk.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
         draft = Store(Path(folder))
@@ -51,8 +51,8 @@ def _cause(error: Exception) -> str:
     return one_line(redacted(str(error)))
 
 
-def _persistently(action: Callable[[], _Result]) -> _Result:
-    """For actions that first look at what is there, so that a repeat doubles nothing."""
+def _with_retries(action: Callable[[], _Value]) -> _Value:
+    """Run an action up to three times. It must first look at what is there, so that a repeat doubles nothing."""
     for pause in _PAUSES_BEFORE_A_REPEAT:
         with suppress(MlflowException):
             return action()
@@ -68,13 +68,13 @@ class Mirror:
         self._given = sweep.spec.settings.tracking_uri
         self.uri = self._given or database_uri(sweep.store)
         self.experiment_id: str | None = None
-        """None while MLflow is out of reach."""
+        """The experiment's id, or None while MLflow is out of reach."""
         self.models: dict[str, dict[str, str]] = {}
-        """For each configuration, the URIs of its logged parsers, by CONFIG or CONFIG/CATEGORY."""
+        """The URIs of the logged parsers, by configuration and then by CONFIG or CONFIG/CATEGORY."""
         self._parents: dict[str, str] = {}
-        self._unsent: dict[str, Outcome] = {}
-        self._without_models: dict[str, Outcome] = {}
-        self._guests: list[RunContent] = []
+        self._unsent: dict[str, Result] = {}
+        self._without_models: dict[str, Result] = {}
+        self._extras: list[RunContent] = []
         self._next_try, self._warned = 0.0, False
         if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
             raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
@@ -85,18 +85,18 @@ class Mirror:
             # Two sweeps of one name would each find a run missing, and each make it.
             with self._claims.holding("mlflow") if self._claims else nullcontext():
                 if self.experiment_id is None:
-                    _persistently(self._connect)
-                for name, outcome in list(self._unsent.items()):
-                    self._log(outcome)
+                    _with_retries(self._connect)
+                for name, result in list(self._unsent.items()):
+                    self._log(result)
                     self._without_models[name] = self._unsent.pop(name)
-                for guest in self._guests:
-                    self._put(guest)
+                for extra in self._extras:
+                    self._put(extra)
                 for path, parent in product(map(local_copy, figures), self._parents.values()):
-                    _persistently(partial(self._client.log_artifact, parent, str(path), "figures"))
+                    _with_retries(partial(self._client.log_artifact, parent, str(path), "figures"))
                 # Last, so that a server that refuses models still gets all the rest.
-                for name, outcome in list(self._without_models.items()):
+                for name, result in list(self._without_models.items()):
                     run = self._client, str(self.experiment_id), self._parents[name]
-                    self.models[name] = _persistently(partial(put_models, *run, self._sweep, outcome))
+                    self.models[name] = _with_retries(partial(put_models, *run, self._sweep, result))
                     del self._without_models[name]
         except Exception as error:
             self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
@@ -125,24 +125,22 @@ class Mirror:
             "params.punctuation": settings.scoring.punctuation,
             "params.data_fingerprint": corpus.fingerprint,
         }
-        tags = experiment_tags(comparable)
-        if corpus.objects:
-            charted = [name for ability in settings.report for name in headlines(ability)]
-            tags = experiment_tags(comparable, charted=charted, title=f"All categories of {corpus.name}")
-        for tag, value in tags.items():
+        keys = {task: ScoreKey("", task.output.name, task.whole) for task in reported(tasks_of(self._sweep))}
+        charted = [
+            key.flat_name(metric.name) for task, key in keys.items() for metric in task.metrics if metric.charted
+        ]
+        title = f"All categories of {corpus.name}" if corpus.objects else "F1 and self-F1"
+        for tag, value in experiment_tags(comparable, charted=charted, title=title).items():
             client.set_experiment_tag(experiment.experiment_id, tag, value)
         self.experiment_id = experiment.experiment_id
 
-    def log(self, outcome: Outcome) -> None:
-        self._unsent[outcome.configuration.name] = outcome
+    def log(self, result: Result) -> None:
+        self._unsent[result.name] = result
         if time.monotonic() >= self._next_try:
             self._warn_once(self._send())
 
     def log_figures(self, paths: Sequence[Location]) -> None:
-        """To every configuration's run, since MLflow has no place for the files of a whole experiment.
-
-        This is also the last try for all that is unsent.
-        """
+        """Try all that is unsent, and add the figures to every parent run: an experiment has no files of its own."""
         if error := self._send(paths):
             server = f" --tracking-uri {shlex.quote(redacted(self._given))}" if self._given else ""
             folder = shlex.quote(str(self._sweep.store.sweep(self._sweep.spec.settings.name)))
@@ -154,7 +152,7 @@ class Mirror:
     def finish(self, folder: Location) -> None:
         present = {f"figures/{name}" for name in names_in(folder / "figures")}
         record = read_record(folder)
-        self._guests = [guest_run(self._sweep, record, name) for name in record.guests]
+        self._extras = [extra_run(self._sweep, record, name) for name in record.guests]
         self.log_figures([folder / name for name in record.files if name in present])
 
     def describe_models(self) -> str | None:
@@ -165,16 +163,16 @@ class Mirror:
         return f"{uris[0][0]} is {uris[0][1]}{others}"
 
     def _put(self, content: RunContent) -> str:
-        return _persistently(partial(put_run, self._client, str(self.experiment_id), content))
+        return _with_retries(partial(put_run, self._client, str(self.experiment_id), content))
 
-    def _log(self, outcome: Outcome) -> None:
+    def _log(self, result: Result) -> None:
         client, experiment = self._client, str(self.experiment_id)
-        runs = OutcomeRuns(self._sweep, outcome)
-        self._parents[outcome.configuration.name] = parent = self._put(runs.parent())
+        runs = ResultRuns(self._sweep, result)
+        self._parents[result.name] = parent = self._put(runs.parent())
         for child in runs.children(parent):
             self._put(child)
-        wanted = outcome.configuration.staging.seeds(self._sweep.spec.settings.seeds)
+        wanted = result.configuration.staging.seeds(self._sweep.spec.settings.seeds)
         # The parent's figures no longer include these. A run with more seeds restores them.
-        for run in _persistently(lambda: client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'")):
+        for run in _with_retries(lambda: client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{parent}'")):
             if KEY_TAG in run.data.tags and int(run.data.params.get("seed", 0)) not in wanted:
                 client.delete_run(run.info.run_id)

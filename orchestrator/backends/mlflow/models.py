@@ -24,7 +24,7 @@ from data_pipelines.files import digest
 from orchestrator.backends.mlflow.runs import KEY_TAG
 from orchestrator.console import warn
 from orchestrator.parsers.exporting import FILES, ParserSpec, export
-from orchestrator.results.outcome import Outcome
+from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import inputs_of
 from orchestrator.spec.stored_models import settings_to_store
@@ -36,17 +36,17 @@ _TEXT = Schema([ColSpec("string")])
 _SIGNATURE = ModelSignature(_TEXT, _TEXT, ParamSchema([ParamSpec("tokenized", "boolean", False)]))
 
 
-def _recipes(sweep: Sweep, outcome: Outcome) -> Iterator[ParserSpec]:
-    """Of the first seed that finished, for each category that has trials of its own."""
-    config, corpus = outcome.configuration.model, sweep.corpus
+def _parser_specs(sweep: Sweep, result: Result) -> Iterator[ParserSpec]:
+    """Describe the parser of the first seed that finished, for each category that has its own trials."""
+    config, corpus = result.configuration.model, sweep.corpus
     if "language" not in config.abilities or config.conflict(sweep.inputs.for_model(config)):
         return
-    for group in dict.fromkeys(seed.trial.group for seed in outcome.seeds):
-        first = min((seed for seed in outcome.seeds if seed.trial.group == group), key=lambda seed: seed.trial.seed)
+    for group in dict.fromkeys(seed.trial.group for seed in result.finished):
+        first = min((seed for seed in result.finished if seed.trial.group == group), key=lambda seed: seed.trial.seed)
         yield ParserSpec(
             name=group,
-            family=outcome.configuration.family,
-            model=settings_to_store(outcome.configuration),
+            family=result.configuration.family,
+            model=settings_to_store(result.configuration),
             inputs=inputs_of(first.trial, sweep.inputs).sizes(),
             data=DataRecord.of(corpus),
             trial=first.trial.id,
@@ -57,7 +57,7 @@ def _recipes(sweep: Sweep, outcome: Outcome) -> Iterator[ParserSpec]:
 
 @cache
 def _requirements(family: str) -> list[str]:
-    """An outside model's package is among them if it is installed under its own name."""
+    """Pin what a model needs, with an outside model's package if that is installed under its own name."""
     outside = [re.split(r"[.:]", family)[0]] if ":" in family else []
     pinned = []
     for package in ("mlflow", "treesweep", "torch", *outside):
@@ -89,57 +89,59 @@ def _describe(model: LoggedModel, family: str, folder: Path) -> None:
 
 
 def _is_whole(client: MlflowClient, model: LoggedModel) -> bool:
-    """An earlier try may have been cut short, or the artifacts deleted."""
+    """Whether a model has all its files. An earlier try may have been cut short, or the artifacts deleted."""
     if model.status != LoggedModelStatus.READY:
         return False
     return {file.path for file in client.list_logged_model_artifacts(model.model_id)} >= {*FILES, "MLmodel"}
 
 
-def _key(recipe: ParserSpec) -> str:
-    return digest(recipe.name, recipe.model, recipe.trial, recipe.epoch)
+def _key(spec: ParserSpec) -> str:
+    # Release 0.1.0 left this size out of a model of captions, which then could not load. The key replaces such a model.
+    text_size = [spec.inputs["text_size"]] if "text_size" in spec.inputs and not spec.data.objects else []
+    return digest(spec.name, spec.model, spec.trial, spec.epoch, *text_size)
 
 
 def _complete(
-    client: MlflowClient, run_id: str, sweep: Sweep, recipe: ParserSpec, begun: LoggedModel | None
+    client: MlflowClient, run_id: str, sweep: Sweep, spec: ParserSpec, begun: LoggedModel | None
 ) -> LoggedModel | None:
-    """None if the weights cannot be had."""
-    weights = sweep.store.trial(recipe.trial).parser_file(recipe.epoch)
+    """Log a model, or finish one that was `begun`. Return None if its weights cannot be had."""
+    weights = sweep.store.trial(spec.trial).parser_file(spec.epoch)
     if not weights.exists():  # pruned
         return None
     with tempfile.TemporaryDirectory(prefix="treesweep-model-") as scratch:
         try:
-            export(recipe, weights, sweep.corpus.vocabulary, Path(scratch))
+            export(spec, weights, sweep.corpus.vocabulary, Path(scratch))
         except InputError as error:
-            warn(f"{recipe.name} has no model in MLflow: {error}")
+            warn(f"{spec.name} has no model in MLflow: {error}")
             return None
         run = client.get_run(run_id)
         model = begun or client.create_logged_model(
             run.info.experiment_id,
-            re.sub(r"[/.]", "-", recipe.name),  # MLflow allows neither in a name
+            re.sub(r"[/.]", "-", spec.name),  # MLflow allows neither in a name
             run_id,
-            tags={KEY_TAG: _key(recipe), "trial": recipe.trial},
-            params={"config": recipe.name, "seed": str(recipe.seed), "epoch": str(recipe.epoch)},
+            tags={KEY_TAG: _key(spec), "trial": spec.trial},
+            params={"config": spec.name, "seed": str(spec.seed), "epoch": str(spec.epoch)},
             model_type="parser",
         )
-        _describe(model, recipe.family, Path(scratch))
+        _describe(model, spec.family, Path(scratch))
         client.log_model_artifacts(model.model_id, scratch)
-    if model.model_id not in [own.model_id for own in (run.outputs.model_outputs if run.outputs else ())]:
+    if model.model_id not in [out.model_id for out in (run.outputs.model_outputs if run.outputs else ())]:
         client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
     # This goes last, so a model that was cut short is completed next time.
     return client.finalize_logged_model(model.model_id, LoggedModelStatus.READY)
 
 
-def put_models(client: MlflowClient, experiment_id: str, run_id: str, sweep: Sweep, outcome: Outcome) -> dict[str, str]:
-    """Make the outcome's parsers the run's models. Returns their URIs, by CONFIG or CONFIG/CATEGORY."""
+def put_models(client: MlflowClient, experiment_id: str, run_id: str, sweep: Sweep, result: Result) -> dict[str, str]:
+    """Make the result's parsers the run's models. Return their URIs, by CONFIG or CONFIG/CATEGORY."""
     found = client.search_logged_models([experiment_id], f"source_run_id = '{run_id}'")
     ours = {model.tags[KEY_TAG]: model for model in found if KEY_TAG in model.tags}
     uris = {}
-    for recipe in _recipes(sweep, outcome):
-        model = ours.pop(_key(recipe), None)
+    for spec in _parser_specs(sweep, result):
+        model = ours.pop(_key(spec), None)
         if not model or not _is_whole(client, model):
-            model = _complete(client, run_id, sweep, recipe, model)
+            model = _complete(client, run_id, sweep, spec, model)
         if model:
-            uris[recipe.name] = model.model_uri
+            uris[spec.name] = model.model_uri
     for model in ours.values():  # no longer selected
         client.delete_logged_model(model.model_id)
     return uris

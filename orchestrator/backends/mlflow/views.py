@@ -16,7 +16,7 @@ VIEWS = ("table", "charts", "seeds")
 def experiment_tags(
     comparable: Mapping[str, str], *, charted: Sequence[str] = ("f1", "self_f1"), title: str = "F1 and self-F1"
 ) -> dict[str, str]:
-    """The table and the charts show the runs with these values, so that figures from other data are not mixed in."""
+    """Make the saved views. The table and charts show only the `comparable` runs, so that no other data is mixed in."""
     columns = [f"metrics.`{name}`" for name in (charted[0], f"{charted[0]}_std", *charted[1:])]
     nested: dict[str, Any] = {"selectedColumns": [*columns, "params.`data`"], "runsHiddenMode": "SHOW_ALL"}
     charts = {

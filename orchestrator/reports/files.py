@@ -1,0 +1,127 @@
+"""Write the result files of a sweep, under `OUT/sweeps/NAME/`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from data_pipelines.errors import InputError
+from data_pipelines.files import files_in, write_atomically, write_json
+from data_pipelines.remote import Location
+from orchestrator.reports.analysis import analysis_table
+from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
+from orchestrator.reports.formats import as_csv, as_latex, as_markdown
+from orchestrator.reports.html import render_report
+from orchestrator.reports.plots.curves import agreement_curves, learning_curves
+from orchestrator.reports.plots.disputes import dispute_plots
+from orchestrator.reports.plots.overview import overview
+from orchestrator.reports.plots.plot import Plot
+from orchestrator.reports.plots.words import word_plots
+from orchestrator.reports.search import search_rows
+from orchestrator.reports.statistics import statistics_table
+from orchestrator.reports.tables import result_tables
+from orchestrator.reports.tree_files import first_seeds, other_tree_files, selected_tree_files
+from orchestrator.results.analysis.study import Study
+from orchestrator.results.pipeline import SweepResults
+from orchestrator.results.snapshot import save_snapshot
+from orchestrator.results.tables import Table
+from orchestrator.selection.outputs import WORD_TREES
+from orchestrator.spec.stored_models import settings_to_store
+from orchestrator.store.sweep_record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
+
+_TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
+
+
+def _record(found: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
+    sweep, extras = found.sweep, dict[str, dict[str, float]]()
+    selected = {trial.group: dict[int, Checkpoint]() for trials in sweep.plan.values() for trial in trials}
+    for done in (done for result in found.results for done in result.finished):
+        selected[done.trial.group][done.trial.seed] = Checkpoint(trial=done.trial.id, epoch=done.epoch)
+    for extra in found.extras:
+        extras.setdefault(extra.name, {}).update(extra.flat_summary(), seeds=extra.seeds)
+    return SweepRecord(
+        settings=sweep.spec.settings.model_dump(
+            mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}
+        ),
+        data=DataRecord.of(sweep.corpus),
+        gold={name: gold.fingerprint for name, gold in sweep.source.all_gold().items()},
+        notes=list(notes),
+        selected=selected,
+        consensus=[name for extra in found.extras if extra.output == WORD_TREES.name for name in extra.voters],
+        guests=extras,
+        failed_in_search=sweep.search.failed if sweep.search else {},
+        files=files,
+        models={row.name: settings_to_store(row) for row in sweep.spec.configurations},
+    )
+
+
+def _written_before(folder: Location) -> set[str]:
+    """List the files of an earlier run under this name. Users keep files of their own here too."""
+    present = files_in(folder, recursive=True).keys()
+    names = {name for name in present if _TREE_FILE.fullmatch(name)}
+    with suppress(InputError):
+        names |= present & read_record(folder).files
+    return names
+
+
+def comparison_files(found: SweepResults) -> dict[str, str]:
+    sweep, files = found.sweep, dict(other_tree_files(found))
+    if found.contrasts:
+        files["controls.csv"] = as_csv([contrast_line(pair) | {"data": sweep.corpus.name} for pair in found.contrasts])
+    return files | ({"search.csv": as_csv(search_rows(sweep, sweep.search))} if sweep.search else {})
+
+
+def write_folder(
+    found: SweepResults,
+    tables: Sequence[Table],
+    files: Mapping[str, str | bytes],
+    plots: Sequence[Plot],
+    views: Sequence[Mapping[str, Any]],
+) -> Location:
+    """Write `files`, `plots` and what every sweep has, and remove what is left of an earlier run."""
+    sweep, title, settings = found.sweep, found.sweep.title, found.sweep.spec.settings
+    folder = sweep.store.sweep(settings.name)
+    plots = [*plots, *learning_curves(found.results, title), *agreement_curves(found.results, title)]
+    files = {**files, **comparison_files(found), **dict(file for plot in plots for file in plot.files().items())}
+    report = render_report(
+        title, description=settings.description, data=sweep.describe_data(), tables=tables, plots=plots, views=views
+    )
+    texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": "\n".join(map(as_latex, tables))}
+    for name, content in {**files, **texts, "report.html": report}.items():
+        write_atomically(folder / name, content)
+    # The earlier run's files would pass for this one's. Their trials stay in the store.
+    for path in (folder / name for name in _written_before(folder) - files.keys()):
+        path.unlink()
+        if isinstance(path, Path):
+            with suppress(OSError):
+                path.parent.rmdir()
+    record = _record(found, max((table.notes for table in tables), key=len), list(files))
+    epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
+    write_json(folder / "selection.json", epochs)
+    save_snapshot(sweep)
+    write_record(folder, record)
+    return folder
+
+
+def write_tables(found: SweepResults, tables: Sequence[Table], analysis: Table | None) -> Location:
+    """Write the tables, with all the files and plots that go with them. An `analysis` comes first."""
+    sweep, files = found.sweep, {"results.csv": results_csv(found)}
+    plots, views = first_seeds(found)
+    if analysis:
+        files["analysis.csv"] = as_csv(list(analysis_lines(analysis, sweep.corpus.name)))
+    if parts := sweep.source.parts:
+        files["problems.csv"] = as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"])
+        files["statistics.md"] = as_markdown(statistics_table(sweep.source))
+    else:
+        study, title = Study(sweep, found.results), sweep.title
+        plots += [*overview(sweep, found.results, title), *word_plots(study, title), *dispute_plots(study, title)]
+    return write_folder(
+        found, [*filter(None, [analysis]), *tables], files | dict(selected_tree_files(found)), plots, views
+    )
+
+
+def write_results(found: SweepResults) -> tuple[list[Table], Location]:
+    """Write all the result files, and return the tables to print and the folder."""
+    tables, analysis = result_tables(found), analysis_table(Study(found.sweep, found.results))
+    return [tables[0], *filter(None, [analysis]), *tables[1:]], write_tables(found, tables, analysis)

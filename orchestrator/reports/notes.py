@@ -1,0 +1,92 @@
+"""The notes under a table, which say how its figures were made."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.evaluation.bootstrap import LEVEL
+from orchestrator.reports.formats import MARK
+from orchestrator.results.pipeline import SweepResults
+from orchestrator.results.sweep import Sweep
+from orchestrator.results.tasks.objects import RELEASE_MOST_PARTS, RELEASE_MOST_WORDS
+from orchestrator.results.tasks.registry import Tasks, reported_trees
+from orchestrator.selection.consensus import CONSENSUS
+from orchestrator.workload.workload import too_long
+
+_FEW_SEEDS = 4
+
+
+def _not_trained_on(sweep: Sweep) -> Iterator[str]:
+    by_count: dict[tuple[int, int], list[str]] = {}
+    for name, trials in sweep.plan.items():
+        first_seed = [trial for trial in trials if trial.seed == trials[0].seed and trial.configuration.train]
+        counts = [too_long(trial, sweep.train, trial.epochs) for trial in first_seed]
+        if over := sum(over for over, _ in counts):
+            by_count.setdefault((over, sum(total for _, total in counts)), []).append(name)
+    for (over, total), names in by_count.items():
+        yield f"Too long to train on, even in the last epoch: {over:,} of {total:,} items ({', '.join(names)})."
+
+
+def _selection(sweep: Sweep, tasks: Tasks) -> Iterator[str]:
+    settings, outputs = sweep.spec.settings, [task.output for task in tasks if task.output.agreement]
+    trained = {
+        trials[0].configuration: trials[0].epochs for trials in sweep.plan.values() if trials[0].configuration.train
+    }
+    agreeing = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
+    if settings.seeds > 1 and agreeing:
+        within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
+        lasts = {trained[row] for row in agreeing}
+        among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
+        items = "a dev split cut from train" if sweep.corpus.objects else "the dev captions"
+        yield f"Checkpoints selected by agreement on {items}, among {among}{within}."
+        if names := [row.name for row in agreeing if row.train and row.train.first_length]:
+            yield f"Epochs whose curriculum is under the median dev length are passed over: {', '.join(names)}."
+    if others := [row.name for row in trained if row not in agreeing]:
+        yield f"With no trees to agree on, the last epoch is used: {', '.join(others)}."
+
+
+def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
+    """Say how the tasks that are `shown` are scored, and what the reader of a set of objects left out."""
+    if parts := sweep.source.parts:
+        yield from (f"{effect.capitalize()}: {count:,}; see problems.csv." for effect, count in parts.counts().items())
+        yield f"Parts with no image, skipped as hidden: {parts.hidden_parts:,}."
+        if sweep.spec.settings.scoring.items == "release":
+            limits = f"{RELEASE_MOST_WORDS} words or {RELEASE_MOST_PARTS} parts"
+            yield f"As in the authors' release, items over {limits}, or with no binary gold, are not scored."
+    yield from dict.fromkeys(note for task in shown for note in task.notes())
+    if parts:
+        yield "All on test; 'all' pools the categories. ± is the standard deviation over seeds (n-1)."
+
+
+def comparison_notes(found: SweepResults) -> Iterator[str]:
+    """Explain the imported trees, the consensus and the marks of the best."""
+    settings = found.sweep.spec.settings
+    yield from (extra.note for extra in found.extras)
+    if settings.consensus.of and not any(extra.voters for extra in found.extras):
+        yield f"{CONSENSUS}: no row is fit to vote."
+    if any(task.test_scorer for task in reported_trees(found.tasks)) and any(row.consensus for row in found.results):
+        yield "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
+    if any("may_be_best" in row.together for result in found.results for row in result.rows):
+        few = (
+            f" With {settings.seeds} seeds, even a wide gap may keep its mark." if settings.seeds <= _FEW_SEEDS else ""
+        )
+        method = "by a bootstrap over seeds and sentences, with Holm's correction for every pair of rows"
+        yield f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, {method}.{few}"
+
+
+def sweep_notes(found: SweepResults, methods: Sequence[str]) -> list[str]:
+    """Return the flags, the data and the settings, then `methods`, and last how the checkpoints were selected."""
+    sweep, spec = found.sweep, found.sweep.spec
+    notes = [f"{result.name}: {flag}." for result in found.results for flag in result.flags]
+    notes += [sweep.describe_data(), *sweep.source.notes]
+    if spec.preset:
+        notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
+    if spec.changes:
+        notes.append(f"Changed from the grid: {', '.join(spec.changes)}.")
+    if sweep.vectors:
+        notes.append(f"fastText vectors: {sweep.vectors.description}.")
+    if sweep.inputs.text_size:
+        notes.append(f"Text features: {spec.settings.text_model}, frozen.")
+    for named in filter(None, dict.fromkeys(row.staging.named_categories for row in spec.configurations)):
+        names = ", ".join(row.name for row in spec.configurations if row.staging.named_categories == named)
+        notes.append(f"Trained and selected on {' and '.join(named)} alone, with other categories unseen: {names}.")
+    notes += [*_not_trained_on(sweep), *methods, *_selection(sweep, found.tasks)]
+    return [*notes, *([f"The paper's figures, not measured here: {sweep.paper.source}."] if sweep.paper else [])]

@@ -1,0 +1,71 @@
+"""A figure with its caption, and what the figures share."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from data_pipelines.brackets import Span
+
+INK, BLUE, RED = "#30343f", "#2563b8", "#d1495b"
+_COLUMNS = 4
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """The stem of its files' names."""
+    title: str
+    caption: str
+    figure: Figure
+
+    def _saved(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+            self.figure.savefig(
+                buffer, format=kind, dpi=110, metadata={"CreationDate": None} if kind == "pdf" else None
+            )
+        # The layout is the slow part, and serves both formats.
+        self.figure.set_layout_engine("none")
+        return buffer.getvalue()
+
+    @cached_property
+    def png(self) -> bytes:
+        return self._saved("png")
+
+    def files(self) -> dict[str, bytes]:
+        return {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self._saved("pdf")}
+
+
+def new_figure(title: str, width: float, height: float) -> Figure:
+    """Start a figure. `title` should name the data, since a figure may be shown alone."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def small_subplots(title: str, count: int, *, share_y: bool) -> tuple[Figure, list[Axes]]:
+    rows, columns = math.ceil(count / _COLUMNS), min(count, _COLUMNS)
+    figure = new_figure(title, max(6, 3 * columns), 2.1 * rows + 0.9)
+    subplots = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flatten())
+    for axes in subplots[count:]:
+        axes.remove()
+    return figure, subplots[:count]
+
+
+def draw_tree(axes: Axes, spans: Sequence[Span], right: Sequence[Span] | None, leaves: int, *, level: float) -> float:
+    """Draw a tree over leaves at 0, 1, 2 and so on, marking the spans that `right` lacks. Return its height."""
+    tops = {place: (float(place), 0.0) for place in range(leaves)}
+    for start, end in sorted(spans, key=lambda span: span[1] - span[0]):
+        children = [tops.pop(place) for place in range(start, end) if place in tops]
+        x, y = (children[0][0] + children[-1][0]) / 2, max(height for _, height in children) + level
+        wrong = right is not None and (start, end) not in right
+        for across, height in children:
+            axes.plot([across, across, x], [height, y, y], color=RED if wrong else INK, ls=":" if wrong else "-")
+        tops[start] = (x, y)
+    return max(height for _, height in tops.values())

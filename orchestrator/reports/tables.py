@@ -1,0 +1,89 @@
+"""The printed tables of a sweep: one for each task, with the columns that the task declares, and those that follow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.reports.comparisons import comparison_tables
+from orchestrator.reports.formats import PAPER_ROW
+from orchestrator.reports.notes import comparison_notes, method_notes, sweep_notes
+from orchestrator.results.pipeline import SweepResults
+from orchestrator.results.rows import Result, Scored
+from orchestrator.results.sweep import Sweep
+from orchestrator.results.tables import Number, Table
+from orchestrator.results.tasks.registry import reported
+from orchestrator.results.tasks.task import Task
+from orchestrator.spec.conventions import describe_method
+
+
+def _labels(line: Scored, sweep: Sweep) -> list[str | Number]:
+    if not isinstance(line, Result):
+        return [line.name, str(line.seeds)]
+    wanted = f" of {sweep.spec.settings.seeds}" if line.missing else ""
+    return [line.name + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
+
+
+def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
+    """Make a line for each of `lines`, with the paper's under it, and a last one for any trivial baseline."""
+    sweep, output = task.sweep, task.output.name
+    present = {name for line in lines for name in line.row(output, task.whole).summary}
+    shown = [
+        metric
+        for metric in task.metrics
+        if metric.shown == "always" or (metric.shown == "if any" and metric.name in present)
+    ]
+    categories = (task.whole, *sweep.corpus.categories)
+    columns = [(category, metric) for category in categories for metric in shown if metric.by_category]
+    header = [
+        f"{category if sweep.corpus.categories else ''} {metric.heading}".strip() or metric.name
+        for category, metric in columns
+    ]
+    header += [metric.heading or metric.name for metric in shown if not metric.by_category]
+    columns += [(task.whole, metric) for metric in shown if not metric.by_category]
+    rows: list[list[str | Number]] = []
+    for line in lines:
+        scored = [(metric, line.row(output, category)) for category, metric in columns]
+        rows.append([*_labels(line, sweep), *(metric.cell(row.summary) for metric, row in scored)])
+        published = sweep.paper.figures(line.name) if sweep.paper and isinstance(line, Result) else {}
+        cells = [metric.cell(published, row.key.flat_name(metric.name)) for metric, row in scored]
+        if any(cell.value is not None for cell in cells):
+            rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
+    for baseline in (metric.baseline for metric in shown if metric.baseline):
+        # A baseline depends on the gold alone, so any line that has it will do.
+        known = {
+            name: {k: v for line in lines for k, v in line.row(output, name).summary.items()} for name in categories
+        }
+        trivial = (baseline.cell(known[name]) if metric.baseline == baseline else "" for name, metric in columns)
+        rows.append([baseline.heading, "", *trivial])
+    return Table(f"{sweep.title}: {task.title}" if task.title else sweep.title, ["config", "seeds", *header], rows, [])
+
+
+def _brief_note(sweep: Sweep) -> str:
+    """Stand in for the full notes under a table of objects, since in LaTeX each table stands alone."""
+    scoring = sweep.spec.settings.scoring
+    method = f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item."
+    paper = f" The paper's figures: {sweep.paper.source}." if sweep.paper else ""
+    preset = " With a smaller preset for generated data." if sweep.spec.preset else ""
+    return f"{method}{paper}{preset} See the last table's notes."
+
+
+def with_notes(found: SweepResults, more_notes: Sequence[str], more_tables: Sequence[Table]) -> list[Table]:
+    """Make the tasks' tables. The full notes go under the first for captions, and under the very last for objects."""
+    sweep = found.sweep
+    lines = {task: [line for line in found.scored if line.gives(task.output.name)] for task in reported(found.tasks)}
+    tables = [task_table(task, lines[task]) for task in lines if lines[task]]
+    if rest := [line for line in found.results if not any(line.gives(task.output.name) for task in lines)]:
+        labels = [_labels(line, sweep) for line in rest]
+        tables.append(Table(f"{sweep.title}: trained, with nothing to report", ["config", "seeds"], labels, []))
+    notes = sweep_notes(found, [*method_notes(sweep, [task for task in found.tasks if lines.get(task)]), *more_notes])
+    tables += more_tables
+    if sweep.corpus.objects:
+        place, brief = len(tables) - 1, _brief_note(sweep)
+    else:
+        place, brief = 0, f"{sweep.describe_data()} See the first table's notes."
+    tables[place] = replace(tables[place], notes=[*tables[place].notes, *notes])
+    return [replace(table, notes=table.notes or [brief]) for table in tables]
+
+
+def result_tables(found: SweepResults) -> list[Table]:
+    return with_notes(found, list(comparison_notes(found)), list(comparison_tables(found)))

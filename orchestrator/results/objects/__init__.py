@@ -1,1 +1,0 @@
-"""The results of a sweep over objects, as in PartIt: by category, and for each ability of a model."""

@@ -1,0 +1,103 @@
+"""The one way from the store to rows of numbers: select, score, and then compare the rows with each other."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TypeVar
+
+from models.importing import blaming
+from orchestrator.results.differences import Comparer
+from orchestrator.results.extra_trees import ExtraTrees, extra_trees
+from orchestrator.results.image_controls import Contrast, contrasts
+from orchestrator.results.other_selections import with_other_selections
+from orchestrator.results.rows import Result, Row, Scored, TrialResult
+from orchestrator.results.sweep import Sweep
+from orchestrator.results.tasks.registry import Tasks, reported_trees
+from orchestrator.results.tasks.trees import TreeTask
+from orchestrator.selection.checkpoints import select_checkpoints
+from orchestrator.selection.outputs import read_predictions
+from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import TrialFolder
+
+_Scored = TypeVar("_Scored", bound=Scored)
+
+
+@dataclass(frozen=True)
+class SweepResults:
+    sweep: Sweep
+    tasks: Tasks
+    results: Sequence[Result]
+    extras: Sequence[ExtraTrees] = ()
+    contrasts: Sequence[Contrast] = ()
+
+    @property
+    def scored(self) -> list[Scored]:
+        return [*self.results, *self.extras]
+
+
+def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, Mapping[int, float]]:
+    curves: dict[str, dict[int, float]] = {}
+    for epoch in range(1, trial.epochs + 1):
+        for name, value in folder.metrics(epoch).items():
+            curves.setdefault(name, {})[epoch] = value
+    return dict(curves)
+
+
+def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Result:
+    """Select a checkpoint for each of one configuration's trials, and score it in every task that the model has."""
+    configuration, rows = trials[0].configuration, list[Row]()
+    tasks = [task for task in tasks if task.output.is_given_by(configuration.model)]
+    # A fault in a user's own task is a fault in the input.
+    with blaming(f"scoring {configuration.name}") if configuration.model.extra_tasks else nullcontext():
+        choices = select_checkpoints(sweep, trials, [task.output for task in tasks])
+        epochs = {trial: epoch for choice in choices.values() for trial, epoch in choice.epochs.items()}
+        missing = [trial for trial in trials if trial not in epochs]
+        flags = [f"{flag} ({name})" if name else flag for name, choice in choices.items() for flag in choice.flags]
+        agreement = {category: choice.agreement for category, choice in choices.items()}
+
+        # Gold is used from here on only.
+        curves = {trial: training_curves(trial, sweep.store.trial(trial.id)) for trial in epochs}
+        for task in tasks:
+            rows += task.rows(configuration.name, read_predictions(sweep, task.output, epochs, "test"))
+            for trial in epochs:
+                curves[trial] |= task.curves(trial)
+        finished = [TrialResult(trial, epoch, curves[trial]) for trial, epoch in epochs.items()]
+        seeds = sweep.spec.settings.seeds - len({trial.seed for trial in missing})
+        result = Result(configuration.name, seeds, rows, configuration, finished, missing, flags, agreement)
+        for task in tasks:
+            result = task.refine(result)
+    for task in reported_trees(tasks):
+        result = with_other_selections(result, task)
+    return result
+
+
+def _marks(
+    task: TreeTask, comparer: Comparer, results: Sequence[Result], extras: Sequence[ExtraTrees]
+) -> dict[str, int]:
+    """Give 1 to each row that cannot be told from the best, and 0 to its rivals. One seed of a model is no rival."""
+    rows = (result.row(task.output.name, task.whole) for result in results if not result.configuration.is_control)
+    ours = [row.key.configuration for row in rows if f"{task.f1}_std" in row.summary]
+    if not ours or len(rivals := ours + [extra.name for extra in extras if not extra.voters]) < 2:
+        return {}
+    marked = comparer.may_be_best(rivals)
+    return {name: int(name in marked) for name in rivals}
+
+
+def _marked(lines: Sequence[_Scored], task: TreeTask, marks: Mapping[str, int]) -> list[_Scored]:
+    rows = {name: {"may_be_best": mark} for name, mark in marks.items()}
+    return [line.with_row(line.row(task.output.name, task.whole).adding(rows.get(line.name, {}))) for line in lines]
+
+
+def compare_rows(sweep: Sweep, tasks: Tasks, results: Sequence[Result]) -> SweepResults:
+    """Add what needs every configuration: imported trees, the consensus row, the marks of the best, and controls."""
+    all_extras, all_contrasts = list[ExtraTrees](), list[Contrast]()
+    selected = {result.configuration: result.epochs for result in results}
+    for task in reported_trees(tasks):
+        extras = extra_trees(task, selected)
+        if task.test_scorer:
+            comparer = Comparer(task, task.test_scorer, selected, extras)
+            marks = _marks(task, comparer, results, extras)
+            results, extras = _marked(results, task, marks), _marked(extras, task, marks)
+            all_contrasts += contrasts(results, task, comparer)
+        all_extras += extras
+    return SweepResults(sweep, tasks, results, all_extras, all_contrasts)

@@ -1,0 +1,138 @@
+"""The tasks that score trees. To add a column, add a `Metric` to `_OF_ALL_TREES`, and its value in `TreeTask.score`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.gold import Gold
+from orchestrator.evaluation.scores import LABELS, Scorer
+from orchestrator.results.rows import Numbers, Result
+from orchestrator.results.sweep import Sweep
+from orchestrator.results.tasks.objects import ObjectTask
+from orchestrator.results.tasks.task import Metric, Task
+from orchestrator.selection.agreement import self_f1
+from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Trees
+from orchestrator.spec.conventions import describe_method
+from orchestrator.spec.plan import Trial
+
+_SELF_F1 = Metric("self_f1", "self-F1", std=None, by_category=False, charted=True)
+OTHER_SELECTIONS = (
+    Metric("last_epoch_f1", "last epoch", std=None, shown="never"),
+    Metric("likelihood_f1", "dev likelihood", std=None, shown="never"),
+    Metric("oracle_f1", "oracle", std=None, shown="never"),
+    Metric("oracle_gap", "gap", "+z.1f", std=None, shown="never"),
+)
+_OF_ALL_TREES = (
+    Metric("consensus_f1", "consensus", std=None, shown="if any", by_category=False),
+    *OTHER_SELECTIONS,
+    Metric("members_f1", std=None, shown="never"),
+    Metric("may_be_best", "best", "mark", std=None, shown="if any", by_category=False),
+)
+
+
+class TreeTask(Task[Brackets]):
+    """Trees of any kind. They also get a consensus, other selections, and comparisons between rows."""
+
+    f1: str
+    """The name of its corpus F1."""
+    dev_curve: str
+
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__(sweep)
+        self.scoring, self.scorer = sweep.spec.settings.scoring, cache(self._scorer)
+        self.method = describe_method(self.scoring.convention, self.scoring.punctuation)
+
+    def gold(self, split: str) -> Gold | None:
+        return self.sweep.source.all_gold().get(f"{split}-vision" if self.output == PART_TREES else split)
+
+    def _scored_gold(self, split: str, category: str) -> Gold | None:
+        return self.gold(split)
+
+    def _scorer(self, split: str, category: str) -> Scorer | None:
+        gold, drop = (
+            self._scored_gold(split, category),
+            self.scoring.punctuation == "drop" and self.output == WORD_TREES,
+        )
+        return Scorer(gold, self.scoring.convention, drop_punctuation=drop) if gold else None
+
+    @property
+    def test_scorer(self) -> Scorer | None:
+        """The scorer of the whole test split, or None if that has no gold tree."""
+        return self.scorer("test", self.whole)
+
+    def score(self, prediction: Brackets, category: str) -> Numbers:
+        if not (scorer := self.scorer("test", category)):
+            return {}
+        scores = scorer.score(prediction)
+        recalls = {label.lower(): recall for label, recall in scores.recall.items()}
+        return {self.f1: scores.corpus_f1, "sentence_f1": scores.sentence_f1, **recalls}
+
+    def score_together(self, predictions: Sequence[Brackets]) -> Numbers:
+        return {} if (agreement := self_f1(predictions, self.scoring.convention)) is None else {"self_f1": agreement}
+
+    def curves(self, trial: Trial) -> Mapping[str, Mapping[int, float]]:
+        if not (dev := self.scorer("dev", trial.category or self.whole)):
+            return {}
+        parses = (self.output.read(self.sweep.store, trial, epoch, "dev") for epoch in range(trial.epochs + 1))
+        return {self.dev_curve: dict(enumerate(map(dev.corpus_f1, parses)))}
+
+
+class CaptionTrees(TreeTask):
+    output, title, f1, dev_curve = WORD_TREES, "", "f1", "dev_f1_by_epoch"
+
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__(sweep)
+        both = self.scoring.convention == "pcfg"  # the papers of that convention give both kinds of F1
+        self.metrics = (
+            *(Metric(label.lower(), label, std="csv") for label in LABELS),
+            Metric("f1", "corpus F1" if both else "F1", charted=True),
+            Metric("sentence_f1", "sentence F1", shown="always" if both else "never"),
+            _SELF_F1,
+            Metric("untrained_f1", "untrained", std=None, by_category=False),
+            Metric("dev_f1", std=None, shown="never"),
+            Metric("dev_self_f1", std=None, shown="never"),
+            *_OF_ALL_TREES,
+        )
+
+    def refine(self, result: Result) -> Result:
+        row = result.row()
+        by_seed = {seed: dict(scores) for seed, scores in row.by_seed.items()}
+        if self.test_scorer and result.configuration.train:
+            for seed, parse in self.read(dict.fromkeys(result.epochs, 0), "test").items():
+                by_seed[seed]["untrained_f1"] = self.test_scorer.corpus_f1(parse)
+        for done in (done for done in result.finished if self.dev_curve in done.curves):
+            by_seed[done.trial.seed]["dev_f1"] = done.curves[self.dev_curve][done.epoch]
+        dev = self_f1([*self.read(result.epochs, "dev").values()], self.scoring.convention)
+        return result.with_row(replace(row, by_seed=by_seed).adding({} if dev is None else {"dev_self_f1": dev}))
+
+    def notes(self) -> list[str]:
+        scorers = ((split, gold, self.scorer(split, self.whole)) for split, gold in self.sweep.source.gold.items())
+        return [
+            f"Corpus F1 and recall on test, {self.method}. "
+            "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
+            *(f"Gold, {split}: {gold.source}; {scorer.describe()}." for split, gold, scorer in scorers if scorer),
+        ]
+
+
+class ObjectTrees(TreeTask, ObjectTask[Brackets]):
+    """The trees of objects' parts, or those of their descriptions."""
+
+    f1 = "corpus_f1"
+    metrics = (Metric("corpus_f1", "C", charted=True), Metric("sentence_f1", "I"), _SELF_F1, *_OF_ALL_TREES)
+
+    def __init__(self, sweep: Sweep, output: Trees) -> None:
+        super().__init__(sweep)
+        self.output, self.title, self.dev_curve = output, f"{output.name} F1", f"{output.name}_dev_f1_by_epoch"
+
+    def _scored_gold(self, split: str, category: str) -> Gold | None:
+        gold, scored = self.gold(split), self.scored[split]
+        trees = [gold.trees[n] if gold and scored[n] else None for n in self.items(category, split)]
+        return Gold(trees, self.output.name) if any(trees) else None
+
+    def notes(self) -> list[str]:
+        nouns = ("objects", "parts") if self.output == PART_TREES else ()
+        return [
+            f"C is corpus F1 and I the mean of each item's F1, {self.method}.",
+            f"Gold, {self.output.name}: {self.test_scorer.describe(*nouns) if self.test_scorer else 'none'}.",
+        ]
