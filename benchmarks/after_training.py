@@ -24,7 +24,8 @@ from models.api import Model
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
 from orchestrator.run.bench.samples import captions
-from orchestrator.selection.best_epochs import select
+from orchestrator.selection.agreement import pairwise_f1
+from orchestrator.selection.best_epochs import select_by_agreement
 from orchestrator.training.loop import CPU, prepare_process
 from orchestrator.training.optimiser import Optimiser
 
@@ -70,7 +71,9 @@ def main() -> None:
     parses = [[parse(model, held_out[:1])[0] for model in models] for models in checkpoints]
     for seeds in (5, SEEDS):
         began = time.perf_counter()
-        proven = "proven" if select(parses[:seeds], "vgnsl").proven else "not proven"
+        agreement = pairwise_f1([parse for seed in parses[:seeds] for parse in seed], "vgnsl")
+        selection = select_by_agreement([agreement], seeds, len(parses[0]))
+        proven = "proven" if selection.proven else "not proven"
         size = f"{seeds} seeds x {len(parses[0])} epochs x {len(parses[0][0]):,} sentences"
         print(f"Selection among {size}: {time.perf_counter() - began:.1f} s, {proven} best")
 

@@ -21,7 +21,7 @@ from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import TrialFolder
 from orchestrator.training.loop import CPU, prepare_process, train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 
 _BARE = "--bare"
 

@@ -133,9 +133,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     compare.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
     compare.add_argument("first", metavar="A", help="a row of its table")
     compare.add_argument("second", metavar="B", help="another")
-    compare.add_argument(
-        "--modality", choices=["language", "vision"], help="on PartIt (default: language, if both have it)"
-    )
+    default = "on PartIt (default: language, if both have it)"
+    compare.add_argument("--modality", choices=["language", "vision"], help=default)
     compare.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     option = command("bench", "Time the training steps, in a unit that compares across machines.").add_argument

@@ -10,7 +10,7 @@ from orchestrator.backends.ray.code_bundle import _Finder
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.training.loop import train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "docs/example"

@@ -15,17 +15,15 @@ from orchestrator.store.locations import location_of
 def run(arguments: Namespace) -> int:
     if arguments.labelled and arguments.ensemble:
         raise InputError("--labelled cannot go with --ensemble: its members vote on spans, and share no labels")
-    selected = load_selected(
-        location_of(arguments.sweep), arguments.config, arguments.seed, ensemble=arguments.ensemble
-    )
+    folder = location_of(arguments.sweep)
+    selected = load_selected(folder, arguments.config, arguments.seed, ensemble=arguments.ensemble)
     if arguments.labelled:
         selected.grammar()  # refused before any input is waited for
     if arguments.file in (None, Path("-")):
         source, lines = "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")
     elif " " in str(arguments.file) and not arguments.file.exists():
-        raise InputError(
-            f"{arguments.file}: no such file. To parse a sentence, pipe it in: echo ... | treesweep parse ..."
-        )
+        remedy = "To parse a sentence, pipe it in: echo ... | treesweep parse ..."
+        raise InputError(f"{arguments.file}: no such file. {remedy}")
     else:
         source, lines = str(arguments.file), read_lines(arguments.file)
     sentences = split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")

@@ -23,7 +23,7 @@ from data_pipelines.prepare.pipeline import Options, Prepared, prepare
 from data_pipelines.prepare.splits import karpathy_splits, seeded_splits
 from orchestrator.commands.stats import show_statistics
 from orchestrator.console import say, warn
-from orchestrator.run.progress_bar import progress_bar
+from orchestrator.run.progress import progress_bar
 from orchestrator.spec.settings import SweepSettings
 
 _PROBLEMS_SHOWN = 10
@@ -87,9 +87,8 @@ def _summarise(prepared: Prepared, out: Path) -> None:
 
 def _prepare_captions(arguments: Namespace) -> None:
     # Look for the gold parser before a download of 20 GB, if it is already known to be needed.
-    parser = (
-        locate_parser(arguments.parser or BENEPAR_EN3) if arguments.kind == "coco" and not arguments.no_gold else None
-    )
+    needs_parser = arguments.kind == "coco" and not arguments.no_gold
+    parser = locate_parser(arguments.parser or BENEPAR_EN3) if needs_parser else None
     collection, splits = _collect(arguments)
     if not arguments.no_gold and (arguments.parser or not any(caption.tree for caption in collection.captions)):
         parser = locate_parser(arguments.parser or BENEPAR_EN3)
@@ -98,9 +97,8 @@ def _prepare_captions(arguments: Namespace) -> None:
     model = arguments.image_model or RESNET_101
     # Workers have another working directory.
     model = str(Path(model).resolve()) if Path(model).exists() else model
-    options = Options(
-        arguments.out.resolve().name, model, parser, arguments.min_count or _MIN_COUNT, arguments.tokenized
-    )
+    min_count = arguments.min_count or _MIN_COUNT
+    options = Options(arguments.out.resolve().name, model, parser, min_count, arguments.tokenized)
     (arguments.out / CACHE).mkdir(parents=True, exist_ok=True)
     with _OnRay(arguments.cpus) as runner:
         jobs = Jobs(arguments.out / CACHE, runner)

@@ -42,9 +42,8 @@ def run(arguments: Namespace) -> int:
         print(f"Trials that are yet to be selected among keep all their weights: {', '.join(unused.undecided)}.")
     if not (removable := _removable(unused, states=arguments.states)) or arguments.dry_run:
         return 0
-    print(
-        "Trees and metrics stay. If a later selection needs removed weights, its sweep trains them again.", flush=True
-    )
+    print("Trees and metrics stay. If a later selection needs removed weights, its sweep trains them again.")
+    sys.stdout.flush()
     if not arguments.yes:
         if not _confirmed():
             say("Nothing was removed. --yes removes them without asking.")

@@ -6,8 +6,8 @@ from data_pipelines.partit.prepared import is_prepared, read_prepared
 from data_pipelines.partit.reader import read_partit
 from data_pipelines.source import Source
 from orchestrator.console import warn
+from orchestrator.reports.analysis import statistics_table
 from orchestrator.reports.formats import as_text
-from orchestrator.reports.statistics import statistics_table
 
 
 def show_statistics(source: Source) -> None:

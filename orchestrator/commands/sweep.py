@@ -45,9 +45,7 @@ def _describe_work(sweep: Sweep, progress: Mapping[Trial, int]) -> str:
     spec = sweep.spec
     if not spec.is_search:
         return f"{sweep.describe_data()}\n{_count_trials(progress)}"
-    rungs = ", then ".join(
-        f"{rung.configurations} to epoch {rung.epochs}" for rung in rungs_of(spec.configurations, spec.settings)
-    )
+    rungs = ", then ".join(f"{left} to epoch {end}" for left, end in rungs_of(spec.configurations, spec.settings))
     epochs = most_epochs(spec.configurations, spec.settings)
     return f"{sweep.describe_data()}\nA search of at most {epochs:,} epochs. Configurations: {rungs}."
 

@@ -10,7 +10,7 @@ from orchestrator.console import say, warn
 from orchestrator.results.pipeline import select_and_score
 from orchestrator.results.snapshot import load_snapshot
 from orchestrator.results.tasks.registry import tasks_of
-from orchestrator.spec.environment import from_environment
+from orchestrator.spec.values import from_environment
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import choose_sweeps, open_store

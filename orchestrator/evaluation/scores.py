@@ -42,9 +42,8 @@ class Scorer:
         trees = [tree for tree in gold.trees if tree]
         self.convention = convention
         self._scored = np.array([tree is not None for tree in gold.trees])
-        self._words = (
-            np.array([not _is_punctuation(word) for tree in trees for word in tree.words]) if drop_punctuation else None
-        )
+        words = (word for tree in trees for word in tree.words)
+        self._words = np.array([not _is_punctuation(word) for word in words]) if drop_punctuation else None
         self._gold = self._prepare(brackets_of(trees))
         self._labelled = {label: self._prepare(brackets_of(trees, label=label)) for label in LABELS}
         self.sentences = len(trees)

@@ -5,19 +5,28 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.remote import Location
-from data_pipelines.sentences import Vocabulary
+from data_pipelines.sentences import Sentences, Vocabulary
 from data_pipelines.shards import Shards
 from data_pipelines.text_features import stored_width
 from models.api import Generative, Parser
 from orchestrator.console import say
-from orchestrator.parsers.ensemble import Ensemble
 from orchestrator.parsers.exporting import ParserSpec, read_exported
-from orchestrator.selection.consensus import CONSENSUS, equal_shares
+from orchestrator.selection.consensus import CONSENSUS, consensus, equal_shares
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
 from orchestrator.store.sweep_record import DataRecord, SweepRecord
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: Sequence[Parser]
+    weights: Sequence[float]
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        return consensus([member.parse(sentences) for member in self.members], self.weights)
 
 
 @dataclass(frozen=True)

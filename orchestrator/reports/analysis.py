@@ -1,13 +1,15 @@
-"""The table of the analysis that a grid asks for, with the paper's rows."""
+"""The tables of the papers' analyses: the one that a grid asks for, and the statistics of a set of objects."""
 
 from dataclasses import replace
 
+from data_pipelines.partit.statistics import statistics
+from data_pipelines.source import Source
 from orchestrator.reports.formats import PAPER_ROW
 from orchestrator.results.analysis.agreement import agreement_table
 from orchestrator.results.analysis.concreteness import concreteness_table
 from orchestrator.results.analysis.replacement import replacement_table
 from orchestrator.results.analysis.study import Study
-from orchestrator.results.tables import Table
+from orchestrator.results.tables import Number, Table
 
 _TABLES = {"agreement": agreement_table, "concreteness": concreteness_table, "replacement": replacement_table}
 
@@ -28,3 +30,16 @@ def analysis_table(study: Study) -> Table | None:
                 rows.append([f"{PAPER_ROW.strip()} {name}", *cells])
         notes.append(f"The paper's figures, not measured here: {paper.source}.")
     return replace(table, title=f"{study.sweep.title}: {table.title}", rows=rows, notes=notes)
+
+
+def statistics_table(source: Source) -> Table:
+    assert source.parts
+    columns, rows = statistics(source), list[list[str | Number]]()
+    for name in columns["all"]:
+        rows.append([name, *(Number(column[name], format=",.10g") for column in columns.values())])
+    notes = [
+        "Over train, dev and test, and the parts that have an image.",
+        "Gold trees have no labels, so a rule is told by the types of part under each child, unlike the paper's.",
+        *(f"{effect.capitalize()}: {count:,}." for effect, count in source.parts.counts().items()),
+    ]
+    return Table(f"Statistics of {source.corpus.name}", ["", *columns], rows, notes)

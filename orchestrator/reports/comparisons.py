@@ -6,8 +6,7 @@ from orchestrator.evaluation.bootstrap import LEVEL, MOST_SEEDS, POWER, RESAMPLE
 from orchestrator.reports.formats import ABSENT, as_markdown, as_text, written
 from orchestrator.reports.search import search_table
 from orchestrator.results.compare import Comparison
-from orchestrator.results.differences import Breakdown
-from orchestrator.results.image_controls import Contrast
+from orchestrator.results.differences import Breakdown, Contrast
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result
 from orchestrator.results.tables import Number, Table
@@ -51,12 +50,12 @@ def selection_table(results: Sequence[Result], task: TreeTask, title: str, metho
     return Table(f"{title}: selection", header, rows, [method, note]) if rows else None
 
 
-def comparison_tables(found: SweepResults) -> Iterator[Table]:
-    sweep, method = found.sweep, found.sweep.describe_scoring()
-    for task in reported_trees(found.tasks):
+def comparison_tables(results: SweepResults) -> Iterator[Table]:
+    sweep, method = results.sweep, results.sweep.describe_scoring()
+    for task in reported_trees(results.tasks):
         title = sweep.title + (f", {task.output.name}" if sweep.corpus.objects else "")
-        controls = controls_table([contrast for contrast in found.contrasts if contrast.task is task], title, method)
-        yield from filter(None, [controls, selection_table(found.results, task, title, method)])
+        controls = controls_table([contrast for contrast in results.contrasts if contrast.task is task], title, method)
+        yield from filter(None, [controls, selection_table(results.configs, task, title, method)])
     if sweep.search:
         yield search_table(sweep, sweep.search)
 
@@ -96,11 +95,8 @@ class ComparisonReport(Comparison):
     def table(self) -> Table:
         seeds = f"{self.seeds[0]} paired seeds" if self.paired else "{} and {} seeds".format(*self.seeds)
         how = f"From {RESAMPLES:,} resamples of {seeds} and of the sentences."
-        notes = [
-            *self._conclusions(),
-            self.method,
-            f"{how} The rows under the first are not corrected for their number.",
-        ]
+        how += " The rows under the first are not corrected for their number."
+        notes = [*self._conclusions(), self.method, how]
         header = ["", "sentences", "A", "B", "A - B", f"{LEVEL:.0%} interval", "p"]
         title = f"A: {self.first}, B: {self.second}" + (", on parts" if self.modality == "vision" else "")
         return written(Table(title, header, list(map(self._cells, self.breakdowns)), notes))

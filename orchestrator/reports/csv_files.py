@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from orchestrator.reports.formats import as_csv
+from orchestrator.results.differences import Contrast
 from orchestrator.results.extra_trees import ExtraTrees
-from orchestrator.results.image_controls import Contrast
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored, ScoreKey
 from orchestrator.results.sweep import Sweep
@@ -51,10 +51,10 @@ def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> d
     return columns | scoring | {"data": corpus.name, "data_fingerprint": corpus.fingerprint}
 
 
-def result_lines(found: SweepResults, line: Scored) -> Iterator[dict[str, object]]:
+def result_lines(results: SweepResults, line: Scored) -> Iterator[dict[str, object]]:
     """Yield a line for each modality and category. Captions have one of each."""
-    sweep, of_objects, modalities = found.sweep, bool(found.sweep.corpus.objects), dict[str, list[Task[Any]]]()
-    for task in (task for task in reported(found.tasks) if line.gives(task.output.name)):
+    sweep, of_objects, modalities = results.sweep, bool(results.sweep.corpus.objects), dict[str, list[Task[Any]]]()
+    for task in (task for task in reported(results.tasks) if line.gives(task.output.name)):
         modalities.setdefault((task.modality or task.output.name) if of_objects else "", []).append(task)
     published = sweep.paper.figures(line.name) if sweep.paper and isinstance(line, Result) else {}
     for modality, tasks in (modalities or {"": []}).items():
@@ -68,7 +68,7 @@ def result_lines(found: SweepResults, line: Scored) -> Iterator[dict[str, object
                 for name in _PAPER_ON_OBJECTS if published and of_objects else ():
                     cells |= {f"paper_{name}": published.get(row.key.flat_name(name))} if name in columns else {}
             if of_objects:
-                cells |= {"category": category or found.tasks[0].whole, "modality": modality}
+                cells |= {"category": category or results.tasks[0].whole, "modality": modality}
             if isinstance(line, Result) and of_objects:
                 cells["train_on"] = "+".join(line.configuration.staging.train_on)
             elif isinstance(line, Result):
@@ -78,16 +78,16 @@ def result_lines(found: SweepResults, line: Scored) -> Iterator[dict[str, object
             yield cells
 
 
-def results_header(found: SweepResults) -> list[str]:
-    paper, of_objects = found.sweep.paper, found.sweep.corpus.objects
+def results_header(results: SweepResults) -> list[str]:
+    paper, of_objects = results.sweep.paper, results.sweep.corpus.objects
     published = [f"paper_{name}" for name in (_PAPER_ON_OBJECTS if of_objects else paper.columns)] if paper else []
     released = [*(_OBJECTS if of_objects else _CAPTIONS).format(method=_METHOD).split(), *published, *_LAST.split()]
-    return [*dict.fromkeys([*released, *(column for task in found.tasks for column in _columns(task).values())])]
+    return [*dict.fromkeys([*released, *(column for task in results.tasks for column in _columns(task).values())])]
 
 
-def results_csv(found: SweepResults) -> str:
-    lines = [cells for line in found.scored for cells in result_lines(found, line)]
-    return as_csv(lines, [*dict.fromkeys([*results_header(found), *(column for cells in lines for column in cells)])])
+def results_csv(results: SweepResults) -> str:
+    lines = [cells for line in results.scored for cells in result_lines(results, line)]
+    return as_csv(lines, [*dict.fromkeys([*results_header(results), *(column for cells in lines for column in cells)])])
 
 
 def analysis_lines(table: Table, data: str) -> Iterator[dict[str, object]]:

@@ -4,22 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import files_in, write_atomically, write_json
 from data_pipelines.remote import Location
-from orchestrator.reports.analysis import analysis_table
+from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
 from orchestrator.reports.formats import as_csv, as_latex, as_markdown
-from orchestrator.reports.html import render_report
+from orchestrator.reports.html import View, render_report
 from orchestrator.reports.plots.curves import agreement_curves, learning_curves
 from orchestrator.reports.plots.disputes import dispute_plots
 from orchestrator.reports.plots.overview import overview
 from orchestrator.reports.plots.plot import Plot
 from orchestrator.reports.plots.words import word_plots
 from orchestrator.reports.search import search_rows
-from orchestrator.reports.statistics import statistics_table
 from orchestrator.reports.tables import result_tables
 from orchestrator.reports.tree_files import first_seeds, other_tree_files, selected_tree_files
 from orchestrator.results.analysis.study import Study
@@ -33,12 +31,12 @@ from orchestrator.store.sweep_record import Checkpoint, DataRecord, SweepRecord,
 _TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
 
 
-def _record(found: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
-    sweep, extras = found.sweep, dict[str, dict[str, float]]()
+def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
+    sweep, extras = results.sweep, dict[str, dict[str, float]]()
     selected = {trial.group: dict[int, Checkpoint]() for trials in sweep.plan.values() for trial in trials}
-    for done in (done for result in found.results for done in result.finished):
+    for done in (done for result in results.configs for done in result.finished):
         selected[done.trial.group][done.trial.seed] = Checkpoint(trial=done.trial.id, epoch=done.epoch)
-    for extra in found.extras:
+    for extra in results.extras:
         extras.setdefault(extra.name, {}).update(extra.flat_summary(), seeds=extra.seeds)
     return SweepRecord(
         settings=sweep.spec.settings.model_dump(
@@ -48,7 +46,7 @@ def _record(found: SweepResults, notes: Sequence[str], files: list[str]) -> Swee
         gold={name: gold.fingerprint for name, gold in sweep.source.all_gold().items()},
         notes=list(notes),
         selected=selected,
-        consensus=[name for extra in found.extras if extra.output == WORD_TREES.name for name in extra.voters],
+        consensus=[name for extra in results.extras if extra.output == WORD_TREES.name for name in extra.voters],
         guests=extras,
         failed_in_search=sweep.search.failed if sweep.search else {},
         files=files,
@@ -65,28 +63,27 @@ def _written_before(folder: Location) -> set[str]:
     return names
 
 
-def comparison_files(found: SweepResults) -> dict[str, str]:
-    sweep, files = found.sweep, dict(other_tree_files(found))
-    if found.contrasts:
-        files["controls.csv"] = as_csv([contrast_line(pair) | {"data": sweep.corpus.name} for pair in found.contrasts])
+def comparison_files(results: SweepResults) -> dict[str, str]:
+    sweep, files = results.sweep, dict(other_tree_files(results))
+    if results.contrasts:
+        files["controls.csv"] = as_csv([contrast_line(row) | {"data": sweep.corpus.name} for row in results.contrasts])
     return files | ({"search.csv": as_csv(search_rows(sweep, sweep.search))} if sweep.search else {})
 
 
 def write_folder(
-    found: SweepResults,
+    results: SweepResults,
     tables: Sequence[Table],
     files: Mapping[str, str | bytes],
-    plots: Sequence[Plot],
-    views: Sequence[Mapping[str, Any]],
+    plots: list[Plot],
+    views: list[View],
 ) -> Location:
     """Write `files`, `plots` and what every sweep has, and remove what is left of an earlier run."""
-    sweep, title, settings = found.sweep, found.sweep.title, found.sweep.spec.settings
+    sweep, title, settings = results.sweep, results.sweep.title, results.sweep.spec.settings
     folder = sweep.store.sweep(settings.name)
-    plots = [*plots, *learning_curves(found.results, title), *agreement_curves(found.results, title)]
-    files = {**files, **comparison_files(found), **dict(file for plot in plots for file in plot.files().items())}
-    report = render_report(
-        title, description=settings.description, data=sweep.describe_data(), tables=tables, plots=plots, views=views
-    )
+    plots = [*plots, *learning_curves(results.configs, title), *agreement_curves(results.configs, title)]
+    files = {**files, **comparison_files(results), **dict(file for plot in plots for file in plot.files().items())}
+    about, data = settings.description, sweep.describe_data()
+    report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": "\n".join(map(as_latex, tables))}
     for name, content in {**files, **texts, "report.html": report}.items():
         write_atomically(folder / name, content)
@@ -96,7 +93,7 @@ def write_folder(
         if isinstance(path, Path):
             with suppress(OSError):
                 path.parent.rmdir()
-    record = _record(found, max((table.notes for table in tables), key=len), list(files))
+    record = _record(results, max((table.notes for table in tables), key=len), list(files))
     epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
     write_json(folder / "selection.json", epochs)
     save_snapshot(sweep)
@@ -104,24 +101,23 @@ def write_folder(
     return folder
 
 
-def write_tables(found: SweepResults, tables: Sequence[Table], analysis: Table | None) -> Location:
+def write_tables(results: SweepResults, tables: Sequence[Table], analysis: Table | None) -> Location:
     """Write the tables, with all the files and plots that go with them. An `analysis` comes first."""
-    sweep, files = found.sweep, {"results.csv": results_csv(found)}
-    plots, views = first_seeds(found)
+    sweep, files = results.sweep, {"results.csv": results_csv(results)}
+    plots, views = first_seeds(results)
     if analysis:
         files["analysis.csv"] = as_csv(list(analysis_lines(analysis, sweep.corpus.name)))
     if parts := sweep.source.parts:
         files["problems.csv"] = as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"])
         files["statistics.md"] = as_markdown(statistics_table(sweep.source))
     else:
-        study, title = Study(sweep, found.results), sweep.title
-        plots += [*overview(sweep, found.results, title), *word_plots(study, title), *dispute_plots(study, title)]
-    return write_folder(
-        found, [*filter(None, [analysis]), *tables], files | dict(selected_tree_files(found)), plots, views
-    )
+        study, title = Study(sweep, results.configs), sweep.title
+        plots += [*overview(sweep, results.configs, title), *word_plots(study, title), *dispute_plots(study, title)]
+    files |= selected_tree_files(results)
+    return write_folder(results, [*filter(None, [analysis]), *tables], files, plots, views)
 
 
-def write_results(found: SweepResults) -> tuple[list[Table], Location]:
+def write_results(results: SweepResults) -> tuple[list[Table], Location]:
     """Write all the result files, and return the tables to print and the folder."""
-    tables, analysis = result_tables(found), analysis_table(Study(found.sweep, found.results))
-    return [tables[0], *filter(None, [analysis]), *tables[1:]], write_tables(found, tables, analysis)
+    tables, analysis = result_tables(results), analysis_table(Study(results.sweep, results.configs))
+    return [tables[0], *filter(None, [analysis]), *tables[1:]], write_tables(results, tables, analysis)

@@ -27,9 +27,7 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
 
 def _selection(sweep: Sweep, tasks: Tasks) -> Iterator[str]:
     settings, outputs = sweep.spec.settings, [task.output for task in tasks if task.output.agreement]
-    trained = {
-        trials[0].configuration: trials[0].epochs for trials in sweep.plan.values() if trials[0].configuration.train
-    }
+    trained = {first.configuration: first.epochs for first, *_ in sweep.plan.values() if first.configuration.train}
     agreeing = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
     if settings.seeds > 1 and agreeing:
         within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
@@ -56,26 +54,25 @@ def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
         yield "All on test; 'all' pools the categories. ± is the standard deviation over seeds (n-1)."
 
 
-def comparison_notes(found: SweepResults) -> Iterator[str]:
+def comparison_notes(results: SweepResults) -> Iterator[str]:
     """Explain the imported trees, the consensus and the marks of the best."""
-    settings = found.sweep.spec.settings
-    yield from (extra.note for extra in found.extras)
-    if settings.consensus.of and not any(extra.voters for extra in found.extras):
+    settings, seeds = results.sweep.spec.settings, results.sweep.spec.settings.seeds
+    yield from (extra.note for extra in results.extras)
+    if settings.consensus.of and not any(extra.voters for extra in results.extras):
         yield f"{CONSENSUS}: no row is fit to vote."
-    if any(task.test_scorer for task in reported_trees(found.tasks)) and any(row.consensus for row in found.results):
+    has_gold = any(task.test_scorer for task in reported_trees(results.tasks))
+    if has_gold and any(result.consensus for result in results.configs):
         yield "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
-    if any("may_be_best" in row.together for result in found.results for row in result.rows):
-        few = (
-            f" With {settings.seeds} seeds, even a wide gap may keep its mark." if settings.seeds <= _FEW_SEEDS else ""
-        )
+    if any("may_be_best" in row.together for result in results.configs for row in result.rows):
+        few = f" With {seeds} seeds, even a wide gap may keep its mark." if seeds <= _FEW_SEEDS else ""
         method = "by a bootstrap over seeds and sentences, with Holm's correction for every pair of rows"
         yield f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, {method}.{few}"
 
 
-def sweep_notes(found: SweepResults, methods: Sequence[str]) -> list[str]:
+def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     """Return the flags, the data and the settings, then `methods`, and last how the checkpoints were selected."""
-    sweep, spec = found.sweep, found.sweep.spec
-    notes = [f"{result.name}: {flag}." for result in found.results for flag in result.flags]
+    sweep, spec = results.sweep, results.sweep.spec
+    notes = [f"{result.name}: {flag}." for result in results.configs for flag in result.flags]
     notes += [sweep.describe_data(), *sweep.source.notes]
     if spec.preset:
         notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
@@ -88,5 +85,5 @@ def sweep_notes(found: SweepResults, methods: Sequence[str]) -> list[str]:
     for named in filter(None, dict.fromkeys(row.staging.named_categories for row in spec.configurations)):
         names = ", ".join(row.name for row in spec.configurations if row.staging.named_categories == named)
         notes.append(f"Trained and selected on {' and '.join(named)} alone, with other categories unseen: {names}.")
-    notes += [*_not_trained_on(sweep), *methods, *_selection(sweep, found.tasks)]
+    notes += [*_not_trained_on(sweep), *methods, *_selection(sweep, results.tasks)]
     return [*notes, *([f"The paper's figures, not measured here: {sweep.paper.source}."] if sweep.paper else [])]

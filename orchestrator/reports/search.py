@@ -32,20 +32,12 @@ def search_rows(sweep: Sweep, record: SearchRecord) -> list[dict[str, object]]:
 
 def search_table(sweep: Sweep, record: SearchRecord) -> Table:
     settings, rungs = sweep.spec.settings, range(len(record.winner.standings))
-    ends = [
-        max(rival.standings[rung].epochs for rival in record.candidates if rung < len(rival.standings))
-        for rung in rungs
-    ]
+    ends = [max(row.standings[n].epochs for row in record.candidates if n < len(row.standings)) for n in rungs]
 
     def row(rival: Candidate) -> list[str | Number]:
         figures = [Number(standing.self_f1) for standing in rival.standings]
-        return [
-            rival.name,
-            *rival.settings.values(),
-            *figures,
-            *[""] * (len(rungs) - len(figures)),
-            _outcome(rival, record),
-        ]
+        unreached = [""] * (len(rungs) - len(figures))
+        return [rival.name, *rival.settings.values(), *figures, *unreached, _outcome(rival, record)]
 
     trained = settings.seeds * sum(rival.standings[-1].epochs for rival in record.candidates)
     full = settings.seeds * sum(rival.full_epochs for rival in record.candidates)

@@ -16,7 +16,7 @@ from orchestrator.results.tasks.task import Task
 from orchestrator.spec.conventions import describe_method
 
 
-def _labels(line: Scored, sweep: Sweep) -> list[str | Number]:
+def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
     if not isinstance(line, Result):
         return [line.name, str(line.seeds)]
     wanted = f" of {sweep.spec.settings.seeds}" if line.missing else ""
@@ -27,34 +27,27 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
     """Make a line for each of `lines`, with the paper's under it, and a last one for any trivial baseline."""
     sweep, output = task.sweep, task.output.name
     present = {name for line in lines for name in line.row(output, task.whole).summary}
-    shown = [
-        metric
-        for metric in task.metrics
-        if metric.shown == "always" or (metric.shown == "if any" and metric.name in present)
-    ]
+    optional = present & {metric.name for metric in task.metrics if metric.shown == "if any"}
+    shown = [metric for metric in task.metrics if metric.shown == "always" or metric.name in optional]
     categories = (task.whole, *sweep.corpus.categories)
     columns = [(category, metric) for category in categories for metric in shown if metric.by_category]
-    header = [
-        f"{category if sweep.corpus.categories else ''} {metric.heading}".strip() or metric.name
-        for category, metric in columns
-    ]
+    prefixes = {category: category if sweep.corpus.categories else "" for category in categories}
+    header = [f"{prefixes[category]} {metric.heading}".strip() or metric.name for category, metric in columns]
     header += [metric.heading or metric.name for metric in shown if not metric.by_category]
     columns += [(task.whole, metric) for metric in shown if not metric.by_category]
     rows: list[list[str | Number]] = []
     for line in lines:
         scored = [(metric, line.row(output, category)) for category, metric in columns]
-        rows.append([*_labels(line, sweep), *(metric.cell(row.summary) for metric, row in scored)])
+        rows.append([*labels(line, sweep), *(metric.cell(row.summary) for metric, row in scored)])
         published = sweep.paper.figures(line.name) if sweep.paper and isinstance(line, Result) else {}
         cells = [metric.cell(published, row.key.flat_name(metric.name)) for metric, row in scored]
         if any(cell.value is not None for cell in cells):
             rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
     for baseline in (metric.baseline for metric in shown if metric.baseline):
         # A baseline depends on the gold alone, so any line that has it will do.
-        known = {
-            name: {k: v for line in lines for k, v in line.row(output, name).summary.items()} for name in categories
-        }
-        trivial = (baseline.cell(known[name]) if metric.baseline == baseline else "" for name, metric in columns)
-        rows.append([baseline.heading, "", *trivial])
+        known = {row.key.category: row.summary for line in lines for row in line.rows if baseline.name in row.summary}
+        row = (baseline.cell(known.get(name, {})) if metric.baseline is baseline else "" for name, metric in columns)
+        rows.append([baseline.heading, "", *row])
     return Table(f"{sweep.title}: {task.title}" if task.title else sweep.title, ["config", "seeds", *header], rows, [])
 
 
@@ -67,15 +60,17 @@ def _brief_note(sweep: Sweep) -> str:
     return f"{method}{paper}{preset} See the last table's notes."
 
 
-def with_notes(found: SweepResults, more_notes: Sequence[str], more_tables: Sequence[Table]) -> list[Table]:
+def with_notes(results: SweepResults, more_notes: Sequence[str], more_tables: Sequence[Table]) -> list[Table]:
     """Make the tasks' tables. The full notes go under the first for captions, and under the very last for objects."""
-    sweep = found.sweep
-    lines = {task: [line for line in found.scored if line.gives(task.output.name)] for task in reported(found.tasks)}
+    sweep = results.sweep
+    lines = {
+        task: [line for line in results.scored if line.gives(task.output.name)] for task in reported(results.tasks)
+    }
     tables = [task_table(task, lines[task]) for task in lines if lines[task]]
-    if rest := [line for line in found.results if not any(line.gives(task.output.name) for task in lines)]:
-        labels = [_labels(line, sweep) for line in rest]
-        tables.append(Table(f"{sweep.title}: trained, with nothing to report", ["config", "seeds"], labels, []))
-    notes = sweep_notes(found, [*method_notes(sweep, [task for task in found.tasks if lines.get(task)]), *more_notes])
+    if rest := [line for line in results.configs if not any(line.gives(task.output.name) for task in lines)]:
+        rows = [labels(line, sweep) for line in rest]
+        tables.append(Table(f"{sweep.title}: trained, with nothing to report", ["config", "seeds"], rows, []))
+    notes = sweep_notes(results, [*method_notes(sweep, list(filter(lines.get, results.tasks))), *more_notes])
     tables += more_tables
     if sweep.corpus.objects:
         place, brief = len(tables) - 1, _brief_note(sweep)
@@ -85,5 +80,5 @@ def with_notes(found: SweepResults, more_notes: Sequence[str], more_tables: Sequ
     return [replace(table, notes=table.notes or [brief]) for table in tables]
 
 
-def result_tables(found: SweepResults) -> list[Table]:
-    return with_notes(found, list(comparison_notes(found)), list(comparison_tables(found)))
+def result_tables(results: SweepResults) -> list[Table]:
+    return with_notes(results, list(comparison_notes(results)), list(comparison_tables(results)))

@@ -1,25 +1,21 @@
 """A sweep's trees as people read them: as text files, in the report's tree browser, and drawn."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.trees import format_trees
 from orchestrator.reports.formats import as_lines
+from orchestrator.reports.html import View, browser_view
 from orchestrator.reports.plots.part_trees import part_tree_plot
 from orchestrator.reports.plots.plot import Plot
-from orchestrator.reports.tree_browser import browser_view
 from orchestrator.results.analysis.part_examples import examples
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result
+from orchestrator.results.tasks.registry import Tasks, tree_tasks
 from orchestrator.results.tasks.trees import TreeTask
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.selection.outputs import PART_TREES
-
-
-def _tree_tasks(found: SweepResults) -> list[TreeTask]:
-    return [task for task in found.tasks if isinstance(task, TreeTask)]
 
 
 def _file(task: TreeTask, stem: str, split: str, parse: Brackets) -> tuple[str, str]:
@@ -27,57 +23,53 @@ def _file(task: TreeTask, stem: str, split: str, parse: Brackets) -> tuple[str, 
     return name, as_lines(format_trees(task.sweep.source.words(split)[task.output.name], parse))
 
 
-def _by_seed(
-    found: SweepResults, result: Result, splits: Sequence[str]
-) -> Iterator[tuple[int, str, TreeTask, Brackets]]:
-    parses = {(split, task): task.read(result.epochs, split) for split in splits for task in _tree_tasks(found)}
+def _by_seed(tasks: Tasks, result: Result, splits: Sequence[str]) -> Iterator[tuple[int, str, TreeTask, Brackets]]:
+    parses = {(split, task): task.read(result.epochs, split) for split in splits for task in tree_tasks(tasks)}
     for seed in sorted({trial.seed for trial in result.epochs}):
         yield from ((seed, split, task, seeds[seed]) for (split, task), seeds in parses.items() if seed in seeds)
 
 
-def selected_tree_files(found: SweepResults) -> Iterator[tuple[str, str]]:
+def selected_tree_files(results: SweepResults) -> Iterator[tuple[str, str]]:
     """Yield the name and text of each selected checkpoint's files, in the order in which `sweep.json` lists them."""
-    objects = found.sweep.corpus.objects
+    objects = results.sweep.corpus.objects
     for splits in [[split] for split in HELD_OUT] if objects else [list(HELD_OUT)]:
         if objects:
             yield f"trees/objects.{splits[0]}.txt", as_lines(objects[splits[0]].ids.tolist())
-        for result in found.results:
-            for seed, split, task, parse in _by_seed(found, result, splits):
+        for result in results.configs:
+            for seed, split, task, parse in _by_seed(results.tasks, result, splits):
                 yield _file(task, f"trees/{result.name}/seed{seed}", split, parse)
 
 
-def other_tree_files(found: SweepResults) -> Iterator[tuple[str, str]]:
+def other_tree_files(results: SweepResults) -> Iterator[tuple[str, str]]:
     """Yield the name and text of each file of consensus trees and of imported trees."""
-    for task in _tree_tasks(found):
-        for result in found.results:
+    for task in tree_tasks(results.tasks):
+        for result in results.configs:
             for split in (split for output, split in result.consensus if output == task.output.name):
                 yield _file(task, f"{CONSENSUS}/{result.name}", split, result.consensus[task.output.name, split])
-        for extra in (extra for extra in found.extras if extra.output == task.output.name):
+        for extra in (extra for extra in results.extras if extra.output == task.output.name):
             for split, parses in extra.parses.items():
                 for seed, parse in enumerate(parses, start=1):
                     stem = f"{CONSENSUS}/{CONSENSUS}" if extra.voters else f"trees/{extra.name}/seed{seed}"
                     yield _file(task, stem, split, parse)
 
 
-def first_seeds(found: SweepResults) -> tuple[list[Plot], list[dict[str, Any]]]:
+def first_seeds(results: SweepResults) -> tuple[list[Plot], list[View]]:
     """Show each row's first seed on test: return the plots of its part trees, and the views of the tree browser."""
-    sweep, plots, views = found.sweep, [], []
-    shown = {task.output.name: dict[str, Brackets]() for task in _tree_tasks(found)}
-    for extra in found.extras:
+    sweep, plots, views = results.sweep, [], []
+    shown = {task.output.name: dict[str, Brackets]() for task in tree_tasks(results.tasks)}
+    for extra in results.extras:
         shown[extra.output][extra.name] = extra.parses["test"][0]
-    for result in found.results:
-        parses = list(_by_seed(found, result, ["test"]))
+    for result in results.configs:
+        parses = list(_by_seed(results.tasks, result, ["test"]))
         trees = {task.output.name: parse for seed, _, task, parse in parses if seed == parses[0][0]}
         for output, parse in trees.items():
             shown[output][result.name] = parse
         if PART_TREES.name in trees and PART_TREES.name in sweep.spec.settings.report and result.configuration.train:
             title = f"{result.name}, seed {parses[0][0]}, on {sweep.corpus.name}"
             plots.append(part_tree_plot(examples(sweep, trees), result.name, title))
-    for task in (task for task in reversed(_tree_tasks(found)) if shown[task.output.name]):
-        name, words = (
-            "parts" if task.output == PART_TREES else "sentences",
-            sweep.source.words("test")[task.output.name],
-        )
+    for task in (task for task in reversed(tree_tasks(results.tasks)) if shown[task.output.name]):
+        name = "parts" if task.output == PART_TREES else "sentences"
+        words = sweep.source.words("test")[task.output.name]
         root_counts = task.scoring.convention == "vgnsl"
         views.append(browser_view(name, words, task.gold("test"), shown[task.output.name], root_counts=root_counts))
     return plots, views

@@ -13,6 +13,7 @@ from orchestrator.results.snapshot import load_snapshot
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import reported_trees, tasks_of
 from orchestrator.results.tasks.trees import TreeTask
+from orchestrator.spec.plan import Trial
 from orchestrator.store.sweep_record import read_record
 
 
@@ -38,25 +39,20 @@ class Comparison:
         return self.breakdowns[0].difference
 
     def as_dict(self) -> dict[str, Any]:
-        parts = {
-            f"by_{kind}": {
-                breakdown.part: _as_dict(breakdown) for breakdown in self.breakdowns if breakdown.kind == kind
-            }
-            for kind in ("label", "length")
-        }
+        parts: dict[str, dict[str, Any]] = {"by_label": {}, "by_length": {}}
+        for breakdown in self.breakdowns[1:]:
+            parts[f"by_{breakdown.kind}"][breakdown.part] = _as_dict(breakdown)
         about = {"configs": [self.first, self.second], "seeds": list(self.seeds), "paired": self.paired}
         return about | _as_dict(self.breakdowns[0]) | parts | {"modality": self.modality, "method": self.method}
 
 
 def _recorded_epochs(sweep: Sweep, folder: Location) -> SelectedEpochs:
     groups = read_record(folder).selected
-    epochs = {(group, seed): checkpoint.epoch for group in groups for seed, checkpoint in groups[group].items()}
-    return {
-        trials[0].configuration: {
-            trial: epochs[key] for trial in trials if (key := (trial.group, trial.seed)) in epochs
-        }
-        for trials in sweep.plan.values()
-    }
+    selected = {row: dict[Trial, int]() for row in sweep.spec.configurations}
+    for trial in (trial for trials in sweep.plan.values() for trial in trials):
+        if checkpoint := groups.get(trial.group, {}).get(trial.seed):
+            selected[trial.configuration][trial] = checkpoint.epoch
+    return selected
 
 
 def _task(sweep: Sweep, modality: str | None, names: Sequence[str]) -> TreeTask:

@@ -1,4 +1,4 @@
-"""Differences in F1 between the rows of a sweep, with their intervals."""
+"""Differences in F1, with their intervals: between any two rows, and between real images and their controls."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from data_pipelines.brackets import Brackets
 from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, told_from_best
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.extra_trees import ExtraTrees, SelectedEpochs
+from orchestrator.results.rows import Result, Row
 from orchestrator.results.tasks.trees import TreeTask
+from orchestrator.spec.controls import real_of
 from orchestrator.spec.settings import Configuration
 
 _LENGTH_BANDS = 4
@@ -95,3 +97,25 @@ class Comparer:
             yield breakdown("label", label, int(np.count_nonzero(tallies[0].total[0])), tallies)
         for band, keep in self._bands():
             yield breakdown("length", band, int(keep.sum()), [tally.of_sentences(keep) for tally in whole])
+
+
+@dataclass(frozen=True)
+class Contrast:
+    task: TreeTask
+    images: str
+    """The control's kind of image."""
+    real: Row
+    control: Row
+    difference: Difference
+    has_interval: bool
+    """Whether both sides have several seeds, since one seed says nothing of the spread."""
+
+
+def contrasts(results: Sequence[Result], task: TreeTask, comparer: Comparer) -> Iterator[Contrast]:
+    rows = {result.configuration: result.row(task.output.name, task.whole) for result in results}
+    scored = [configuration for configuration, row in rows.items() if task.f1 in row.summary]
+    for control in scored:
+        if real := real_of(control, scored):
+            seeds = min(len(comparer.seeds(side.name)) for side in (real, control))
+            difference = comparer.difference(real.name, control.name)
+            yield Contrast(task, control.images, rows[real], rows[control], difference, seeds > 1)

@@ -8,9 +8,8 @@ import numpy as np
 from data_pipelines.brackets import Brackets
 from orchestrator.results.rows import Scored
 from orchestrator.results.tasks.trees import TreeTask
-from orchestrator.selection.consensus import CONSENSUS, consensus, equal_shares
+from orchestrator.selection.consensus import CONSENSUS, choose_voters, consensus, equal_shares
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES
-from orchestrator.selection.voters import choose_voters
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Configuration
 

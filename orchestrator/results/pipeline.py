@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from models.importing import blaming
-from orchestrator.results.differences import Comparer
+from orchestrator.results.differences import Comparer, Contrast, contrasts
 from orchestrator.results.extra_trees import ExtraTrees, extra_trees
-from orchestrator.results.image_controls import Contrast, contrasts
 from orchestrator.results.other_selections import with_other_selections
-from orchestrator.results.rows import Result, Row, Scored, TrialResult
+from orchestrator.results.rows import Numbers, Result, Row, Scored, TrialResult
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.results.tasks.trees import TreeTask
@@ -24,15 +23,17 @@ _Scored = TypeVar("_Scored", bound=Scored)
 
 @dataclass(frozen=True)
 class SweepResults:
+    """All the numbers of a sweep. Every report is made from them."""
+
     sweep: Sweep
     tasks: Tasks
-    results: Sequence[Result]
+    configs: Sequence[Result]
     extras: Sequence[ExtraTrees] = ()
     contrasts: Sequence[Contrast] = ()
 
     @property
     def scored(self) -> list[Scored]:
-        return [*self.results, *self.extras]
+        return [*self.configs, *self.extras]
 
 
 def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, Mapping[int, float]]:
@@ -71,9 +72,7 @@ def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Res
     return result
 
 
-def _marks(
-    task: TreeTask, comparer: Comparer, results: Sequence[Result], extras: Sequence[ExtraTrees]
-) -> dict[str, int]:
+def _marks(task: TreeTask, comparer: Comparer, results: Sequence[Result], extras: Sequence[ExtraTrees]) -> Numbers:
     """Give 1 to each row that cannot be told from the best, and 0 to its rivals. One seed of a model is no rival."""
     rows = (result.row(task.output.name, task.whole) for result in results if not result.configuration.is_control)
     ours = [row.key.configuration for row in rows if f"{task.f1}_std" in row.summary]
@@ -83,7 +82,7 @@ def _marks(
     return {name: int(name in marked) for name in rivals}
 
 
-def _marked(lines: Sequence[_Scored], task: TreeTask, marks: Mapping[str, int]) -> list[_Scored]:
+def _marked(lines: Sequence[_Scored], task: TreeTask, marks: Numbers) -> list[_Scored]:
     rows = {name: {"may_be_best": mark} for name, mark in marks.items()}
     return [line.with_row(line.row(task.output.name, task.whole).adding(rows.get(line.name, {}))) for line in lines]
 

@@ -110,7 +110,5 @@ class Result(Scored):
 
     def flat_scores(self, trial: Trial) -> dict[str, float]:
         """Return the scores of one finished trial, in the categories that it predicts."""
-        rows = (row for row in self.rows if trial.category in (None, row.key.category))
-        return {
-            row.key.flat_name(name): value for row in rows for name, value in row.by_seed.get(trial.seed, {}).items()
-        }
+        rows = (row for row in self.rows if trial.category in (None, row.key.category) and trial.seed in row.by_seed)
+        return {row.key.flat_name(name): value for row in rows for name, value in row.by_seed[trial.seed].items()}

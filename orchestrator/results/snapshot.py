@@ -1,6 +1,6 @@
 """All that a sweep's results are made from, kept in the store, so that they can be made again without the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -90,17 +90,16 @@ def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
 
 def _keep_parts(store: Store, parts: Annotations) -> _Parts:
     names = {split: list(map(list, objects)) for split, objects in parts.part_names.items()}
-    return _Parts(
-        names=names, trees=_keep_gold(store, parts.part_trees), hidden=parts.hidden_parts, problems=list(parts.problems)
-    )
+    trees = _keep_gold(store, parts.part_trees)
+    return _Parts(names=names, trees=trees, hidden=parts.hidden_parts, problems=list(parts.problems))
 
 
-def _keep_imported(store: Store, imported: ImportedTrees, sentences: Sequence[str]) -> _ImportedTrees:
-    texts = ["\n".join([*format_trees(sentences, parse), ""]) for parse in imported.parses]
+def _keep_imported(sweep: Sweep, imported: ImportedTrees) -> _ImportedTrees:
+    texts = ["\n".join([*format_trees(sweep.corpus.captions["test"], parse), ""]) for parse in imported.parses]
     names = [f"{digest(text)}.txt" for text in texts]
     for name, text in zip(names, texts, strict=True):
-        if not (store.imported / name).exists():
-            write_atomically(store.imported / name, text)
+        if not (sweep.store.imported / name).exists():
+            write_atomically(sweep.store.imported / name, text)
     return _ImportedTrees(origin=imported.origin, files=names)
 
 
@@ -114,14 +113,7 @@ def save_snapshot(sweep: Sweep) -> None:
         # A server's address may hold a password.
         settings=spec.settings.model_copy(update={"tracking_uri": None}),
         configurations=[
-            _Configuration(
-                name=config.name,
-                family=config.family,
-                model=settings_to_store(config),
-                train=config.train,
-                staging=config.staging,
-            )
-            for config in spec.with_stages()
+            _Configuration.model_validate(vars(row) | {"model": settings_to_store(row)}) for row in spec.with_stages()
         ],
         rows=list(sweep.plan),
         paper=spec.paper,
@@ -135,9 +127,7 @@ def save_snapshot(sweep: Sweep) -> None:
         notes=list(source.notes),
         photographs=list(source.photographs),
         norms={name: dict(ratings) for name, ratings in sweep.norms.items()},
-        imported={
-            name: _keep_imported(store, trees, source.corpus.captions["test"]) for name, trees in sweep.imported.items()
-        },
+        imported={name: _keep_imported(sweep, trees) for name, trees in sweep.imported.items()},
         search=sweep.search,
     )
     write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
@@ -145,23 +135,16 @@ def save_snapshot(sweep: Sweep) -> None:
 
 def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
     def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
+        trees = {split: read_json(store.gold / f"{stored[split].fingerprint}.json") for split in stored}
         return {
-            split: Gold(
-                _TREES.validate_python(read_json(store.gold / f"{saved.fingerprint}.json")),
-                saved.source,
-                tags=list(map(str.split, saved.tags)),
-            )
+            split: Gold(_TREES.validate_python(trees[split]), saved.source, tags=list(map(str.split, saved.tags)))
             for split, saved in stored.items()
         }
 
-    shards, parts = Shards(store.data(record.data.fingerprint)), snapshot.parts
+    shards, kept = Shards(store.data(record.data.fingerprint)), snapshot.parts
     corpus = replace(shards.corpus(), name=record.data.name, generated=record.data.generated)
-    annotations = (
-        Annotations(parts.names, gold(parts.trees), parts.hidden, parts.problems, shards.part_images) if parts else None
-    )
-    return Source(
-        corpus, gold(snapshot.gold), parts=annotations, notes=snapshot.notes, photographs=snapshot.photographs
-    )
+    parts = Annotations(kept.names, gold(kept.trees), kept.hidden, kept.problems, shards.part_images) if kept else None
+    return Source(corpus, gold(snapshot.gold), parts=parts, notes=snapshot.notes, photographs=snapshot.photographs)
 
 
 def load_snapshot(folder: Location) -> Sweep:
@@ -181,9 +164,8 @@ def load_snapshot(folder: Location) -> Sweep:
         raise InputError(f"{path}: damaged, or from a later treesweep. {remedy}") from None
     by_name = {config.name: config for config in link_stages(unlinked, str(path))}
     settings = snapshot.settings.model_copy(update={"name": folder.resolve().name, "out": store.root})
-    spec = Spec(
-        settings, tuple(by_name[name] for name in snapshot.rows), snapshot.paper, snapshot.preset, snapshot.changes
-    )
+    rows = tuple(by_name[name] for name in snapshot.rows)
+    spec, corpus = Spec(settings, rows, snapshot.paper, snapshot.preset, snapshot.changes), source.corpus
     if snapshot.text_model and "text_size" not in snapshot.sizes:
         snapshot.sizes["text_size"] = stored_width(source.corpus, snapshot.text_model, store.text_features)
     inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
@@ -191,19 +173,12 @@ def load_snapshot(folder: Location) -> Sweep:
         fingerprint, origin = snapshot.word_vectors
         vectors = WordVectors(read_matrix(store.word_vectors / f"used-{fingerprint}.npy"), origin)
         inputs = replace(inputs, word_vectors=vectors.matrix)
-    plan = make_plan(
-        spec,
-        data=record.data.fingerprint,
-        word_vectors=vectors.fingerprint if vectors else None,
-        text_model=snapshot.text_model,
-        categories=source.corpus.categories,
-    )
+    fingerprints = {"word_vectors": vectors.fingerprint if vectors else None, "text_model": snapshot.text_model}
+    plan = make_plan(spec, data=record.data.fingerprint, categories=corpus.categories, **fingerprints)
     imported = {
         name: ImportedTrees(
-            saved.origin, [read_parse(store.imported / file, source.corpus.captions["test"]) for file in saved.files]
+            row.origin, [read_parse(store.imported / file, corpus.captions["test"]) for file in row.files]
         )
-        for name, saved in snapshot.imported.items()
+        for name, row in snapshot.imported.items()
     }
-    return Sweep(
-        spec, store, source, vectors, inputs, plan, norms=snapshot.norms, imported=imported, search=snapshot.search
-    )
+    return Sweep(spec, store, source, vectors, inputs, plan, {}, snapshot.norms, imported, snapshot.search)

@@ -7,16 +7,8 @@ from data_pipelines.source import Source
 from orchestrator.results.imported_trees import ImportedTrees
 from orchestrator.selection.halving import SearchRecord
 from orchestrator.spec.conventions import describe_method
-from orchestrator.spec.settings import Paper, Spec
+from orchestrator.spec.settings import Paper
 from orchestrator.workload.workload import Workload
-
-
-def comparable_paper(spec: Spec) -> Paper | None:
-    """Return the paper's figures, unless ours are counted another way."""
-    paper, scoring = spec.paper, spec.settings.scoring
-    if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
-        return paper if any(configuration.name in paper.rows for configuration in spec.configurations) else None
-    return None
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,11 @@ class Sweep(Workload):
 
     @property
     def paper(self) -> Paper | None:
-        return comparable_paper(self.spec)
+        """The paper's figures, unless ours are counted another way or are of other configurations."""
+        paper, scoring = self.spec.paper, self.spec.settings.scoring
+        if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
+            return paper if any(row.name in paper.rows for row in self.spec.configurations) else None
+        return None
 
     def describe_scoring(self) -> str:
         """Name the data and the convention, as every table must, since in LaTeX each stands alone."""

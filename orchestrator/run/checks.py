@@ -48,9 +48,8 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
                 )
         frozen -= adopted.keys()
     if frozen:
-        warn(
-            f"{trial.group}: its {min(frozen).partition('.')[0]} is never trained, and no stage gives it: it is random"
-        )
+        part = min(frozen).partition(".")[0]
+        warn(f"{trial.group}: its {part} is never trained, and no stage gives it: it is random")
 
 
 def _check_outside(trial: Trial, inputs: Inputs) -> None:
@@ -79,12 +78,10 @@ def check_analysis(spec: Spec, source: Source) -> None:
     analysis = spec.settings.analysis
     if analysis.kind and source.parts:
         raise InputError(f"analysis.kind={analysis.kind} is for captions, and the data is of objects")
-    if analysis.kind == "replacement" and not all(
-        split in source.gold and source.gold[split].tags for split in HELD_OUT
-    ):
-        raise InputError(
-            "replacing nouns needs part-of-speech tags in dev_trees.txt and test_trees.txt, as benepar's trees have"
-        )
+    is_tagged = all(split in source.gold and source.gold[split].tags for split in HELD_OUT)
+    if analysis.kind == "replacement" and not is_tagged:
+        files = "dev_trees.txt and test_trees.txt"
+        raise InputError(f"replacing nouns needs part-of-speech tags in {files}, as benepar's trees have")
     widths = {row.name: row.model.tag_width for row in spec.configurations}
     for row in analysis.rows if analysis.kind in ("concreteness", "replacement") else ():
         if widths.get(row.variants[0], 1) != 1:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -102,14 +103,12 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     taken = [row.name for row in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
     imported = read_imported(settings.trees, corpus.captions["test"], taken)
     check_consensus(spec, imported)
+    plan_with = partial(make_plan, spec, data=corpus.fingerprint, text_model=text_model, categories=corpus.categories)
 
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Sweep:
         known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
         known = replace(known, text_size=texts["train"].shape[1]) if texts else known
-        fingerprint = vectors.fingerprint if vectors else "not yet trained"
-        plan = make_plan(
-            spec, data=corpus.fingerprint, word_vectors=fingerprint, text_model=text_model, categories=corpus.categories
-        )
+        plan = plan_with(word_vectors=vectors.fingerprint if vectors else "not yet trained")
         return Sweep(spec, store, source, vectors, known, plan, texts, norms, imported)
 
     draft = assemble(vectors, {})

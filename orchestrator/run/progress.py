@@ -1,12 +1,15 @@
-"""The progress of a sweep: one live view on a terminal, plain lines anywhere else."""
+"""The progress of a sweep, or of a preparation: one live view on a terminal, and plain lines anywhere else."""
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.markup import escape
+from rich.progress import Progress as Bar
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
@@ -95,3 +98,20 @@ class Progress:
             lines.append(f"  and {len(running) - _RUNNING_SHOWN} more")
         bar = ProgressBar(self._epochs_to_train, self._epochs_to_train - sum(list(self._left.values())), width=60)
         return Group(Text(self._summary(), style="bold"), bar, Text("\n" + "\n".join(lines)))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar, and yield its `update(done, total)` function."""
+    shown, last_line = sys.stderr.isatty(), -float(_SECONDS_BETWEEN_LINES)
+    with Bar(console=Console(stderr=True), disable=not shown) as bar:
+        task = bar.add_task(escape(title), total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal last_line
+            bar.update(task, completed=done, total=total)
+            if not shown and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                say(f"{title}: {done / total:.0%}")
+
+        yield update

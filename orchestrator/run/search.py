@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from orchestrator.console import say
 from orchestrator.results.sweep import Sweep
-from orchestrator.selection.halving import Candidate, SearchRecord, halve
-from orchestrator.selection.ranking import standing
+from orchestrator.selection.halving import Candidate, SearchRecord, halve, standing
 from orchestrator.spec.naming import dotted
 from orchestrator.spec.plan import Plan
 from orchestrator.spec.rungs import competes, rungs_of
@@ -17,13 +16,10 @@ def _candidates(sweep: Sweep, configs: Sequence[Configuration]) -> list[Candidat
     values = list(map(dotted, configs))
     keys = dict.fromkeys(key for flat in values for key in flat)
     differing = [key for key in keys if len({str(flat[key]) for flat in values if key in flat}) > 1]
+    settings = [{key: str(flat.get(key, "")) for key in differing} for flat in values]
     return [
-        Candidate(
-            name=config.name,
-            settings={key: str(flat.get(key, "")) for key in differing},
-            full_epochs=sweep.plan[config.name][0].epochs,
-        )
-        for config, flat in zip(configs, values, strict=True)
+        Candidate(name=config.name, settings=differences, full_epochs=sweep.plan[config.name][0].epochs)
+        for config, differences in zip(configs, settings, strict=True)
     ]
 
 
@@ -40,17 +36,8 @@ def run_search(sweep: Sweep, train: Callable[[Sweep], None]) -> Sweep:
         train(replace(sweep, plan=plan))
         failed.update({trial.label: trial.id for trial in trials if not sweep.is_done(trial)})
 
-    ranked = halve(
-        _candidates(sweep, configs),
-        sweep.plan,
-        rungs_of(configs, settings),
-        train=train_rung,
-        rank=lambda trials: standing(sweep, trials),
-    )
+    candidates, rungs = _candidates(sweep, configs), rungs_of(configs, settings)
+    ranked = halve(candidates, sweep.plan, rungs, train=train_rung, rank=lambda trials: standing(sweep, trials))
     rows = tuple(row for row in spec.configurations if row.name == ranked[0].name or not competes(row))
-    return replace(
-        sweep,
-        spec=replace(spec, configurations=rows, is_search=False),
-        plan={row.name: sweep.plan[row.name] for row in rows},
-        search=SearchRecord(candidates=ranked, failed=failed),
-    )
+    plan, record = {row.name: sweep.plan[row.name] for row in rows}, SearchRecord(candidates=ranked, failed=failed)
+    return replace(sweep, spec=replace(spec, configurations=rows, is_search=False), plan=plan, search=record)

@@ -66,7 +66,7 @@ def _pruned_stages(sweep: Sweep, trials: Iterable[Trial]) -> list[Trial]:
 def _train(
     session: Session,
     sweep: Sweep,
-    watcher: Callable[[Mapping[Trial, int]], Progress],
+    watcher: Callable[..., Progress],
     wanted: Mapping[Trial, int],
     afresh: Sequence[Trial] = (),
 ) -> None:

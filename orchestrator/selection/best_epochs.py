@@ -6,10 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.brackets import Brackets
-from orchestrator.selection.agreement import pairwise_f1
-from orchestrator.spec.conventions import Convention
-
 Tables = NDArray[np.float64]
 """The agreements, indexed by seed, its epoch, another seed and its epoch. They are symmetric, and 0 within a seed."""
 
@@ -86,27 +82,10 @@ def best_choice(tables: Tables, *, window: int | None = None, max_nodes: int = M
     return Selection(tuple(epoch + 1 for epoch in best), proven)
 
 
-def select(parses: Sequence[Sequence[Brackets]], convention: Convention, *, window: int | None = None) -> Selection:
-    """Choose an epoch for each seed, given its dev trees from epoch 1 on. A lone seed gets its last epoch."""
-    return select_jointly([parses], convention, window=window)
-
-
-def select_jointly(
-    modalities: Sequence[Sequence[Sequence[Brackets]]],
-    convention: Convention,
-    *,
-    window: int | None = None,
-    first: int = 1,
-) -> Selection:
-    """Select as `select` does, by the mean agreement of several kinds of tree, among the epochs from `first` on."""
-    agreements = (pairwise_f1([parse for seed in parses for parse in seed], convention) for parses in modalities)
-    return select_by_agreement(agreements, len(modalities[0]), len(modalities[0][0]), window=window, first=first)
-
-
 def select_by_agreement(
-    agreements: Iterable[NDArray[np.float64]], seeds: int, epochs: int, *, window: int | None, first: int
+    agreements: Iterable[NDArray[np.float64]], seeds: int, epochs: int, *, window: int | None = None, first: int = 1
 ) -> Selection:
-    """Select from matrices with a row and a column for each checkpoint, seed by seed. They count equally."""
+    """Select by the mean of matrices over the checkpoints, seed by seed. A lone seed gets its last epoch."""
     if seeds == 1:
         return Selection((epochs,), proven=True)
     tables = np.mean(list(agreements), axis=0).reshape(seeds, epochs, seeds, epochs)

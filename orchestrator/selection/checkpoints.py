@@ -16,6 +16,8 @@ from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Output, Trees
 from orchestrator.spec.plan import Trial
 from orchestrator.workload.workload import Workload
 
+Outputs = Sequence[Output[Any]]
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -46,9 +48,7 @@ def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
     return next((epoch for epoch, limit in limits if limit >= np.median(dev_lengths)), trial.epochs)
 
 
-def choose(
-    workload: Workload, trials: Sequence[Trial], outputs: Sequence[Output[Any]], keep: NDArray[np.bool_] | None
-) -> Choice:
+def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: NDArray[np.bool_] | None) -> Choice:
     """Select by the agreement of `outputs` on the dev items to `keep`. With no outputs, take the last epoch."""
     store, settings, last = workload.store, workload.spec.settings, trials[0].epochs
     finished = [trial for trial in trials if store.trial(trial.id).finished_epochs() >= trial.epochs]
@@ -76,14 +76,11 @@ def choose(
         for name, parses in trees.items():
             if shape := collapse(parses):
                 flags.append(f"collapsed: {'part ' if name == PART_TREES.name else ''}trees are almost all {shape}")
-    return Choice(
-        dict(zip(finished, selection.epochs, strict=True)), missing, flags, selection.by_epoch, [*trees.values()]
-    )
+    epochs = dict(zip(finished, selection.epochs, strict=True))
+    return Choice(epochs, missing, flags, selection.by_epoch, [*trees.values()])
 
 
-def select_checkpoints(
-    workload: Workload, trials: Sequence[Trial], outputs: Sequence[Output[Any]]
-) -> Mapping[str | None, Choice]:
+def select_checkpoints(workload: Workload, trials: Sequence[Trial], outputs: Outputs) -> Mapping[str | None, Choice]:
     """Select for each category that has its own trials, or else under None, by those `outputs` that the model gives."""
     agreeing = [output for output in outputs if output.agreement and output.is_given_by(trials[0].configuration.model)]
     keep, groups = seen_in_dev(workload.corpus, trials[0]), groupby(trials, lambda trial: trial.category)

@@ -1,12 +1,15 @@
-"""Consensus parses: minimum Bayes risk over the votes of many parsers. No gold is involved."""
+"""Consensus parses: which rows vote, and the tree of minimum Bayes risk under their votes."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 import numpy as np
 
 from data_pipelines.brackets import Brackets
 from models.structs.mbr import best_spans
+from orchestrator.selection.agreement import collapse, self_f1
+from orchestrator.spec.settings import Configuration, SweepSettings
 
 CONSENSUS = "consensus"
 """The name of the row in which several configurations vote."""
@@ -43,3 +46,23 @@ def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None
             row, start, end = best_spans(chart)
             chosen.append([rows[row], start, end])
     return Brackets.from_arrays(lengths, *np.concatenate(chosen, axis=1))
+
+
+def choose_voters(
+    dev_trees: Mapping[Configuration, Sequence[Brackets]], settings: SweepSettings
+) -> list[Configuration]:
+    """Choose the rows that vote. A full name always counts; a glob skips baselines, controls and collapsed rows."""
+    patterns, within = settings.consensus.of, settings.consensus.within
+    agreement = {
+        row: self_f1(parses, settings.scoring.convention) or 0.0
+        for row, parses in dev_trees.items()
+        if parses and any(fnmatchcase(row.name.lower(), pattern) for pattern in patterns)
+        if row.train and not row.is_control and not collapse(parses)
+    }
+
+    def is_near_its_best(row: Configuration) -> bool:
+        best = max(value for other, value in agreement.items() if other.family == row.family)
+        return within is None or best - agreement[row] <= within
+
+    chosen = {row for row in agreement if is_near_its_best(row)}
+    return [row for row, parses in dev_trees.items() if parses and (row.name.lower() in patterns or row in chosen)]

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from data_pipelines.controls import ImageKind
 from data_pipelines.errors import InputError
-from orchestrator.spec.settings import Configuration, check_name
+from orchestrator.spec.naming import check_names
+from orchestrator.spec.settings import Configuration
 
 
 def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
@@ -27,14 +28,7 @@ def with_controls(
     if not any(config.model.is_grounded for row in configurations for config in row.with_stages()):
         raise InputError(f"{origin}: images= is for grounded models, and none of these learns from images")
     rows = tuple(dict.fromkeys(_control(config, kind) for config in configurations for kind in kinds))
-    names = [config.name.lower() for config in dict.fromkeys(config for row in rows for config in row.with_stages())]
-    for name in names:
-        try:
-            check_name(name)
-        except ValueError as error:
-            raise InputError(f"{origin}: the control {name!r}: {error}") from None
-    if len(set(names)) < len(names):
-        raise InputError(f"{origin}: with images=, two configurations are named {max(names, key=names.count)!r}")
+    check_names(dict.fromkeys(config for row in rows for config in row.with_stages()), f"{origin}, with images=")
     return rows
 
 
@@ -43,12 +37,8 @@ def real_of(control: Configuration, rows: Sequence[Configuration]) -> Configurat
 
     def identity(row: Configuration) -> object:
         staging = row.staging.model_dump(exclude={"start"})
-        return (
-            row.model,
-            row.train and row.train.model_dump(exclude={"images"}),
-            staging,
-            list(map(identity, row.stages)),
-        )
+        train = row.train and row.train.model_dump(exclude={"images"})
+        return row.model, train, staging, list(map(identity, row.stages))
 
     reals = (row for row in rows if control.is_control and not row.is_control)
     return next((row for row in reals if identity(row) == identity(control)), None)

@@ -62,9 +62,8 @@ def _training(values: Values, defaults: TrainSettings | None, origin: str) -> Tr
 def _build(values: Values, origin: str) -> Configuration:
     family, args = family_of(values), under("model.", values)
     kind = config_class(family)
-    model = (
-        outside_model(family, args, origin) if is_outside(family) else typed(kind, args, origin=origin, prefix="model.")
-    )
+    is_ours = not is_outside(family)
+    model = typed(kind, args, origin=origin, prefix="model.") if is_ours else outside_model(family, args, origin)
     name = str(values["name"].value) if "name" in values else model.name
     staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
     if not kind.training:  # nothing is learned, so one trial serves every category

@@ -3,17 +3,27 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class, path_of
 from orchestrator.spec.controls import with_controls
-from orchestrator.spec.environment import VARIABLES, from_environment
 from orchestrator.spec.expand import block_presets, expand, is_of_configuration
 from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, Spec, SweepSettings
 from orchestrator.spec.space import sample_space
-from orchestrator.spec.values import Given, Values, check_keys, flatten, is_nothing, keys_of, typed
+from orchestrator.spec.values import (
+    VARIABLES,
+    Given,
+    Values,
+    check_keys,
+    flatten,
+    from_environment,
+    is_nothing,
+    keys_of,
+    typed,
+)
 from orchestrator.spec.yaml_file import read_yaml
 
 GRIDS = Path(__file__).resolve().parents[2] / "search_spaces"
@@ -107,12 +117,9 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     beats_blocks = changes | {key: given for key, given in overrides.items() if key == "epochs"}
 
     def configurations(only: Sequence[str]) -> tuple[tuple[Configuration, ...], bool]:
-        return sample_space(
-            lambda draws: expand(grid, beats_blocks, only, str(path), generated=generated, draws=draws),
-            settings,
-            str(path),
-            asked=any(key.startswith("search.") for key in for_sweep),
-        )
+        expanded = partial(expand, grid, beats_blocks, only, str(path), generated=generated)
+        asked = any(key.startswith("search.") for key in for_sweep)
+        return sample_space(lambda draws: expanded(draws=draws), settings, str(path), asked=asked)
 
     chosen, is_search = configurations(settings.only)
     spec = Spec(settings, with_controls(chosen, settings.images, str(path)), paper, is_search=is_search)

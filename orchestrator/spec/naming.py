@@ -1,7 +1,7 @@
 """The names of a grid's configurations, and `only=`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -26,6 +26,17 @@ def dotted(configuration: Configuration) -> dict[str, Any]:
     }
 
 
+def check_names(configurations: Iterable[Configuration], origin: str) -> None:
+    names = [configuration.name for configuration in configurations]
+    for name in names:
+        try:
+            check_name(name)
+        except ValueError as error:
+            raise InputError(f"{origin}: the configuration {name!r}: {error}") from None
+    if len(set(names := list(map(str.lower, names)))) < len(names):
+        raise InputError(f"{origin}: two configurations are named {max(names, key=names.count)!r}")
+
+
 def told_apart(configurations: Sequence[Configuration], origin: str) -> list[Configuration]:
     """Where names coincide, append the settings that differ."""
     namesakes = defaultdict(list)
@@ -39,14 +50,8 @@ def told_apart(configurations: Sequence[Configuration], origin: str) -> list[Con
     for configuration in configurations:
         values = dotted(configuration)
         suffixes = [f"{key.rpartition('.')[2]}-{values.get(key)}" for key in differing[configuration.name]]
-        name = "_".join([configuration.name, *suffixes])
-        try:
-            named.append(replace(configuration, name=check_name(name)))
-        except ValueError as error:
-            raise InputError(f"{origin}: the configuration {name!r}: {error}") from None
-    names = [configuration.name.lower() for configuration in named]
-    if len(set(names)) < len(names):
-        raise InputError(f"{origin}: two configurations are named {max(names, key=names.count)!r}")
+        named.append(replace(configuration, name="_".join([configuration.name, *suffixes])))
+    check_names(named, origin)
     return named
 
 

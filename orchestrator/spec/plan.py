@@ -103,16 +103,11 @@ def make_plan(
     @cache
     def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
         model, category = configuration.model, category if configuration.staging.is_for_each else None
-        return Trial(
-            configuration,
-            seed,
-            (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1,
-            data,
-            word_vectors if model.uses_word_vectors else None,
-            text_model if model.uses_text_features else None,
-            category,
-            tuple(trial(stage, seed, category) for stage in configuration.stages),
-        )
+        epochs = (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1
+        vectors = word_vectors if model.uses_word_vectors else None
+        encoder = text_model if model.uses_text_features else None
+        stages = tuple(trial(stage, seed, category) for stage in configuration.stages)
+        return Trial(configuration, seed, epochs, data, vectors, encoder, category, stages)
 
     return {
         configuration.name: [

@@ -29,6 +29,4 @@ def most_epochs(configurations: Sequence[Configuration], settings: SweepSettings
     """Return the most epochs that a search trains, over all seeds. Each rung resumes from the one before."""
     rungs = rungs_of(configurations, settings)
     before = [0, *(rung.epochs for rung in rungs)]
-    return settings.seeds * sum(
-        rung.configurations * (rung.epochs - done) for rung, done in zip(rungs, before, strict=False)
-    )
+    return settings.seeds * sum(left * (end - done) for (left, end), done in zip(rungs, before, strict=False))

@@ -73,9 +73,8 @@ def sample_space(
     if search.samples and not sampler.has_drawn:
         raise InputError(f"{origin}: search.samples needs a distribution, as in train.learning_rate=uniform(0.1,0.2)")
     if search.budget and (cost := most_epochs(configurations, settings)) > search.budget:
-        raise InputError(
-            f"{origin}: the search takes {cost:,} epochs, and search.budget={search.budget}. Raise it, or use null"
-        )
+        takes = f"the search takes {cost:,} epochs"
+        raise InputError(f"{origin}: {takes}, and search.budget={search.budget}. Raise it, or use null")
     if search.stop:
         if settings.seeds < 2:
             raise InputError(f"{origin}: a search ranks by agreement between seeds, so it needs seeds=2 or more")

@@ -14,27 +14,25 @@ def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Co
     linked: dict[str, Configuration] = {}
 
     def link(row: Configuration, later: tuple[str, ...]) -> Configuration:
+        where = f"{origin}: {row.name}"
         if row.name in later:
-            raise InputError(f"{origin}: {row.name} starts from itself: {' from '.join([*later, row.name])}")
+            raise InputError(f"{where} starts from itself: {' from '.join([*later, row.name])}")
         if row.name not in linked:
             if len(later) > MAX_STAGES:
                 raise InputError(f"{origin}: {later[0]} has more than the limit of {MAX_STAGES} earlier stages")
             stages = []
             for name in row.staging.start:
                 if name not in by_name:
-                    raise InputError(f"{origin}: {row.name}: start: {unknown('configuration', name, by_name)}")
+                    raise InputError(f"{where}: start: {unknown('configuration', name, by_name)}")
                 stages.append(stage := link(by_name[name], (*later, row.name)))
                 if not stage.train or not row.train:
-                    raise InputError(
-                        f"{origin}: {row.name} cannot start from {name}: only models that learn have stages"
-                    )
+                    raise InputError(f"{where} cannot start from {name}: only models that learn have stages")
                 if stage.staging.is_for_each and not row.staging.is_for_each:
-                    raise InputError(
-                        f"{origin}: {name} has train_on: each, so {row.name}, which starts from it, must too"
-                    )
+                    remedy = f"so {row.name}, which starts from it, must too"
+                    raise InputError(f"{origin}: {name} has train_on: each, {remedy}")
             linked[row.name] = replace(row, stages=tuple(stages))
             if len(linked[row.name].with_stages()) > MAX_STAGES + 1:
-                raise InputError(f"{origin}: {row.name} has more than the limit of {MAX_STAGES} earlier stages")
+                raise InputError(f"{where} has more than the limit of {MAX_STAGES} earlier stages")
         return linked[row.name]
 
     return [link(configuration, ()) for configuration in configurations]

@@ -1,5 +1,6 @@
 """Settings as the user gave them, under dotted keys, and their check against a typed class."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from types import NoneType
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -10,6 +11,8 @@ from data_pipelines.errors import InputError, shorten, unknown
 from data_pipelines.remote import has_password
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
+VARIABLES = {"out": "TREESWEEP_OUT", "tracking_uri": "TREESWEEP_TRACKING_URI"}
+"""A cluster's files set these defaults, so that a command there is the same as on a laptop."""
 
 
 class Given(NamedTuple):
@@ -19,6 +22,10 @@ class Given(NamedTuple):
 
 
 Values = dict[str, Given]
+
+
+def from_environment(key: str) -> str | None:
+    return os.environ.get(VARIABLES[key]) or None
 
 
 def is_nothing(value: object) -> bool:

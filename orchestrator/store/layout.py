@@ -165,9 +165,8 @@ class Store:
         if (version := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
             newer = isinstance(version, int) and version > FORMAT
             remedy = "A newer treesweep made it: upgrade this one" if newer else "The file is damaged"
-            raise InputError(
-                f"{self._marker}: the store has format {version}, and this treesweep reads format {FORMAT}. {remedy}"
-            )
+            mismatch = f"the store has format {version}, and this treesweep reads format {FORMAT}"
+            raise InputError(f"{self._marker}: {mismatch}. {remedy}")
         return True
 
     def create(self) -> None:

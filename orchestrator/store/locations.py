@@ -3,7 +3,7 @@
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.files import names_in
 from data_pipelines.remote import Location, has_password, locate
-from orchestrator.spec.environment import from_environment
+from orchestrator.spec.values import from_environment
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import SweepRecord, has_record, read_record
 

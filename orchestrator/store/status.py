@@ -1,9 +1,8 @@
 """The state of a store's sweeps, from its files alone."""
 
 import statistics
-from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from orchestrator.store.claims import Heartbeat, read_heartbeats
 from orchestrator.store.layout import Store
@@ -71,16 +70,10 @@ def _sweep_status(store: Store, name: str, listing: TrialList, beats: list[tuple
     of_sweep = sorted((pair for pair in beats if pair[0].sweep == name), key=lambda pair: not pair[1])
     beat, alive = of_sweep[0] if of_sweep else (None, False)
     state: SweepState = "running" if alive else "finished" if listing.results_written else "dead" if beat else "stopped"
-    counts = Counter(trial.state for trial in trials)
-    return SweepStatus(
-        name,
-        state,
-        f"process {beat.pid} on {beat.host}" if beat and state != "finished" else None,
-        beat.activity.seconds_left if beat and alive else None,
-        _training_left(store, trials),
-        {kind: counts[kind] for kind in ("done", "running", "failed", "waiting")},
-        trials,
-    )
+    counts = {kind: sum(trial.state == kind for trial in trials) for kind in get_args(TrialState)}
+    process = f"process {beat.pid} on {beat.host}" if beat and state != "finished" else None
+    seconds_left = beat.activity.seconds_left if beat and alive else None
+    return SweepStatus(name, state, process, seconds_left, _training_left(store, trials), counts, trials)
 
 
 def sweep_statuses(store: Store, only: str | None = None) -> list[SweepStatus]:

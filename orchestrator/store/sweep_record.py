@@ -20,9 +20,8 @@ class DataRecord(BaseModel):
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
-        return cls(
-            name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=bool(corpus.objects)
-        )
+        objects = bool(corpus.objects)
+        return cls(name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=objects)
 
 
 class Checkpoint(BaseModel):

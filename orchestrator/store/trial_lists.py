@@ -30,18 +30,13 @@ class TrialList(BaseModel):
     @classmethod
     def of(cls, trials: Iterable[Trial], rows: Iterable[Trial]) -> "TrialList":
         in_table = set(rows)
-        return cls(
-            entries=[
-                ListedTrial(
-                    trial=trial.id,
-                    label=trial.label,
-                    epochs=trial.epochs,
-                    is_row=trial in in_table,
-                    stages=[(stage.id, stage.epochs) for stage in trial.stages],
-                )
-                for trial in trials
+        entries = []
+        for trial in trials:
+            stages, is_row = [(stage.id, stage.epochs) for stage in trial.stages], trial in in_table
+            entries += [
+                ListedTrial(trial=trial.id, label=trial.label, epochs=trial.epochs, is_row=is_row, stages=stages)
             ]
-        )
+        return cls(entries=entries)
 
     def write(self, store: Store, name: str, selected: Mapping[str, int]) -> None:
         """Write the list as sweep `name`'s. `selected` has the selected epochs, by the trial's label."""
@@ -52,16 +47,12 @@ class TrialList(BaseModel):
 
 def _from_results(store: Store, name: str) -> TrialList:
     """Rebuild the trial list of a sweep that was renamed, or made by a release that wrote none."""
-    entries = [
-        ListedTrial(
-            trial=checkpoint.trial,
-            label=f"{group} seed {seed}",
-            epochs=max(checkpoint.epoch, store.trial(checkpoint.trial).finished_epochs()),
-            selected=checkpoint.epoch,
-        )
-        for group, seeds in read_record(store.sweep(name)).selected.items()
-        for seed, checkpoint in seeds.items()
-    ]
+    entries = []
+    for group, seeds in read_record(store.sweep(name)).selected.items():
+        for seed, checkpoint in seeds.items():
+            trial, epoch = checkpoint.trial, checkpoint.epoch
+            epochs = max(epoch, store.trial(trial).finished_epochs())
+            entries.append(ListedTrial(trial=trial, label=f"{group} seed {seed}", epochs=epochs, selected=epoch))
     return TrialList(entries=entries, results_written=True)
 
 

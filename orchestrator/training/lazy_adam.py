@@ -10,6 +10,8 @@ from models.jit import Array, array_of, kernel
 from models.nn.embedding import LazyEmbedding
 
 _EPSILON = 1e-8
+_Tables = tuple[Array, Array, Array]
+"""The weights, and Adam's two moments."""
 
 
 class LazyAdam:
@@ -36,7 +38,7 @@ class LazyAdam:
             self._history = np.concatenate([self._history, self._history])
         corrected = self._history[self._recorded] = rate / (1 - beta1**self._steps), (1 - beta2**self._steps) ** -0.5
         self._recorded += 1
-        _update(*self._tables(), array_of(rows), array_of(gradient), *corrected, beta1, beta2)
+        _update(self._tables(), array_of(rows), array_of(gradient), *corrected, beta1, beta2)
         self._applied[rows.numpy()] = self._recorded
 
     def state(self) -> dict[str, Tensor]:
@@ -50,7 +52,7 @@ class LazyAdam:
         self._steps = int(state.get("step", 0))
         self._mean[:], self._square[:] = state.get("exp_avg", 0), state.get("exp_avg_sq", 0)
 
-    def _tables(self) -> tuple[Array, Array, Array]:
+    def _tables(self) -> _Tables:
         return self._weight.detach().numpy(), self._mean.numpy(), self._square.numpy()
 
     def _catch_up(self, rows: Tensor | None = None) -> None:
@@ -58,23 +60,16 @@ class LazyAdam:
             return
         due = np.arange(len(self._applied)) if rows is None else array_of(rows.flatten().long())
         resolution = torch.finfo(self._weight.dtype).eps
-        _replay(*self._tables(), due, self._applied, self._history[: self._recorded], *self._betas, resolution)
+        _replay(self._tables(), due, self._applied, self._history[: self._recorded], *self._betas, resolution)
         if rows is None:
             self._applied[:] = self._recorded = 0
 
 
 @kernel
 def _update(
-    weight: Array,
-    mean: Array,
-    square: Array,
-    rows: Array,
-    gradient: Array,
-    rate: float,
-    root_scale: float,
-    beta1: float,
-    beta2: float,
+    tables: _Tables, rows: Array, gradient: Array, rate: float, root_scale: float, beta1: float, beta2: float
 ) -> None:
+    weight, mean, square = tables
     real = weight.dtype.type
     for at, row in enumerate(rows):
         for column in range(weight.shape[1]):
@@ -86,16 +81,9 @@ def _update(
 
 @kernel
 def _replay(
-    weight: Array,
-    mean: Array,
-    square: Array,
-    rows: Array,
-    applied: Array,
-    history: Array,
-    beta1: float,
-    beta2: float,
-    resolution: float,
+    tables: _Tables, rows: Array, applied: Array, history: Array, beta1: float, beta2: float, resolution: float
 ) -> None:
+    weight, mean, square = tables
     real, width = weight.dtype.type, weight.shape[1]
     roots, drifts = np.empty(width, weight.dtype), np.empty(width, weight.dtype)
     for row in rows:

@@ -17,7 +17,7 @@ from orchestrator.spec.plan import Trial, inputs_of, seed_of
 from orchestrator.store.layout import DEV_LIKELIHOOD, TrialFolder, array_key, trees_key
 from orchestrator.store.provenance import provenance
 from orchestrator.training.optimiser import Optimiser
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 
 CPU = torch.device("cpu")
 STEPS_BETWEEN_CHECKS = 32

@@ -17,14 +17,8 @@ if TYPE_CHECKING:
 def _lazy_rules(model: nn.Module, settings: TrainSettings) -> dict[Tensor, "LazyAdam"]:
     if settings.optimiser != "adam" or settings.weight_decay:
         return {}
-    tables = [
-        module
-        for module in model.modules()
-        if isinstance(module, LazyEmbedding)
-        and module.sparse
-        and module.weight.requires_grad
-        and compiles_for(module.weight)
-    ]
+    embeddings = (module for module in model.modules() if isinstance(module, LazyEmbedding) and module.sparse)
+    tables = [table for table in embeddings if table.weight.requires_grad and compiles_for(table.weight)]
     if not tables:
         return {}
     from orchestrator.training.lazy_adam import LazyAdam

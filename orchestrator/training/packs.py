@@ -18,7 +18,7 @@ from orchestrator.store.layout import TrialFolder
 from orchestrator.training.cuda_graphs import Graphed, Step, eager
 from orchestrator.training.loop import STEPS_BETWEEN_CHECKS, Learner
 from orchestrator.training.stacked_weights import Stack
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 
 
 def can_train_together(trial: Trial) -> bool:
@@ -39,12 +39,10 @@ def _train_epoch(
     pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Sequence[int]
 ) -> list[dict[str, float]]:
     streams = [torch.Generator().manual_seed(seed) for seed in seeds]
-    rows_of = partial(
-        shuffled_rows, split, size=settings.batch_size, max_length=settings.max_length, max_parts=settings.max_parts
-    )
-    batches = zip(*(rows_of(seed=seed) for seed in seeds), strict=True)
+    size, words, parts = settings.batch_size, settings.max_length, settings.max_parts
+    orders = (shuffled_rows(split, size=size, seed=seed, max_length=words, max_parts=parts) for seed in seeds)
     history: dict[str, list[Tensor]] = defaultdict(list)
-    for step, rows in enumerate(batches, start=1):
+    for step, rows in enumerate(zip(*orders, strict=True), start=1):
         losses = launch(pack.draw(rows, streams))
         for name, values in losses.items():
             history[name].append(values)

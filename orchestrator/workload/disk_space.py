@@ -28,9 +28,8 @@ def bytes_needed(workload: Workload) -> int:
     def sizes(config: ModelConfig, part_types: int) -> tuple[int, int]:
         model = config.build(replace(workload.inputs.for_model(config), part_types=part_types))
         # Adam keeps two moments for each parameter.
-        return _size(model.parser_weights().values()), _size(model.state_dict().values()) + 2 * _size(
-            model.parameters()
-        )
+        state = _size(model.state_dict().values()) + 2 * _size(model.parameters())
+        return _size(model.parser_weights().values()), state
 
     total, pending = 0, workload.pending()
     for trial, finished in pending.items():

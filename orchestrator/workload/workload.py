@@ -1,19 +1,21 @@
 """The trials of a sweep, their data, and how far the store has come with them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.controls import with_images
 from data_pipelines.corpus import Corpus, Split
+from data_pipelines.pixels import Pixels
 from data_pipelines.shards import Shards
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs
 from orchestrator.console import say
-from orchestrator.spec.plan import Plan, Trial, with_stages
+from orchestrator.spec.plan import Plan, Trial, seed_of, with_stages
 from orchestrator.spec.settings import Spec
 from orchestrator.store.layout import Store
 
@@ -110,3 +112,18 @@ class Workload:
             return f"Data: {corpus.name} ({kind}{sizes} objects; {corpus.count_parts():,} parts)."
         kind = "GENERATED, not real captions; " if corpus.generated else ""
         return f"Data: {corpus.name} ({kind}{sizes} captions; {self.inputs.image_size:,} image features)."
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    splits: Mapping[str, Split]
+    inputs: Inputs
+    pixels: Mapping[int, Pixels] = field(default_factory=dict)
+    """The decoded part images, by the length of their side."""
+
+    def split_for(self, trial: Trial, name: str) -> Split:
+        split = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
+        side = trial.configuration.model.part_side
+        split = replace(split, pixels=self.pixels[side]) if side and split.objects else split
+        settings = trial.configuration.train
+        return with_images(split, settings.images, seed_of(trial, "images")) if settings and name == "train" else split

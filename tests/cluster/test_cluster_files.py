@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from orchestrator.scheduling.placement import growth_of, places_on, request
-from orchestrator.spec.environment import VARIABLES
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.settings import SweepSettings
+from orchestrator.spec.values import VARIABLES
 from tests.support import ROOT
 
 FILES = ROOT / "docs/clusters"

@@ -29,7 +29,7 @@ from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
 from orchestrator.training.loop import train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import demo, shared
 

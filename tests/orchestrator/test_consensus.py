@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from orchestrator.selection.agreement import ignores_words
-from orchestrator.selection.consensus import consensus, equal_shares
-from orchestrator.selection.voters import choose_voters
+from orchestrator.selection.consensus import choose_voters, consensus, equal_shares
 from orchestrator.spec.load import load_spec
 from tests.support import random_brackets
 

@@ -8,7 +8,7 @@ from orchestrator.spec.controls import real_of
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
 from orchestrator.training.packs import can_train_together
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import demo
 
 

@@ -25,7 +25,7 @@ from orchestrator.selection.best_epochs import select, select_jointly
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import array_key, trees_key
 from orchestrator.training.loop import train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import TINY, decoded, random_brackets
 
 SMALL = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]

@@ -14,8 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
 from data_pipelines.trees import Tree
-from orchestrator.reports.html import render_report
-from orchestrator.reports.tree_browser import browser_view
+from orchestrator.reports.html import browser_view, render_report
 from tests.support import TREESWEEP
 
 ON_LOOPBACK_ONLY = [

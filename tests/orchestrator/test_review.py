@@ -27,7 +27,7 @@ from orchestrator.selection.consensus import consensus
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import DEV_LIKELIHOOD
 from orchestrator.training.loop import train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import set_line, write_data
 

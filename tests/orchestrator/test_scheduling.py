@@ -14,7 +14,7 @@ import pytest
 from data_pipelines.errors import InputError
 from orchestrator.backends.ray import node_wait
 from orchestrator.backends.ray.cluster import _shut_down
-from orchestrator.backends.ray.node_wait import NodeWait
+from orchestrator.backends.ray.nodes import NodeWait
 from orchestrator.scheduling.placement import Growth, growth_of, places_on, request
 from orchestrator.scheduling.schedule import MOST_DEATHS, Schedule
 from orchestrator.spec.load import load_spec

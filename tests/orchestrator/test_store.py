@@ -22,7 +22,7 @@ from orchestrator.store.layout import FORMAT, Store
 from orchestrator.store.tensor_files import read_tensors, write_tensors
 from orchestrator.store.trial_lists import read_trial_lists
 from orchestrator.training.loop import train
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import ROOT
 
 RELEASED = sorted((ROOT / "tests/stores").glob("format-*"))

@@ -18,7 +18,7 @@ from orchestrator.training.cuda_graphs import eager
 from orchestrator.training.loop import CPU, train
 from orchestrator.training.packs import can_train_together, packed_step, train_together
 from orchestrator.training.stacked_weights import Stack
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import demo
 
 SMALL = ["train.batch_size=16", "train.learning_rate=0.01", "train.decay_every=2", "train.clip_norm=1"]

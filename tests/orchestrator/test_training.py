@@ -26,7 +26,7 @@ from orchestrator.store.layout import TrialFolder
 from orchestrator.training.loop import train
 from orchestrator.training.optimiser import Optimiser
 from orchestrator.workload.disk_space import bytes_needed
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 from tests.support import demo, random_brackets
 
 

@@ -71,10 +71,8 @@ class ResultRuns:
             figures[f"selected_epoch{category}_seed{seed.trial.seed}"] = seed.epoch
         if paper := self._sweep.paper:
             figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
-        every_origin = {
-            tag: ", ".join(sorted({o.get(tag, "") for o in origins})) for origin in origins for tag in origin
-        }
-        every_origin.pop("host", None)
+        names = {tag for origin in origins for tag in origin} - {"host"}
+        every_origin = {tag: ", ".join(sorted({origin.get(tag, "") for origin in origins})) for tag in names}
         tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(result.flags)}
         return RunContent(self._key, name, self._parameters, tags, figures, failed=bool(result.missing))
 

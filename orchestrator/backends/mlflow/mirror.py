@@ -126,9 +126,7 @@ class Mirror:
             "params.data_fingerprint": corpus.fingerprint,
         }
         keys = {task: ScoreKey("", task.output.name, task.whole) for task in reported(tasks_of(self._sweep))}
-        charted = [
-            key.flat_name(metric.name) for task, key in keys.items() for metric in task.metrics if metric.charted
-        ]
+        charted = [keys[task].flat_name(metric.name) for task in keys for metric in task.metrics if metric.charted]
         title = f"All categories of {corpus.name}" if corpus.objects else "F1 and self-F1"
         for tag, value in experiment_tags(comparable, charted=charted, title=title).items():
             client.set_experiment_tag(experiment.experiment_id, tag, value)

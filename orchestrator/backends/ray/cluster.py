@@ -9,14 +9,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from data_pipelines.errors import InputError
 from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
-from orchestrator.backends.ray.node_wait import await_first_worker
-from orchestrator.backends.ray.nodes import expected_growth, live_resources
+from orchestrator.backends.ray.nodes import expected_growth
 from orchestrator.backends.ray.process_cleanup import cleaning_up
-from orchestrator.scheduling.placement import Growth, needs_whole_gpu, request
+from orchestrator.scheduling.placement import Growth
 from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.provenance import PROJECT_ROOT
 
@@ -64,25 +64,19 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
         stack.enter_context(cleaning_up(scratch))
         stack.callback(_shut_down)
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         on_terminate = signal.getsignal(signal.SIGTERM)
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):
             if address == "local":
                 with scratch_home(Path(scratch)):
-                    ray.init(
-                        address,
-                        num_cpus=settings.cpus,
-                        include_dashboard=False,
-                        logging_level=logging.ERROR,
-                        log_to_driver=False,
-                    )
+                    ray.init(address, num_cpus=settings.cpus, include_dashboard=False, **quiet)
             else:
                 try:
-                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                    ray.init(address, **quiet)
                 except ray.exceptions.AuthenticationError:
-                    raise InputError(
-                        f"address={address}: the cluster wants its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
-                    ) from None
+                    remedy = "the cluster wants its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
+                    raise InputError(f"address={address}: {remedy}") from None
                 except ConnectionError:
                     raise InputError(f"address={address}: no running Ray cluster was found") from None
         signal.signal(signal.SIGTERM, on_terminate)
@@ -91,8 +85,3 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
 
 def growth_ahead(settings: SweepSettings) -> Growth:
     return Growth() if address_of(settings) == "local" else expected_growth()
-
-
-def trial_resources(settings: SweepSettings, *, part_side: int = 0) -> dict[str, float]:
-    await_first_worker(settings, growth := growth_ahead(settings))
-    return request(settings, live_resources(), growth, whole_gpu=needs_whole_gpu(part_side))

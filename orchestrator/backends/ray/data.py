@@ -96,11 +96,7 @@ def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:
 def stream_pixels(shards: Shards, pixels: Pixels) -> None:
     """Decode the part images in parallel, and write them as they come. Only a few blocks are ever in memory."""
     decoded = _map_shards(shards.files("parts"), partial(_decode, side=pixels.side))
-    pixels.write(
-        (row.as_py(), content.as_py())
-        for block in decoded
-        for row, content in zip(block["row"], block["pixels"], strict=True)
-    )
+    pixels.write((image["row"], image["pixels"]) for block in decoded for image in block.to_pylist())
 
 
 def dismiss_helpers() -> None:

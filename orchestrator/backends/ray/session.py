@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from data_pipelines.arrays import let_go
-from orchestrator.backends.ray.cluster import address_of, connect, growth_ahead, trial_resources
-from orchestrator.backends.ray.node_wait import NodeWait
-from orchestrator.backends.ray.nodes import check_nodes, most_places
+from orchestrator.backends.ray.cluster import address_of, connect, growth_ahead
+from orchestrator.backends.ray.nodes import NodeWait, await_first_worker, check_nodes, live_resources, most_places
 from orchestrator.console import say
-from orchestrator.scheduling.placement import describe
+from orchestrator.scheduling.placement import describe, needs_whole_gpu, request
 from orchestrator.scheduling.schedule import ProgressListener
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.workload.workload import Workload
 
 if TYPE_CHECKING:
-    from orchestrator.workload.training_data import TrainingData
+    from orchestrator.workload.workload import TrainingData
 
 
 class Session(ExitStack):
@@ -40,7 +39,7 @@ class Session(ExitStack):
 
     def _read(self, sides: Collection[int]) -> "TrainingData":
         from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
-        from orchestrator.workload.training_data import TrainingData
+        from orchestrator.workload.workload import TrainingData
 
         workload, parts = self._workload, self._workload.corpus.count_parts()
         shards = workload.shards()
@@ -61,8 +60,9 @@ class Session(ExitStack):
         scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
         from orchestrator.backends.ray.tune import run_trials, share
 
-        resources = trial_resources(settings, part_side=max(sides, default=0))
-        growth = growth_ahead(settings)
+        await_first_worker(settings, growth := growth_ahead(settings))
+        resources = request(settings, live_resources(), growth, whole_gpu=needs_whole_gpu(max(sides, default=0)))
+        growth = growth_ahead(settings)  # a node may have joined during the wait
         check_nodes(self._claims.file, growth, pending)
         if address_of(settings) != "local" or resources["GPU"]:
             say(f"Each trial takes {describe(resources)}.")

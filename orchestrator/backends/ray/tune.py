@@ -6,7 +6,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,11 @@ from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
 from orchestrator.backends.ray.code_bundle import CodeBundle
 from orchestrator.backends.ray.worker import Shared, Worker
-from orchestrator.scheduling.schedule import Job, Schedule
-from orchestrator.scheduling.schedule import Listener as Listener
+from orchestrator.scheduling.schedule import Job, Listener, Schedule
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
 _NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempt", re.IGNORECASE)
@@ -159,11 +158,11 @@ def run_trials(
     trials: Sequence[Trial],
     *,
     store: Store,
-    data: "TrainingData | ray.ObjectRef[TrainingData]",
+    data: "ray.ObjectRef[TrainingData]",
     resources: dict[str, float],
     scratch: Path,
     listener: Listener,
-    claims: Claims | None = None,
+    claims: Claims,
     afresh: Collection[Trial] = (),
     together: str | None = None,
     places: int = 0,
@@ -174,20 +173,18 @@ def run_trials(
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
-    with nullcontext(claims) if claims else Claims(store) as held_claims:
-        stored = share(data) if isinstance(data, TrainingData) else data
-        shared = Shared(store, CodeBundle(trials), stored, resources, held_claims.file, together)
-        schedule = Schedule(trials, store, held_claims, listener, afresh=afresh, packable=shared.packs)
-        worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
-        while not schedule.is_over:
-            if not (job := schedule.next_job()):  # another sweep has all that is left
-                time.sleep(_POLL_SECONDS)
-                continue
-            schedule.put_back(job)
-            relay = _Relay(schedule, by_id, on_idle)
-            try:
-                _fit(worker, relay, scratch)
-            except Exception as error:
-                relay.recover(error)
-            if relay.halt:
-                raise relay.halt
+    shared = Shared(store, CodeBundle(trials), data, resources, claims.file, together)
+    schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs)
+    worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
+    while not schedule.is_over:
+        if not (job := schedule.next_job()):  # another sweep has all that is left
+            time.sleep(_POLL_SECONDS)
+            continue
+        schedule.put_back(job)
+        relay = _Relay(schedule, by_id, on_idle)
+        try:
+            _fit(worker, relay, scratch)
+        except Exception as error:
+            relay.recover(error)
+        if relay.halt:
+            raise relay.halt

@@ -18,7 +18,7 @@ from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
 from orchestrator.training.loop import prepare_process, train
 from orchestrator.training.packs import can_train_together, train_together
-from orchestrator.workload.training_data import TrainingData
+from orchestrator.workload.workload import TrainingData
 
 
 @dataclass(frozen=True)

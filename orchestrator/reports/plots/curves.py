@@ -12,9 +12,7 @@ from orchestrator.reports.plots.plot import BLUE, Plot, small_subplots
 from orchestrator.results.rows import Result
 
 MOST_SUBPLOTS = 48
-_DEV_CURVES = {"dev_f1_by_epoch": "dev F1"} | {
-    f"{name}_dev_f1_by_epoch": f"{name} dev F1" for name in ("vision", "language")
-}
+_DEV_CURVES = {f"{name}dev_f1_by_epoch": f"{name.replace('_', ' ')}dev F1" for name in ("", "vision_", "language_")}
 _CURVES = _DEV_CURVES | {"loss": "training loss"}
 
 
@@ -50,9 +48,8 @@ def learning_curves(results: Sequence[Result], title: str) -> list[Plot]:
     ]
     if not plots:
         return []
-    figure, subplots = small_subplots(
-        title, len(plots[:MOST_SUBPLOTS]), share_y=all(name != "loss" for _, name in plots)
-    )
+    share_y = all(name != "loss" for _, name in plots)
+    figure, subplots = small_subplots(title, len(plots[:MOST_SUBPLOTS]), share_y=share_y)
     lines = {}
     for axes, (result, curve) in zip(subplots, plots, strict=False):
         for seed in (seed for seed in result.finished if curve in seed.curves):

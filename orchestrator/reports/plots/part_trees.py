@@ -25,9 +25,8 @@ def _draw_parts(axes: Axes, example: Example) -> None:
 
 
 def part_tree_plot(examples: Sequence[Example], name: str, title: str) -> Plot:
-    figure = new_figure(
-        f"{title}\nDotted red: a group of parts that the gold tree lacks", 14, 2.9 * len(examples) + 0.6
-    )
+    key = "Dotted red: a group of parts that the gold tree lacks"
+    figure = new_figure(f"{title}\n{key}", 14, 2.9 * len(examples) + 0.6)
     width = max(12, *(len(example.images) for example in examples))
     for example, pair in zip(examples, figure.subplots(len(examples), 2, squeeze=False), strict=True):
         parts, heights = len(example.images), [0.0]
@@ -36,12 +35,8 @@ def part_tree_plot(examples: Sequence[Example], name: str, title: str) -> Plot:
             heights.append(draw_tree(axes, side.part_spans or [], example.gold.part_spans, parts, level=_LEVEL))
             absent = " (none)" if side.part_spans is None else ""
             axes.set_title(f"{example.title}: {kind}{absent}", fontsize=10, parse_math=False)
-            axes.set_xlabel(
-                textwrap.fill(side.sentence.replace("( ", "(").replace(" )", ")"), 95),
-                fontsize=7.5,
-                family="monospace",
-                parse_math=False,
-            )
+            sentence = textwrap.fill(side.sentence.replace("( ", "(").replace(" )", ")"), 95)
+            axes.set_xlabel(sentence, fontsize=7.5, family="monospace", parse_math=False)
         for axes in pair:
             axes.set(xlim=((parts - 1 - width) / 2, (parts - 1 + width) / 2), ylim=(-1.65, max(heights) + 0.1))
             axes.set(xticks=[], yticks=[], frame_on=False)

@@ -27,9 +27,8 @@ class Plot:
     def _saved(self, kind: str) -> bytes:
         buffer = io.BytesIO()
         with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
-            self.figure.savefig(
-                buffer, format=kind, dpi=110, metadata={"CreationDate": None} if kind == "pdf" else None
-            )
+            undated = {"CreationDate": None} if kind == "pdf" else None
+            self.figure.savefig(buffer, format=kind, dpi=110, metadata=undated)
         # The layout is the slow part, and serves both formats.
         self.figure.set_layout_engine("none")
         return buffer.getvalue()

@@ -16,9 +16,7 @@ from orchestrator.reports.plots.plot import BLUE, INK, Plot, new_figure
 from orchestrator.results.analysis.study import Study
 
 _NOUNS_NAMED, _EXAMPLES = 45, 5
-_COLOURS = dict(
-    zip(UNIVERSAL, [*(f"C{number}" for number in (0, 1, 2, 4, 5, 3, 6, 8, 9, 7)), "black", "tan"], strict=True)
-)
+_COLOURS = dict(zip(UNIVERSAL, [*(f"C{n}" for n in (0, 1, 2, 4, 5, 3, 6, 8, 9, 7)), "black", "tan"], strict=True))
 
 
 def _steadiest(study: Study, width: int) -> str | None:
@@ -58,10 +56,8 @@ def _tags_plot(study: Study, names: Sequence[str], title: str) -> Plot:
 def _order_plot(study: Study, nouns: Sequence[int], tags: Sequence[NDArray[np.float32]], title: str) -> Plot:
     values = np.array([seed[nouns, 0] for seed in tags])
     values = (values - values.mean(1, keepdims=True)) / (values.std(1, keepdims=True) + 1e-12)
-    figure, places = (
-        new_figure(title, 12, 4.2),
-        np.unique(np.linspace(0, len(nouns) - 1, _NOUNS_NAMED).round().astype(int)),
-    )
+    figure = new_figure(title, 12, 4.2)
+    places = np.unique(np.linspace(0, len(nouns) - 1, _NOUNS_NAMED).round().astype(int))
     axes = figure.subplots()
     axes.fill_between(range(len(nouns)), values.min(0), values.max(0), color=BLUE, alpha=0.2, linewidth=0)
     axes.plot(places, values.mean(0)[places], "o", color=INK, markersize=4)
@@ -94,9 +90,8 @@ def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
         axes.set_xlabel(texts[0], fontsize=8, parse_math=False)
     else:
         axes.text(0.5, 0.97, "\n\n".join(texts), ha="center", va="top", fontsize=8, parse_math=False)
-    axes.set_title(
-        f"{study.corpus.vocabulary.words[noun]} ({study.counts[noun]:,})", fontweight="bold", parse_math=False
-    )
+    word = study.corpus.vocabulary.words[noun]
+    axes.set_title(f"{word} ({study.counts[noun]:,})", fontweight="bold", parse_math=False)
     axes.set(xticks=[], yticks=[], frame_on=False)
     return shown
 

@@ -38,10 +38,8 @@ def _correlation(tags: Sequence[NDArray[np.float32]], estimate: _Estimate, words
 
 def concreteness_table(study: Study) -> Table:
     analysis, vocabulary = study.sweep.spec.settings.analysis, study.corpus.vocabulary.words
-    shared = {
-        name: np.array([norms.get(fold(word), np.nan) for word in vocabulary])
-        for name, norms in study.sweep.norms.items()
-    }
+    ratings, folded = study.sweep.norms, list(map(fold, vocabulary))
+    shared = {name: np.array([ratings[name].get(word, np.nan) for word in folded]) for name in ratings}
     hessel, widest = np.full(len(vocabulary), np.nan), study.commonest(max(analysis.word_sets))
     scores = hessel_scores(study.sweep.train, widest)
     hessel[widest] = np.log(np.where(scores > 0, scores, np.nan))

@@ -28,10 +28,8 @@ def _least_agreeing(study: Study, seeds: Sequence[TrialResult]) -> tuple[int, st
     means = np.nanmean(table, axis=1)
     odd = int(means.argmin())
     rest = np.nanmean(np.delete(np.delete(table, odd, 0), odd, 1))
-    return (
-        odd,
-        f"seed {seeds[odd].trial.seed}, whose dev F1 with the rest is {means[odd]:.1f}, where theirs is {rest:.1f}",
-    )
+    seed = seeds[odd].trial.seed
+    return odd, f"seed {seed}, whose dev F1 with the rest is {means[odd]:.1f}, where theirs is {rest:.1f}"
 
 
 def replacement_table(study: Study) -> Table:

@@ -58,11 +58,8 @@ class Study:
         """The commonest universal tag of each word of the dev captions that was trained on."""
         gold, ids = self.sweep.source.gold.get("dev"), self.corpus.vocabulary.ids
         tags = commonest_tags(zip(self.corpus.captions["dev"], gold.tags, strict=False)) if gold else {}
-        return {
-            ids[word]: tag
-            for word, tag in tags.items()
-            if ids.get(word, 0) >= len(SPECIAL_WORDS) and self.counts[ids[word]]
-        }
+        known = {ids[word]: tag for word, tag in tags.items() if ids.get(word, 0) >= len(SPECIAL_WORDS)}
+        return {word: tag for word, tag in known.items() if self.counts[word]}
 
     def nouns_by_concreteness(self, tags: Sequence[NDArray[Any]]) -> list[int]:
         """Order the nouns from the most concrete, by their mean rank over the seeds' 1-d tags."""

@@ -31,9 +31,7 @@ class ObjectTask(Task[P]):
         """Which objects are scored, by split. `scoring.items=release` drops those that VLGrammar's release does."""
 
         def fit(trees: Sequence[Tree | None], most: int) -> NDArray[np.bool_]:
-            return np.array(
-                [tree is not None and len(tree.nodes) == len(tree.words) - 1 < most for tree in trees], bool
-            )
+            return np.array([bool(tree and len(tree.nodes) == len(tree.words) - 1 < most) for tree in trees], bool)
 
         gold, keeps_all = self.sweep.source.all_gold(), self.sweep.spec.settings.scoring.items == "all"
         return {

@@ -31,9 +31,8 @@ def tasks_of(sweep: Sweep) -> Tasks:
     tasks: list[Task[Any]] = [CaptionTrees(sweep)]
     if sweep.corpus.objects:
         tasks = [ObjectTrees(sweep, PART_TREES), ObjectTrees(sweep, WORD_TREES), Clustering(sweep), Retrieval(sweep)]
-    for name, path in dict.fromkeys(
-        pair for row in sweep.spec.configurations for pair in row.model.extra_tasks.items()
-    ):
+    pairs = (pair for row in sweep.spec.configurations for pair in row.model.extra_tasks.items())
+    for name, path in dict.fromkeys(pairs):
         if name in (*get_args(Ability), *(task.output.name for task in tasks)):
             raise InputError(f"the task {path}: another task has the output {name!r}. Give this one another name")
         tasks.append(_outside_task(sweep, name, path))
@@ -45,10 +44,13 @@ def reported(tasks: Tasks) -> Tasks:
     order = {str(name): place for place, name in enumerate(tasks[0].sweep.spec.settings.report)}
     if not tasks[0].sweep.corpus.objects:
         return tasks
-    return sorted(
-        (task for task in tasks if task.is_reported), key=lambda task: order.get(task.output.name, len(order))
-    )
+    shown = (task for task in tasks if task.is_reported)
+    return sorted(shown, key=lambda task: order.get(task.output.name, len(order)))
+
+
+def tree_tasks(tasks: Tasks) -> list[TreeTask]:
+    return [task for task in tasks if isinstance(task, TreeTask)]
 
 
 def reported_trees(tasks: Tasks) -> list[TreeTask]:
-    return [task for task in tasks if isinstance(task, TreeTask) and task.is_reported]
+    return [task for task in tree_tasks(tasks) if task.is_reported]

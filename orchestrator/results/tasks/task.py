@@ -99,13 +99,9 @@ class Task(ABC, Generic[P]):
         wholes = {seed: pieces[self.whole] for seed, pieces in seeds.items() if self.whole in pieces}
         for category in corpus.categories:
             keep = corpus.objects["test"].categories == category
-            predictions = {
-                seed: pieces[category]
-                if category in pieces
-                else self.output.of_items(wholes[seed], keep, corpus, "test")
-                for seed, pieces in seeds.items()
-                if category in pieces or seed in wholes
-            }
+            predictions = {seed: pieces[category] for seed, pieces in seeds.items() if category in pieces}
+            if not predictions:  # one trial predicts every category
+                predictions = {seed: self.output.of_items(wholes[seed], keep, corpus, "test") for seed in wholes}
             scores = {seed: self.score(prediction, category) for seed, prediction in predictions.items()}
             together, counts = self.score_together([*predictions.values()]), self.count(predictions)
             rows.append(Row(ScoreKey(name, self.output.name, category), scores, together, counts))
@@ -113,7 +109,5 @@ class Task(ABC, Generic[P]):
             seed: self.score_whole(prediction, {row.key.category: row.by_seed[seed] for row in rows})
             for seed, prediction in wholes.items()
         }
-        return [
-            *rows,
-            Row(ScoreKey(name, self.output.name, self.whole), scores, self.score_together([*wholes.values()])),
-        ]
+        key = ScoreKey(name, self.output.name, self.whole)
+        return [*rows, Row(key, scores, self.score_together([*wholes.values()]))]

@@ -1,6 +1,6 @@
 """The tasks that score trees. To add a column, add a `Metric` to `_OF_ALL_TREES`, and its value in `TreeTask.score`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -40,7 +40,8 @@ class TreeTask(Task[Brackets]):
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
-        self.scoring, self.scorer = sweep.spec.settings.scoring, cache(self._scorer)
+        self.scoring = sweep.spec.settings.scoring
+        self.scorer: Callable[[str, str], Scorer | None] = cache(self._scorer)
         self.method = describe_method(self.scoring.convention, self.scoring.punctuation)
 
     def gold(self, split: str) -> Gold | None:
@@ -50,10 +51,8 @@ class TreeTask(Task[Brackets]):
         return self.gold(split)
 
     def _scorer(self, split: str, category: str) -> Scorer | None:
-        gold, drop = (
-            self._scored_gold(split, category),
-            self.scoring.punctuation == "drop" and self.output == WORD_TREES,
-        )
+        gold = self._scored_gold(split, category)
+        drop = self.scoring.punctuation == "drop" and self.output == WORD_TREES
         return Scorer(gold, self.scoring.convention, drop_punctuation=drop) if gold else None
 
     @property
@@ -64,9 +63,8 @@ class TreeTask(Task[Brackets]):
     def score(self, prediction: Brackets, category: str) -> Numbers:
         if not (scorer := self.scorer("test", category)):
             return {}
-        scores = scorer.score(prediction)
-        recalls = {label.lower(): recall for label, recall in scores.recall.items()}
-        return {self.f1: scores.corpus_f1, "sentence_f1": scores.sentence_f1, **recalls}
+        scores = scorer.score(prediction).figures()
+        return {self.f1: scores.pop("f1"), **scores}
 
     def score_together(self, predictions: Sequence[Brackets]) -> Numbers:
         return {} if (agreement := self_f1(predictions, self.scoring.convention)) is None else {"self_f1": agreement}
