@@ -5,12 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from data_pipelines.corpus import SPLITS
 from orchestrator.backends.ray.code_bundle import _Finder
-from orchestrator.run.loading import load_sweep
-from orchestrator.spec.load import load_spec
-from orchestrator.training.loop import train
-from orchestrator.workload.workload import TrainingData
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "docs/example"
@@ -41,11 +36,3 @@ def importing_from(folder):
             leave(folder)
             # Only ours, since libraries add finders when they are first imported.
             sys.meta_path[:] = [own for own in sys.meta_path if not isinstance(own, _Finder)]
-
-
-def train_here(*arguments):
-    """Train what a sweep lacks in this process, so that its command then needs no Ray."""
-    workload = load_sweep(load_spec(list(map(str, arguments))))
-    data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
-    for trial in workload.pending():
-        list(train(trial, data, workload.store.trial(trial.id)))

@@ -16,8 +16,9 @@ from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.store.layout import Store
 from tests.cluster.campaign import CONFIGURATIONS, EPOCHS, SEEDS, SWEEP, VICTIMS, Cluster, results_in, write_captions
 from tests.cluster.testbed import ENVIRONMENT, WEED, Service, family_of, has_namespaces, wait_until
-from tests.outside_support import SOURCE, importing_from, train_here
+from tests.outside_support import SOURCE, importing_from
 from tests.support import TREESWEEP, running, treesweep
+from tests.sweep_support import train_here
 
 needs_namespaces = pytest.mark.skipif(not has_namespaces(), reason="needs unshare and ip")
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 
 import psutil
 import pytest
@@ -212,3 +213,12 @@ def test_faults_of_loading_and_parsing(folder):
     ]:
         with pytest.raises(treesweep.InputError, match=message):
             call()
+
+
+def test_every_name_of_the_supported_api_imports():
+    lines = re.findall(
+        r"^\| `([a-z_.]+)` \| (.*)", (ROOT / "docs/python.md").read_text().split("## The supported")[1], re.M
+    )
+    listed = {module: re.findall(r"`(\w+)`", names) for module, names in lines}
+    assert sorted(listed["treesweep"]) == sorted(import_module("treesweep").__all__)
+    assert [name for module in listed for name in listed[module] if not hasattr(import_module(module), name)] == []

@@ -1,4 +1,4 @@
-"""LoadedParser parsers beyond one checkpoint of a store: in an ensemble, and as MLflow models."""
+"""Selected parsers beyond one checkpoint of a store: in an ensemble, and as MLflow models."""
 
 import json
 import shutil

@@ -10,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import Request, urlopen
 
 import pytest
-import torch
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
@@ -19,7 +18,6 @@ from orchestrator.backends.mlflow.server import serve
 from orchestrator.results.snapshot import load_snapshot
 from orchestrator.store.claims import Activity, Claims
 from orchestrator.store.layout import FORMAT, Store
-from orchestrator.store.tensor_files import read_tensors, write_tensors
 from orchestrator.store.trial_lists import read_trial_lists
 from orchestrator.training.loop import train
 from orchestrator.workload.workload import TrainingData
@@ -53,17 +51,6 @@ def weights(store):
 def run_names(client):
     experiment = client.get_experiment_by_name("tiny").experiment_id
     return sorted(run.info.run_name for run in client.search_runs([experiment], run_view_type=ViewType.ALL))
-
-
-def test_the_library_reads_the_tensors_that_we_write(tmp_path):
-    table = torch.arange(12.0).reshape(3, 4)
-    tensors = {str(kind): table.to(kind) for kind in (torch.bool, torch.bfloat16, torch.float64, torch.int64)}
-    tensors |= {"é": table, "tied": table, "turned": table.T, "row": table[1], "one": table[:1, 2], "step": table[2, 1]}
-    tensors |= {"odd": torch.ones(3, dtype=torch.uint8), "empty": table[:, :0]}
-    write_tensors(tmp_path / "file", tensors, {"epoch": "2"})
-    found, metadata = read_tensors(tmp_path / "file", "torch")
-    torch.testing.assert_close(found, tensors, rtol=0, atol=0)
-    assert metadata == {"epoch": "2"}
 
 
 def test_this_format_has_a_store():

@@ -7,9 +7,15 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from orchestrator.evaluation import agreement
-from orchestrator.selection.agreement import self_f1, trivial_shape
-from orchestrator.selection.best_epochs import best_choice, select
+from orchestrator.selection.agreement import pairwise_f1, self_f1, trivial_shape
+from orchestrator.selection.best_epochs import best_choice, select_by_agreement
 from tests.support import random_brackets
+
+
+def select(outputs, convention, **options):
+    """`outputs` has the dev trees by output, seed and epoch."""
+    agreements = [pairwise_f1([parse for seed in seeds for parse in seed], convention) for seeds in outputs]
+    return select_by_agreement(agreements, len(outputs[0]), len(outputs[0][0]), **options)
 
 
 def f1_by_sets(first, second, convention):
@@ -53,7 +59,7 @@ def test_selection_from_trees_equals_brute_force(seeds, epochs, sizes, conventio
         chosen = [own[epoch - 1] for own, epoch in zip(parses, choice, strict=True)]
         return sum(f1_by_sets(a, b, convention) for a, b in combinations(chosen, 2))
 
-    selection, allowed = select(parses, convention, window=window), choices(seeds, epochs, window)
+    selection, allowed = select([parses], convention, window=window), choices(seeds, epochs, window)
     assert selection.proven
     assert selection.epochs in allowed
     assert value(selection.epochs) == pytest.approx(max(map(value, allowed)))
@@ -108,3 +114,15 @@ def test_self_f1_is_the_mean_over_pairs(convention, monkeypatch):
 )
 def test_collapse_is_recognised(spans, shape):
     assert trivial_shape([Brackets.from_spans([12], [spans])] * 2) == shape
+
+
+def test_both_modalities_count_in_selection():
+    def parses(agreeing_epoch, length):
+        return [
+            [random_brackets([length] * 20, 0 if epoch == agreeing_epoch else 9 * seed + epoch) for epoch in (1, 2)]
+            for seed in (1, 2)
+        ]
+
+    language, vision = parses(1, 3), parses(2, 12)
+    assert select([language], "pcfg").epochs == (1, 1)
+    assert select([language, vision], "pcfg").epochs == (2, 2)

@@ -3,30 +3,22 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
-from itertools import permutations, product
+from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from orchestrator.results.assessors import assessor_for
-from orchestrator.results.objects.judge import Findings, Judge
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.corpus import SPLITS
 from data_pipelines.layouts import read_source
 from data_pipelines.trees import brackets_of
-from orchestrator.evaluation.clusters import matched_parts
-from orchestrator.evaluation.retrieval import retrieval_accuracy
 from orchestrator.results.analysis.part_examples import examples
+from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.run.loading import load_sweep
-from orchestrator.selection.best_epochs import select, select_jointly
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import array_key, trees_key
 from orchestrator.training.loop import train
-from orchestrator.workload.workload import TrainingData
-from tests.support import TINY, decoded, random_brackets
+from tests.support import TINY, random_brackets
+from tests.sweep_support import reported, training_data
 
 SMALL = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]
 
@@ -37,15 +29,9 @@ def workload_of(out, data, *arguments):
     )
 
 
-def training_data(workload):
-    splits = {name: replace(workload.source.corpus.split(name), texts=workload.texts.get(name)) for name in SPLITS}
-    return TrainingData(splits, workload.inputs, {16: decoded(workload.source, workload.store.root / "pixels", 16)})
-
-
 def report(workload):
     """The rows of results.csv, by configuration, category and modality, and the notes."""
-    assessor = assessor_for(workload)
-    tables, folder = assessor.write([assessor.conclude(trials) for trials in workload.plan.values()])
+    tables, folder = reported(workload)
     rows = csv.DictReader((folder / "results.csv").read_text().splitlines())
     return {(row["config"], row["category"], row["modality"]): row for row in rows}, "\n".join(tables[-1].notes)
 
@@ -254,52 +240,31 @@ def test_the_start_of_a_curriculum_is_not_selected(tmp_path, small_partit, growt
     assert report(workload)[0]["l_pcfg_p", "all", "language"]["selected_epochs"] == selected
 
 
-def test_both_modalities_count_in_selection():
-    def parses(agreeing_epoch, length):
-        return [
-            [random_brackets([length] * 20, 0 if epoch == agreeing_epoch else 9 * seed + epoch) for epoch in (1, 2)]
-            for seed in (1, 2)
-        ]
-
-    language, vision = parses(1, 3), parses(2, 12)
-    assert select(language, "pcfg").epochs == (1, 1)
-    assert select_jointly([language, vision], "pcfg").epochs == (2, 2)
-
-
 def test_the_gold_itself_scores_100_and_all_pools_the_categories(tmp_path, small_partit):
     workload = workload_of(tmp_path, small_partit, "only=left_branching")
     source, objects = workload.source, workload.source.corpus.objects["test"]
-    findings = {}
+    gold = {"vision": {}, "clusters": {}, "retrieval": {}}
     for category in source.corpus.categories:
         rows = objects.rows_of((category,))
         trees = [source.parts.part_trees["test"].trees[row] for row in rows]
-        types = np.unique([name for tree in trees for name in tree.words], return_inverse=True)[1]
-        vectors = np.eye(len(rows)) * (category == "chair")
-        findings[category] = Findings(
-            {"vision": brackets_of(trees)}, {"clusters": types, "sentences": vectors, "objects": vectors}
-        )
-    judge = Judge(source, workload.spec.settings.scoring)
-    figures = judge.score(findings)
-    assert {value for name, value in figures.items() if name.endswith(("f1", "accuracy"))} == {100}
-    retrieval = {name.split("_")[1]: value for name, value in figures.items() if name.endswith("text_to_image")}
+        gold["vision"][category] = brackets_of(trees)
+        gold["clusters"][category] = np.unique([name for tree in trees for name in tree.words], return_inverse=True)[1]
+        gold["retrieval"][category] = np.stack([np.eye(len(rows), 8) * (category == "chair")] * 2, axis=1)
+    figures = {}
+    for task in (task for task in tasks_of(workload) if task.output.name in gold):
+        pieces = gold[task.output.name]
+        assert not task.rows("gold", {1: {"chair": pieces["chair"]}})[-1].summary
+        pieces["all"] = task.output.join(list(pieces.values()))
+        figures |= {
+            (row.key.category, name): row.summary[name]
+            for row in task.rows("gold", {1: pieces})
+            for name in row.summary
+        }
+    assert {value for (_, name), value in figures.items() if name.endswith(("f1", "accuracy"))} == {100}
+    retrieval = {category: value for (category, name), value in figures.items() if name == "text_to_image"}
     assert retrieval == {"chair": 100, "table": 12.5, "all": 56.25}
-    assert not any("_all_" in name for name in judge.score({"chair": findings["chair"]}))
 
     shown = workload_of(tmp_path, small_partit, "only=left_branching", "show=1.table/test/3")
-    (example,) = examples(shown, judge.with_all(findings)["all"])
+    (example,) = examples(shown, {"vision": gold["vision"]["all"]})
     assert sorted(example.gold.part_spans) == example.predicted.part_spans
     assert len(example.images) == len(list(small_partit.glob("1.table/test/3/*occluded.png")))
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
-def test_clusters_are_matched_as_brute_force_would(pairs):
-    clusters, types = np.array(pairs).T
-    assert matched_parts(clusters, types) == max(
-        (np.array(match)[clusters] == types).sum() for match in permutations(range(4))
-    )
-
-
-def test_retrieval_is_among_eight():
-    assert retrieval_accuracy(np.random.RandomState(1).randn(1000, 1000)) == pytest.approx(12.5, abs=2)
-    # One rival of the other 14 beats the right item, and it is among the seven distractors half of the time.
-    assert retrieval_accuracy(np.eye(15) + 2 * np.roll(np.eye(15), 1, 1)) == pytest.approx(50, abs=10)

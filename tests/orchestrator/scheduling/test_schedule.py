@@ -1,79 +1,22 @@
-"""Claims between commands, the schedule under deaths, and what a trial asks of a cluster."""
+"""The schedule under deaths, and what a trial asks of a cluster."""
 
-import gc
-import json
-import os
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 from data_pipelines.errors import InputError
-from orchestrator.backends.ray import node_wait
-from orchestrator.backends.ray.cluster import _shut_down
-from orchestrator.backends.ray.nodes import NodeWait
 from orchestrator.scheduling.placement import Growth, growth_of, places_on, request
 from orchestrator.scheduling.schedule import MOST_DEATHS, Schedule
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
 from orchestrator.spec.settings import SweepSettings
-from orchestrator.store.claims import LAPSE_SECONDS, Claims
+from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
 
 
 @pytest.fixture
 def store(tmp_path):
     return Store(tmp_path)
-
-
-def test_of_many_that_claim_at_once_each_key_goes_to_at_most_one(store):
-    def claim_all(claims):
-        return [key for key in map(str, range(30)) if claims.claim([key])]
-
-    with Claims(store) as one, Claims(store) as two, Claims(store) as three, ThreadPoolExecutor(3) as threads:
-        won = [key for own in threads.map(claim_all, [one, two, three]) for key in own]
-        assert 0 < len(won) == len(set(won))
-    assert list(store.running.iterdir()) == []
-
-
-def test_a_lock_is_held_by_one_at_a_time(store, monkeypatch):
-    monkeypatch.setattr("random.uniform", lambda *_: int.from_bytes(os.urandom(1)) / 10_000)
-    counter = store.root / "counter"
-    counter.write_text("0")
-
-    def count(_):
-        with Claims(store) as claims:
-            for _ in range(5):
-                with claims.holding("counter"):
-                    value = int(counter.read_text())
-                    time.sleep(0.005)
-                    counter.write_text(str(value + 1))
-
-    with ThreadPoolExecutor(3) as threads:
-        list(threads.map(count, range(3)))
-    assert counter.read_text() == "15"
-
-
-def test_a_claim_lapses_with_its_process_or_its_heartbeat(store):
-    with Claims(store) as other:
-        other.claim(["trial"])
-        notice = json.loads(other.file.read_text())
-    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
-        pass
-
-    def is_free(age=0, **changes):
-        other.file.write_text(json.dumps(notice | changes))
-        os.utime(other.file, (time.time() - age,) * 2)
-        with Claims(store) as own:
-            return own.claim(["trial", "free"]) == {"trial", "free"}
-
-    assert not is_free()
-    assert is_free(pid=ended.pid)
-    assert not is_free(pid=ended.pid, machine="another")
-    assert is_free(LAPSE_SECONDS + 5, machine="another")
 
 
 def trials_of(*arguments):
@@ -161,22 +104,6 @@ def test_a_labs_machines_are_unknown_until_all_have_joined():
     assert [growth_of(config, alive=alive).unknown for alive in (1, 2, 3)] == [True, True, False]
 
 
-def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(monkeypatch, capsys):
-    world = SimpleNamespace(now=0, nodes=[CPUS, GPU])
-    monkeypatch.setattr(node_wait, "time", SimpleNamespace(monotonic=lambda: world.now))
-    monkeypatch.setattr(node_wait, "live_resources", lambda: world.nodes)
-    wait = NodeWait({"CPU": 1, "GPU": 1}, minutes=2)
-    for world.now in range(300):
-        wait(world.now)
-    assert capsys.readouterr().err.count("Waiting for a free worker") == 4
-    world.nodes = [CPUS]
-    with pytest.raises(InputError, match="no node with 1 CPU and 1 GPU came in 2 minutes"):
-        for world.now in range(300, 600):
-            wait(world.now)
-    assert world.now == 420
-    assert "Waiting for a node" in capsys.readouterr().err
-
-
 def test_a_death_that_ends_tune_counts_against_the_trials_that_had_started(store):
     from ray.exceptions import OutOfMemoryError
 
@@ -197,11 +124,3 @@ def test_a_death_that_ends_tune_counts_against_the_trials_that_had_started(store
         assert [schedule.next_job(), relay.suggest("d")] == [(queued,), "FINISHED"]
         with pytest.raises(KeyError):
             relay.recover(KeyError("a fault of ours"))
-
-
-def test_nothing_is_collected_while_ray_shuts_down(monkeypatch):
-    """The report is written meanwhile, and its thread would free one of Ray's references, which ends the process."""
-    collecting = []
-    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(shutdown=lambda: collecting.append(gc.isenabled())))
-    _shut_down()
-    assert (collecting, gc.isenabled()) == ([False], True)

@@ -9,6 +9,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.layouts import read_source
 from orchestrator.run.loading import load_sweep
 from orchestrator.run.search import run_search
+from orchestrator.spec.distributions import Distribution, draw
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.rungs import most_epochs, rungs_of
 from tests.support import ROOT, random_brackets
@@ -131,3 +132,20 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
         f"{name} seed {n}" for name in ["broken", "late"][: 1 + breaks_late] for n in (1, 2)
     ]
     assert list(won.plan) == [first, "right_branching"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "drawn"),
+    [
+        ("uniform", ("0.1", "0.4"), [0.12289248681218716, 0.3339756376720344, 0.23152276943226807, 0.3170395533492824]),
+        (
+            "loguniform",
+            ("2e-4", "5e-3"),
+            [0.00025568450304334304, 0.002462122624208807, 0.0008201622963334975, 0.002053009280778068],
+        ),
+        ("randint", ("1", "6"), [5, 2, 4, 4]),
+        ("choice", ("ws", "m", "mhi"), ["ws", "m", "mhi", "ws"]),
+    ],
+)
+def test_draws_are_those_that_ray_tune_gave_so_stored_trials_keep_their_ids(kind, arguments, drawn):
+    assert draw(Distribution(kind, arguments), 4, seed=7) == pytest.approx(drawn, rel=1e-12)

@@ -10,26 +10,22 @@ import numpy as np
 import pytest
 import torch
 from mlflow import MlflowClient
-from orchestrator.results.assessors import assessor_for
-from orchestrator.results.panels import caption_scorers
 
 import treesweep
 from data_pipelines.batching import batch_of
-from data_pipelines.corpus import SPLITS, Split
+from data_pipelines.corpus import Split
 from data_pipelines.trees import brackets_of, read_trees
 from models.config import Inputs
 from models.onlstm.config import ONLSTMConfig
 from models.pcfg.config import PCFGConfig
 from orchestrator.backends.mlflow.mirror import Mirror
+from orchestrator.evaluation.scores import Scorer
 from orchestrator.reports.formats import as_text
-from orchestrator.run.loading import load_sweep
 from orchestrator.selection.consensus import consensus
-from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import DEV_LIKELIHOOD
-from orchestrator.training.loop import train
-from orchestrator.workload.workload import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import set_line, write_data
+from tests.sweep_support import reported, train_here
 
 GRID = """\
 seeds: 3
@@ -55,12 +51,8 @@ def sweep(tmp_path_factory):
     )
     arguments = [f"grid={root}/small.yaml", f"data={data}", f"out={root}/runs", "images=real,shuffled"]
     trees = [f"trees=theirs={root}/run1.txt,{root}/run*.txt", f"trees={data}/test_trees.txt"]
-    workload = load_sweep(load_spec([*arguments, *trees, "consensus.of=*"]))
-    splits = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
-    for trial in workload.pending():
-        list(train(trial, splits, workload.store.trial(trial.id)))
-    assessor = assessor_for(workload)
-    tables, folder = assessor.write([assessor.conclude(trials) for trials in workload.plan.values()])
+    workload = train_here(*arguments, *trees, "consensus.of=*")
+    tables, folder = reported(workload)
     rows = {row["config"]: row for row in csv.DictReader((folder / "results.csv").read_text().splitlines())}
     return SimpleNamespace(
         root=root, data=data, arguments=arguments, workload=workload, folder=folder, rows=rows, tables=tables
@@ -99,7 +91,7 @@ def test_parse_gives_the_consensus_that_was_scored(sweep, cli, name):
 
 def test_the_other_ways_to_select(sweep):
     workload = sweep.workload
-    scorers = caption_scorers(workload.source, workload.spec.settings.scoring)
+    scorers = {split: Scorer(gold, "vgnsl") for split, gold in workload.source.gold.items()}
     for name in ("tags", "grammar"):
         row, folders = sweep.rows[name], [workload.store.trial(trial.id) for trial in workload.plan[name]]
         rules = {

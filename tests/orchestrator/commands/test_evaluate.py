@@ -84,6 +84,7 @@ def test_files_of_different_sentences_are_refused(evaluate):
         (["sweep", "--help"], {"ray", "mlflow", "torch", "numpy"}),
         (["evaluate", "tree.txt", "tree.txt"], {"ray", "mlflow", "torch"}),
         (["sweep", "grid=table5", "--dry-run"], {"ray", "mlflow"}),
+        (["sweep", "grid=search", "--dry-run"], {"ray", "mlflow"}),
     ],
 )
 def test_quick_commands_import_nothing_heavy(tmp_path, arguments, unwanted):

@@ -10,28 +10,26 @@ from statistics import fmean
 import numpy as np
 import pytest
 import torch
-from orchestrator.results.assessors import assessor_for
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.corpus import SPLITS, Images, Split
+from data_pipelines.corpus import Images, Split
 from data_pipelines.demo import NOUNS
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import unit
 from models.vgnsl.plain import hinge_and_reward
 from orchestrator.reports.analysis import analysis_table
+from orchestrator.reports.formats import written
 from orchestrator.results.analysis.disputes import disputes
 from orchestrator.results.analysis.neighbours import hessel_scores
 from orchestrator.results.analysis.replacement import with_nouns_replaced
 from orchestrator.results.analysis.study import Study
-from orchestrator.run.loading import load_sweep
 from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
-from orchestrator.training.loop import train
-from orchestrator.workload.workload import TrainingData
 from tests.models.vgnsl_support import sentences_of
 from tests.support import demo, shared
+from tests.sweep_support import reported, scored, train_here
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +46,8 @@ def study_of(store, grid, *arguments):
         "only=original_hi,1_ws_mean_hi,2_ws_mean_hi,original_hi_second",
     ]
     common[-1] = common[-1] if grid == "table2" else "only=original_hi,1_ws_mean_hi"
-    workload = load_sweep(load_spec([f"grid={grid}", *common, *arguments]))
-    data = TrainingData({split: workload.source.corpus.split(split) for split in SPLITS}, workload.inputs)
-    for trial in workload.pending():
-        list(train(trial, data, workload.store.trial(trial.id)))
-    assessor = assessor_for(workload)
-    return Study(workload, [assessor.conclude(trials) for trials in workload.plan.values()])
+    sweep = train_here(f"grid={grid}", *common, *arguments)
+    return Study(sweep, scored(sweep).configs)
 
 
 def row_of(table, name):
@@ -86,7 +80,7 @@ def test_the_papers_figures_are_those_of_its_text():
 
 def test_agreement_is_the_mean_over_pairs_across_the_two_groups(store):
     study = study_of(store, "table2")
-    table = analysis_table(study)
+    table = written(analysis_table(study))
     for column, name in (("2_ws_mean", "2_ws_mean_hi"), ("upper bound", "original_hi_second")):
         pairs = product(study.seeds(name), study.seeds("original_hi"))
         expected = fmean(self_f1([study.trees(seed, "dev") for seed in pair], "vgnsl") for pair in pairs)
@@ -94,8 +88,8 @@ def test_agreement_is_the_mean_over_pairs_across_the_two_groups(store):
     assert row_of(table, "basic")["upper bound"] == "-"
     assert table.rows[3] == ["  (paper's)", "78.2", "80.3", "91.8"]
     seeds = study.seeds("original_hi")
-    first = [study.workload.store.trial(seed.trial.id).trees(1, "dev") for seed in seeds]
-    assert study.outcomes["original_hi"].agreement[None][0] == pytest.approx(self_f1(first, "vgnsl"))
+    first = [study.sweep.store.trial(seed.trial.id).trees(1, "dev") for seed in seeds]
+    assert study.results["original_hi"].agreement[None][0] == pytest.approx(self_f1(first, "vgnsl"))
 
 
 def test_a_correlation_is_over_the_commonest_words_that_the_norms_have(store, tmp_path):
@@ -103,7 +97,7 @@ def test_a_correlation_is_over_the_commonest_words_that_the_norms_have(store, tm
     rated = {word: len(word) for word in counts if word != "a"}
     (tmp_path / "mine.tsv").write_text("".join(f"{word}\t{rating}\n" for word, rating in rated.items()))
     study = study_of(store, "table3", f"norms={tmp_path / 'mine.tsv'}", "analysis.word_sets=20")
-    table, words = analysis_table(study), [word for word, _ in counts.most_common(20) if word in rated]
+    table, words = written(analysis_table(study)), [word for word, _ in counts.most_common(20) if word in rated]
     rows, ratings = [study.corpus.vocabulary.ids[word] for word in words], [rated[word] for word in words]
     values = [np.corrcoef(tags[rows, 0], ratings)[0, 1] for tags in study.word_tags("1_ws_mean_hi")]
     assert row_of(table, "mine.tsv")["words"] == "19 of 20"
@@ -158,14 +152,15 @@ analysis:
     - {name: odd, variants: 1_ws_mean_hi, reference: original_hi, without_outlier: true}"""
     )
     study = study_of(store, tmp_path / "mine.yaml")
-    table, seeds = analysis_table(study), study.seeds("1_ws_mean_hi")
+    table, seeds = written(analysis_table(study)), study.seeds("1_ws_mean_hi")
     assert row_of(table, "hi")["noun"].removesuffix("s") in NOUNS
-    assert row_of(table, "hi")["reference, before"] == f"{study.outcomes['original_hi'].summary['f1']:.1f}"
+    assert row_of(table, "hi")["reference, before"] == f"{study.results['original_hi'].row().summary['f1']:.1f}"
+    by_seed = study.results["1_ws_mean_hi"].row().by_seed
     kept = max(
         ([own for own in seeds if own is not odd] for odd in seeds),
         key=lambda two: self_f1([study.trees(own, "dev") for own in two], "vgnsl"),
     )
-    assert row_of(table, "odd")["1_ws_mean, before"] == f"{fmean(seed.scores['f1'] for seed in kept):.1f}"
+    assert row_of(table, "odd")["1_ws_mean, before"] == f"{fmean(by_seed[seed.trial.seed]['f1'] for seed in kept):.1f}"
 
     first, second = study.nouns_by_concreteness(study.word_tags("1_ws_mean_hi"))[:2]
     tags = np.zeros((3, len(study.counts), 1))
@@ -187,7 +182,7 @@ def test_a_dispute_needs_each_group_to_agree_within_itself():
 
 def test_every_figure_is_written_and_the_report_is_made_again_from_the_store(store, cli, tmp_path):
     study = study_of(store, "table2")
-    _, folder = assessor_for(study.workload).write(list(study.outcomes.values()))
+    _, folder = reported(study.sweep)
     names = ["f1", "word-tags", "nouns", "extreme-nouns", "disputes", "learning-curves", "agreement-by-epoch"]
     assert {path.name for path in folder.glob("figures/*")} == {
         f"{name}.{kind}" for name in names for kind in ("png", "pdf")

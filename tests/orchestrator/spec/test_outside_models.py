@@ -16,7 +16,8 @@ from orchestrator.backends.ray.nodes import _inspect
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
 from orchestrator.store.provenance import code_fingerprint
-from tests.outside_support import SOURCE, forget_modules, importing_from, leave, train_here
+from tests.outside_support import SOURCE, forget_modules, importing_from, leave
+from tests.sweep_support import train_here
 
 MINE = "model=mine:ConcreteConfig"
 PACKAGE = {

@@ -1,0 +1,40 @@
+"""Run the steps of a sweep in this process, with no Ray."""
+
+from dataclasses import replace
+
+from data_pipelines.corpus import SPLITS
+from orchestrator.reports.files import write_results
+from orchestrator.reports.formats import written
+from orchestrator.results.pipeline import compare_rows, select_and_score
+from orchestrator.results.tasks.registry import tasks_of
+from orchestrator.run.loading import load_sweep
+from orchestrator.spec.load import load_spec
+from orchestrator.training.loop import train
+from orchestrator.workload.workload import TrainingData
+from tests.support import decoded
+
+
+def training_data(sweep):
+    splits = {name: replace(sweep.corpus.split(name), texts=sweep.texts.get(name)) for name in SPLITS}
+    pixels = {16: decoded(sweep.source, sweep.store.root / "pixels", 16)} if sweep.source.parts else {}
+    return TrainingData(splits, sweep.inputs, pixels)
+
+
+def train_here(*arguments):
+    """Train what a sweep lacks, so that its command then needs no Ray. Return the sweep."""
+    sweep = load_sweep(load_spec(list(map(str, arguments))))
+    data = training_data(sweep)
+    for trial in sweep.pending():
+        list(train(trial, data, sweep.store.trial(trial.id)))
+    return sweep
+
+
+def scored(sweep):
+    tasks = tasks_of(sweep)
+    return compare_rows(sweep, tasks, [select_and_score(sweep, tasks, trials) for trials in sweep.plan.values()])
+
+
+def reported(sweep):
+    """Write the result files. Return the tables, with text in their cells, and the folder."""
+    tables, folder = write_results(scored(sweep))
+    return list(map(written, tables)), folder
