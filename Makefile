@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: install demo tools test test-with-ray test-on-a-cluster test-without-ray lint
+.PHONY: install demo tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
 
 install: .venv/.installed
 
@@ -13,16 +13,16 @@ install: .venv/.installed
 demo: install
 	$(BIN)/python -m orchestrator.sweep grid=table5
 
-# The tests that start Ray spend much of their time waiting for it, so the others run beside them.
-WITH_RAY := $(addprefix tests/orchestrator/test_,example.py pages.py prepare_on_ray.py sweep.py sweep_objects.py)
-ON_A_CLUSTER := tests/cluster/test_on_a_cluster.py
-
 # Ray lowers its workers' priority, and the other tests would starve them.
 test: export RAY_worker_niceness = 0
 # NumPy's threads would spin against the other jobs.
 test: export OPENBLAS_NUM_THREADS = 1
+# The tests that start Ray spend much of their time waiting for it, so the others run beside them.
 test: install tools
 	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
+
+test-quick: install
+	$(BIN)/python -m pytest -m "not ray and not cluster and not slow"
 
 # SeaweedFS is the tests' S3 server. Without it they skip, and say so.
 tools: install
@@ -30,13 +30,13 @@ tools: install
 	  micromamba create --quiet --yes --prefix $(CURDIR)/.venv/tools --override-channels --channel conda-forge seaweedfs
 
 test-on-a-cluster:
-	$(BIN)/python -m pytest $(ON_A_CLUSTER)
+	$(BIN)/python -m pytest -m cluster
 
 test-with-ray:
-	$(BIN)/python -m pytest $(WITH_RAY)
+	$(BIN)/python -m pytest -m ray
 
 test-without-ray:
-	$(BIN)/python -m pytest $(addprefix --ignore=,$(WITH_RAY) $(ON_A_CLUSTER))
+	$(BIN)/python -m pytest -m "not ray and not cluster"
 
 lint: install
 	$(BIN)/ruff check .

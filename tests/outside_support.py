@@ -35,4 +35,4 @@ def importing_from(folder):
         finally:
             leave(folder)
             # Only ours, since libraries add finders when they are first imported.
-            sys.meta_path[:] = [own for own in sys.meta_path if not isinstance(own, _Finder)]
+            sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]

@@ -3,7 +3,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from tests.support import ROOT, treesweep
+
+pytestmark = pytest.mark.ray
 
 
 def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):

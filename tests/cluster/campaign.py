@@ -81,7 +81,7 @@ class Cluster(ExitStack):
 
     def _share_stored(self, name):
         names = files_in(self.store(name) / "trials", recursive=True)
-        stored = sum("/epoch-" in own and "epoch-0000" not in own for own in names)
+        stored = sum("/epoch-" in path and "epoch-0000" not in path for path in names)
         return stored / (len(self._configurations) * SEEDS * EPOCHS)
 
     def _kill(self, victim, driver):
@@ -135,7 +135,7 @@ class Cluster(ExitStack):
             treesweep("sync", self.store(name), "--tracking-uri", self.mlflow.url, env=self.environment())
         client = MlflowClient(self.mlflow.url)
         runs = client.search_runs([client.get_experiment_by_name(name).experiment_id], run_view_type=ViewType.ALL)
-        seeds = [f"{own} seed {seed + 1}" for own in self._configurations for seed in range(SEEDS)]
+        seeds = [f"{row} seed {seed + 1}" for row in self._configurations for seed in range(SEEDS)]
         assert sorted(run.info.run_name for run in runs) == sorted([*self._configurations, *seeds])
         for run in runs:
             assert (run.info.status, "f1" in run.data.metrics) == ("FINISHED", True)
@@ -167,10 +167,10 @@ def main():
             chance.shuffle(victims)
             began = time.monotonic()
             with cluster.driver(name) as driver:
-                own = cluster.suffer(name, driver, draw_kills(chance, victims))
+                suffered = cluster.suffer(name, driver, draw_kills(chance, victims))
             cluster.check(name, expected)
-            hit.update(own)
-            print(f"{name}: the same results after {time.monotonic() - began:.0f} s and: {', '.join(own)}", flush=True)
+            hit.update(suffered)
+            print(f"{name}: the same results after {time.monotonic() - began:.0f} s and: {', '.join(suffered)}", flush=True)
     print(f"{hit.total()} kills: {', '.join(f'{victim} {hit[victim]}' for victim in VICTIMS)}.")
 
 

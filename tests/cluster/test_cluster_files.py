@@ -23,7 +23,7 @@ def read(path):
 
 
 def commands(config):
-    return [command for key, own in config.items() if key.endswith("_commands") for command in own]
+    return [command for key, commands in config.items() if key.endswith("_commands") for command in commands]
 
 
 @pytest.mark.parametrize("path", LAUNCHED, ids=lambda path: path.name)
@@ -68,8 +68,8 @@ def test_aws_rents_spot_gpus_only_on_demand_and_opens_no_port():
     assert (gpu["min_workers"], gpu["node_config"]["InstanceMarketOptions"]) == (0, {"MarketType": "spot"})
     assert "InstanceMarketOptions" not in head["node_config"]
     assert not re.search("security_?group", yaml.dump(config), re.IGNORECASE)
-    profiles = [own["Properties"].get("InstanceProfileName") for own in account.values()]
-    assert [own["node_config"]["IamInstanceProfile"]["Name"] for own in (head, gpu)] == list(filter(None, profiles))
+    profiles = [resource["Properties"].get("InstanceProfileName") for resource in account.values()]
+    assert [node["node_config"]["IamInstanceProfile"]["Name"] for node in (head, gpu)] == list(filter(None, profiles))
 
     growth = growth_of(config, alive=1)
     wanted = request(SweepSettings(name="x"), [head["resources"]], growth, whole_gpu=False)

@@ -20,6 +20,8 @@ from tests.outside_support import SOURCE, importing_from
 from tests.support import TREESWEEP, running, treesweep
 from tests.sweep_support import train_here
 
+pytestmark = pytest.mark.cluster
+
 needs_namespaces = pytest.mark.skipif(not has_namespaces(), reason="needs unshare and ip")
 
 
@@ -48,9 +50,9 @@ def test_a_local_run_needs_only_loopback_and_tries_nothing_else(local):
         pytest.skip("needs unshare, ip and strace")
     calls = (local.folder / "calls").read_text(errors="replace")
     found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls)
-    addresses = {getattr(own, "ipv4_mapped", None) or own for own in map(ip_address, found)}
+    addresses = {getattr(address, "ipv4_mapped", None) or address for address in map(ip_address, found)}
     assert addresses
-    assert [own for own in addresses if not own.is_loopback] == []
+    assert [address for address in addresses if not address.is_loopback] == []
 
 
 @pytest.mark.skipif(not WEED, reason="needs SeaweedFS's `weed`")
@@ -120,7 +122,7 @@ def test_two_sweeps_share_the_trials_and_one_that_is_killed_leaves_no_process(lo
 
     assert results_in(out / "sweeps/table5") == local.results
     # Only the epoch that the kill cut short may have been written twice.
-    assert sum(len(own) - 1 for own in stamps.values()) <= 1
+    assert sum(len(versions) - 1 for versions in stamps.values()) <= 1
     client = MlflowClient(database_uri(Store(out)))
     assert len(client.search_runs(["1"])) == len(CONFIGURATIONS) * (SEEDS + 1)
 

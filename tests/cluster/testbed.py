@@ -80,10 +80,10 @@ class Service:
 
     def start(self, **options):
         with (self.folder / "log").open("a") as log:
-            own = {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(self.folder / "cache")}
+            paths = {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(self.folder / "cache")}
             options = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, "text": True} | options
             self.process = subprocess.Popen(
-                list(map(str, self.command)), cwd=self.folder, env=os.environ | ENVIRONMENT | own, **options
+                list(map(str, self.command)), cwd=self.folder, env=os.environ | ENVIRONMENT | paths, **options
             )
 
     def kill(self):

@@ -59,9 +59,9 @@ def test_an_object_is_read_as_the_authors_wrote_it(partit):
     assert source.corpus.captions["test"][row] == "A bag , big"
     assert source.gold["test"].trees[row].nodes == [(0, 4, ""), (0, 2, ""), (2, 4, "")]
     assert source.parts.part_trees["test"].trees[row] == (["bag_body", "handle", "handle"], [(0, 3, ""), (1, 3, "")])
-    own = [images[number] for number in source.corpus.objects["test"].select(np.array([row])).images()]
-    assert [path for path, _ in own] == [f"{BAG}/{index}occluded.png" for index in (9, 8, 7)]
-    assert [decode_part(content, 2)[0] for _, content in own] == [255, 245, 235]
+    parts = [images[number] for number in source.corpus.objects["test"].select(np.array([row])).images()]
+    assert [path for path, _ in parts] == [f"{BAG}/{index}occluded.png" for index in (9, 8, 7)]
+    assert [decode_part(content, 2)[0] for _, content in parts] == [255, 245, 235]
     assert (source.corpus.generated, source.corpus.name, source.parts.problems) == (True, "generated PartIt", [])
 
 

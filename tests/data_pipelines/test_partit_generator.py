@@ -47,14 +47,14 @@ def test_neither_branching_nor_position_solves_it(modality):
     """Position alone can do no better than the best fixed tree for each category and length."""
     votes = defaultdict(lambda: np.zeros((64, 64)))
     for category, tree, sentence in things():
-        own = tree if modality == "vision" else sentence
-        for first, last in spans(own)[:-1]:
-            votes[category, len(leaves(own))][first, last] += 1
+        nested = tree if modality == "vision" else sentence
+        for first, last in spans(nested)[:-1]:
+            votes[category, len(leaves(nested))][first, last] += 1
     right = best = 0
-    for (_, length), own in votes.items():
-        right += own[:, length - 1].sum()
-        best += sum(own[start, end - 1] for start, end in best_trees(own[None], np.array([length]))[0])
-    total = sum(own.sum() for own in votes.values())
+    for (_, length), chart in votes.items():
+        right += chart[:, length - 1].sum()
+        best += sum(chart[start, end - 1] for start, end in best_trees(chart[None], np.array([length]))[0])
+    total = sum(chart.sum() for chart in votes.values())
     assert right / total < 0.35
     assert best / total < 0.55
 

@@ -77,8 +77,8 @@ def test_a_split_is_seeded_and_by_image(coco, tmp_path):
         return json.loads((tmp_path / out / "photographs.json").read_text())
 
     first = images("a")
-    assert [len(own) for own in first.values()] == [32, 4, 4]
-    assert len({name for own in first.values() for name in own}) == 40
+    assert [len(names) for names in first.values()] == [32, 4, 4]
+    assert len({name for names in first.values() for name in names}) == 40
     assert images("b") == first != images("c", "--seed", "2")
     assert np.bincount(read_source(tmp_path / "a").corpus.images["dev"].rows).tolist() == [3] * 4
 
@@ -90,7 +90,7 @@ def test_a_karpathy_file_decides_the_splits(coco, tmp_path):
     )
     for options, sizes in (([], [60, 15, 12]), (["--restval", "--held-out", "2"], [90, 6, 6])):
         coco("--no-gold", "--split-file", "k.json", *options)
-        assert [len(own) for own in read_source(tmp_path / "set").corpus.captions.values()] == sizes
+        assert [len(captions) for captions in read_source(tmp_path / "set").corpus.captions.values()] == sizes
     (tmp_path / "k.json").write_text('{"images": [{"split": "train"}]}')
     assert (
         "k.json: not Karpathy's dataset_coco.json: images.0.cocoid"
@@ -144,7 +144,7 @@ def test_benepar_labels_our_own_tokens(benepar_model):
     parser, gold = GoldParser(str(benepar_model)), demo().gold["test"].trees[:50]
     lines = parser([tree.words for tree in gold])
     found = [set(parse_tree(line, labelled=True).nodes) for line in lines]
-    assert sum(len(own & set(tree.nodes)) for own, tree in zip(found, gold, strict=True)) > 0.7 * sum(
+    assert sum(len(spans & set(tree.nodes)) for spans, tree in zip(found, gold, strict=True)) > 0.7 * sum(
         len(tree.nodes) for tree in gold
     )
     assert "(CD four) (X birds)" in " ".join(lines)
@@ -207,7 +207,7 @@ def test_a_users_trees_are_the_gold_and_decide_the_tokens(cli, tmp_path):
     assert "a.jsonl, line 3: its tree is not used" in printed.err
     source = read_source(tmp_path / "set")
     assert source.corpus.captions["dev"][1] == "A man's hat"
-    assert [tree and tree.nodes for own in source.gold.values() for tree in own.trees] == [
+    assert [tree and tree.nodes for gold in source.gold.values() for tree in gold.trees] == [
         None,
         [(0, 2, "NP"), (0, 3, "NP")],
         [(0, 2, "NP")],

@@ -22,11 +22,11 @@ NOWHERE = "endpoint_override=127.0.0.1:9"
 def server(tmp_path_factory):
     if not WEED:
         pytest.skip("needs SeaweedFS's `weed`")
-    with pytest.MonkeyPatch.context() as patch, ObjectServer(tmp_path_factory.mktemp("objects")) as own:
+    with pytest.MonkeyPatch.context() as patch, ObjectServer(tmp_path_factory.mktemp("objects")) as started:
         for name in (name for name in ENVIRONMENT if name.startswith("AWS")):
             patch.setenv(name, ENVIRONMENT[name])
-        own.wait().create_bucket("lab")
-        yield own
+        started.wait().create_bucket("lab")
+        yield started
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_bucket_behaves_as_a_folder_does(bucket, tmp_path):
             raise KeyboardInterrupt
         assert read_json(folder / "a/b.json.gz") == [1]
         assert (names_in(folder), list(files_in(folder))) == ({"a", "empty"}, ["empty"])
-        assert {name: own.size for name, own in files_in(folder, recursive=True).items()} == {
+        assert {name: file.size for name, file in files_in(folder, recursive=True).items()} == {
             "a/b.json.gz": 3,
             "empty": 0,
         }

@@ -25,7 +25,7 @@ from tests.models.vgnsl_support import sentences_of
 from tests.support import ROOT
 
 SPECS = [load_spec([f"grid={grid.stem}"]) for grid in sorted(GRIDS.glob("*.yaml"))]
-CONFIGURATIONS = {f"{spec.settings.generate}-{own.name}": own for spec in SPECS for own in spec.with_stages()}
+CONFIGURATIONS = {f"{spec.settings.generate}-{row.name}": row for spec in SPECS for row in spec.with_stages()}
 
 
 def test_every_family_is_covered():
@@ -123,7 +123,7 @@ BREACHES = {
         __init__=with_members(extra=lambda: torch.nn.Parameter(torch.tensor(random.random())))
     ),
     "parse must return Brackets, not list": broken(parse=lambda self, sentences: []),
-    "a tree for each of the 7": broken(parse=lambda self, own: ConcreteParser.parse(self, own.select(np.arange(2)))),
+    "a tree for each of the 7": broken(parse=lambda self, sentences: ConcreteParser.parse(self, sentences.select(np.arange(2)))),
     r"must be binary.*has \[\(0, 3\)\]": broken(parse=flat),
     r"must be binary: 26 items": broken(parse=crossing),
     "parse must not depend on chance": broken(parse=trees_by(lambda *_: torch.rand(1).item())),

@@ -172,8 +172,8 @@ def test_part_emission_sums_to_one_over_the_real_parts_of_a_batch_or_else_of_the
     model.settle(split)
     features, counts = model.encoder.of_parts(split), torch.tensor(split.objects.counts)
     for training, objects in ((True, 5), (False, len(counts))):
-        own = counts[:objects]
-        potentials, _ = model.vision.grammar.train(training)(pad_rows(features[: own.sum()], own), own)
+        sizes = counts[:objects]
+        potentials, _ = model.vision.grammar.train(training)(pad_rows(features[: sizes.sum()], sizes), sizes)
         torch.testing.assert_close(potentials.emission[potentials.real()].exp().sum(0), torch.ones(6))
 
 
@@ -184,7 +184,7 @@ def test_a_batch_of_one_word_and_one_part_trains_and_parses(objects_split, optio
     one.objects.counts[:] = one.sentences.lengths[:] = 1
     model = VLGrammarConfig(**SMALL, **ENCODER, **options).build(inputs)
     model.loss(batch_of(one, np.array([0]), "cpu"))["loss"].backward()
-    assert all(own.grad is None or own.grad.to_dense().isfinite().all() for own in model.parameters())
+    assert all(weight.grad is None or weight.grad.to_dense().isfinite().all() for weight in model.parameters())
     assert [trees.spans() for trees in model.eval().predict(one).trees.values()] == [[[]], [[]]]
 
 

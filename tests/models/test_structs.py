@@ -89,15 +89,15 @@ def test_log_z_marginals_and_viterbi_equal_enumeration(potentials, form):
 @given(st.lists(st.integers(1, 7), min_size=1, max_size=3), st.integers(0, 1000))
 def test_mbr_equals_enumeration(lengths, seed):
     scores = inside(random_potentials(lengths, 2, 3, seed, sharpness=2)).marginals().sum(3).numpy()
-    for own, length, tree in zip(scores, lengths, best_trees(scores, np.array(lengths)), strict=True):
-        totals = {frozenset(shape): sum(own[a, b - 1] for a, b in shape) for shape in shapes(0, length)}
+    for chart, length, tree in zip(scores, lengths, best_trees(scores, np.array(lengths)), strict=True):
+        totals = {frozenset(shape): sum(chart[a, b - 1] for a, b in shape) for shape in shapes(0, length)}
         assert totals[frozenset(tree)] == pytest.approx(max(totals.values()), abs=1e-7)
 
 
 def test_a_lead_is_the_distance_to_the_next_best_tree():
     lengths, scores = np.array([1, 2, 3, 5, 7, 7]), np.random.RandomState(0).rand(6, 7, 7)
-    for own, length, (_, lead) in zip(scores, lengths, best_trees_and_leads(scores, lengths), strict=True):
-        totals = [-math.inf, *sorted(sum(own[a, b - 1] for a, b in shape) for shape in shapes(0, length))]
+    for chart, length, (_, lead) in zip(scores, lengths, best_trees_and_leads(scores, lengths), strict=True):
+        totals = [-math.inf, *sorted(sum(chart[a, b - 1] for a, b in shape) for shape in shapes(0, length))]
         assert lead == pytest.approx(totals[-1] - totals[-2], abs=1e-7)
 
 

@@ -74,7 +74,7 @@ def test_compiled_objective_and_gradients_equal_plain(config, rows, seed):
     torch.testing.assert_close(vars(ours), vars(reference))
     # Most rewards are zero, and would hide a fault in the gradient of their merges.
     weights = torch.randn_like(ours.log_probs)
-    found, expected = (gradients(network, own.loss + (weights * own.log_probs).sum()) for own in (ours, reference))
+    found, expected = (gradients(network, form.loss + (weights * form.log_probs).sum()) for form in (ours, reference))
     torch.testing.assert_close(found, expected)
 
 

@@ -25,20 +25,20 @@ def packed_objective(models, captions, images, positions):
     """For each model, on its own captions with the given merges: the terms, the losses and the gradients."""
     ends = np.cumsum([len(rows) for rows in captions])
     pack = pack_of(models[0], [row for rows in captions for row in rows], torch.cat(images), 7)
-    own_rows = np.split(np.arange(ends[-1]), ends[:-1])
-    ordered, uniform = pack.draw(own_rows, [torch.Generator() for _ in models])
+    seed_rows = np.split(np.arange(ends[-1]), ends[:-1])
+    ordered, uniform = pack.draw(seed_rows, [torch.Generator() for _ in models])
     for seed, (rows, paths) in enumerate(zip(captions, positions, strict=True)):
         batch = batch_of(rows, None)
         layout = Layout(batch.tokens, batch.lengths)
         for merge, (row, step) in enumerate(zip(layout.order[layout.sentence], layout.step, strict=True)):
             uniform[seed, merge, paths[row][step]] = 1  # infinite noise
     each = [model.network.state_dict() for model in models]
-    weights = {name: torch.stack([own[name] for own in each]).requires_grad_() for name in each[0]}
+    weights = {name: torch.stack([state[name] for state in each]).requires_grad_() for name in each[0]}
     terms = pack.terms(weights, pack.split.batches(ordered, uniform))
     losses = pack.losses(weights, (ordered, uniform))
     losses["loss"].sum().backward()
     for seed, rows in enumerate(captions):
-        places = [(ordered[seed].tolist().index(row), -len(rows[at]) - 1) for at, row in enumerate(own_rows[seed])]
+        places = [(ordered[seed].tolist().index(row), -len(rows[at]) - 1) for at, row in enumerate(seed_rows[seed])]
         yield (
             {name: [term[seed, at, first:] for at, first in places] for name, term in terms._asdict().items()},
             {name: values[seed] for name, values in losses.items()},
@@ -81,11 +81,11 @@ def test_golden_losses_and_gradients(name):
 
 def test_each_seed_has_the_noise_that_it_would_draw_alone():
     rows = [[4, 5, 6], [7], [8, 9, 10], [4] * 9, [5, 6]]
-    own_rows = [np.array([2, 1, 0]), np.array([4, 3])]
+    seed_rows = [np.array([2, 1, 0]), np.array([4, 3])]
     split = pack_of(build(VGNSLConfig(embedding_size=WIDTH)), rows, torch.zeros(len(rows), FEATURES), 3).split
-    noise = split.batches(*split.draw(own_rows, [torch.Generator().manual_seed(seed) for seed in range(2)])).noise
-    for seed, own in enumerate(own_rows):
-        batch = batch_of([rows[row] for row in own], None)
+    noise = split.batches(*split.draw(seed_rows, [torch.Generator().manual_seed(seed) for seed in range(2)])).noise
+    for seed, chosen in enumerate(seed_rows):
+        batch = batch_of([rows[row] for row in chosen], None)
         layout = Layout(batch.tokens, batch.lengths)
         torch.manual_seed(seed)
         choose = sampler(layout)

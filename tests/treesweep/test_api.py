@@ -37,7 +37,7 @@ from contextlib import redirect_stderr, redirect_stdout
 import mlflow, ray, treesweep
 
 def state():
-    return os.getcwd(), dict(os.environ), list(sys.path), [signal.getsignal(own) for own in signal.valid_signals()]
+    return os.getcwd(), dict(os.environ), list(sys.path), [signal.getsignal(number) for number in signal.valid_signals()]
 
 cells, names, before = sys.argv[1:], {}, state()
 with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
@@ -55,6 +55,7 @@ print(out.getvalue(), err.getvalue(), sep="\\0")
 """
 
 
+@pytest.mark.ray
 def test_the_guide_runs_as_in_a_notebook_and_leaves_the_caller_as_it_was(tmp_path):
     cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     # Less most of our own settings, so that it shows if the sweep makes them in the caller's process.
@@ -83,7 +84,7 @@ class OnFirstLine(io.StringIO):
 
     def write(self, text):
         if not self.children:
-            self.children = [own for own in psutil.Process().children() if "treesweep.child" in own.cmdline()]
+            self.children = [child for child in psutil.Process().children() if "treesweep.child" in child.cmdline()]
             self.action(self.children[0])
         return super().write(text)
 

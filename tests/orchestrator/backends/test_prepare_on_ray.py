@@ -12,6 +12,8 @@ from data_pipelines.layouts import read_source
 from tests.prepare_support import write_coco
 from tests.support import treesweep
 
+pytestmark = pytest.mark.ray
+
 RESNET = "microsoft/resnet-50"
 
 

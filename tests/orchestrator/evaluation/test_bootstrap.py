@@ -13,12 +13,12 @@ def fixed(*scores):
 
 @pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
 def test_with_five_seeds_and_no_true_difference_the_interval_holds_zero(world):
-    assert np.mean([not own.is_real for own in simulate(world, 0, cases=200, sentences=200)]) >= 0.9
+    assert np.mean([not gap.is_real for gap in simulate(world, 0, cases=200, sentences=200)]) >= 0.9
 
 
 def test_two_paired_seeds_are_not_trusted():
     found = simulate(World(2, 2, sentences=3, paired=True), 0, cases=200, sentences=1000, seeds=2)
-    assert np.mean([own.is_real for own in found]) <= 0.05
+    assert np.mean([gap.is_real for gap in found]) <= 0.05
 
 
 def test_the_order_of_the_sides_changes_only_the_sign():
@@ -28,15 +28,15 @@ def test_the_order_of_the_sides_changes_only_the_sign():
 
 def test_a_planted_difference_is_found_and_measured():
     found = simulate(World(), 6, cases=100, sentences=400)
-    assert np.mean([own.low > 0 for own in found]) >= 0.95
-    assert np.mean([own.low < 6 < own.high for own in found]) >= 0.9
+    assert np.mean([gap.low > 0 for gap in found]) >= 0.95
+    assert np.mean([gap.low < 6 < gap.high for gap in found]) >= 0.9
 
 
 def test_the_seeds_that_it_asks_for_find_the_difference_four_times_in_five():
     world = World(3, 3, sentences=0)
-    asked = int(np.median([own.seeds_needed or 1000 for own in simulate(world, 4, cases=60, sentences=200)]))
+    asked = int(np.median([gap.seeds_needed or 1000 for gap in simulate(world, 4, cases=60, sentences=200)]))
     assert 5 < asked < 20
-    assert 0.65 < np.mean([own.low > 0 for own in simulate(world, 4, cases=100, sentences=200, seeds=asked)]) < 0.95
+    assert 0.65 < np.mean([gap.low > 0 for gap in simulate(world, 4, cases=100, sentences=200, seeds=asked)]) < 0.95
 
 
 @pytest.mark.parametrize(("paired", "test"), [(False, stats.ttest_ind), (True, stats.ttest_rel)])
@@ -58,7 +58,7 @@ def test_equal_sides_do_not_differ_and_no_number_of_seeds_would_say_so():
 def test_more_seeds_cannot_make_up_for_few_sentences():
     chance, resample = np.random.RandomState(0), Resampler(20)
     rates = chance.randint(9, size=20)
-    first, second = (Tally(np.tile(own, (5, 1)), np.full((5, 20), 18)) for own in (rates + (rates == 0), rates[::-1]))
+    first, second = (Tally(np.tile(side, (5, 1)), np.full((5, 20), 18)) for side in (rates + (rates == 0), rates[::-1]))
     found = difference(resample(first), resample(second))
     assert found.value > 0
     assert found.seeds_needed is None

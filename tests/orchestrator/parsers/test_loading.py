@@ -154,7 +154,7 @@ def test_a_logged_parser_parses_in_a_fresh_process_without_the_store(store, fold
     assert sorted(models) == ["1_ws_mean_hi", "first", "random", "second"]
     for name, model in models.items():
         run = client.get_run(model.source_run_id)
-        assert (run.info.run_name, [own.model_id for own in run.outputs.model_outputs]) == (name, [model.model_id])
+        assert (run.info.run_name, [output.model_id for output in run.outputs.model_outputs]) == (name, [model.model_id])
         assert f"{name}: {model.model_uri}\n" in printed
     expected = [(folder / f"trees/{name}/seed1.test.txt").read_text().splitlines() for name in models]
     for path in (store.trials, store.sweeps, store.root / "data"):
@@ -180,7 +180,7 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     (store.trial(second_seed.trial).path / "epoch-0002.safetensors").unlink()
     shutil.rmtree(lost := store.root / "mlflow-artifacts/models" / before["first"])
     cli("sync")
-    assert [name for name, own in ids_of(client).items() if own != before[name]] == ["1_ws_mean_hi"]
+    assert [name for name, model_id in ids_of(client).items() if model_id != before[name]] == ["1_ws_mean_hi"]
     assert models_of(client)["1_ws_mean_hi"].params == {"config": "1_ws_mean_hi", "seed": "1", "epoch": "2"}
     assert (lost / "artifacts/weights.safetensors").read_bytes() == weights_of(store, "first").read_bytes()
 

@@ -17,6 +17,8 @@ from data_pipelines.trees import Tree
 from orchestrator.reports.html import browser_view, render_report
 from tests.support import TREESWEEP
 
+pytestmark = pytest.mark.ray
+
 ON_LOOPBACK_ONLY = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -89,8 +91,8 @@ def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_pa
     for expected in (rows[::-1], rows):
         page.get_by_role("button", name=re.compile(r"^F1")).click()
         cells = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
-        assert [own[0].split()[0] for own in cells[::2]] == [row["config"] for row in expected]
-        assert [own[6].split()[0] for own in cells[1::2]] == [row["paper_f1"] for row in expected]
+        assert [line[0].split()[0] for line in cells[::2]] == [row["config"] for row in expected]
+        assert [line[6].split()[0] for line in cells[1::2]] == [row["paper_f1"] for row in expected]
     assert not seen
 
 

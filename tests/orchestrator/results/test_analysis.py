@@ -57,7 +57,7 @@ def row_of(table, name):
 def test_only_the_second_seeds_are_new():
     def trials(grid):
         plan = make_plan(load_spec([f"grid={grid}"]), data="d", word_vectors="v")
-        return {trial.id: trial for own in plan.values() for trial in own}
+        return {trial.id: trial for trials in plan.values() for trial in trials}
 
     assert trials("table3").keys() == trials("table4").keys() < trials("table5").keys()
     new = [trial for key, trial in trials("table2").items() if key not in trials("table5")]
@@ -129,13 +129,13 @@ def test_a_words_reward_is_that_of_the_plain_form():
 def test_hessels_score_equals_its_definition():
     chance = np.random.RandomState(0)
     features = chance.randn(120, 4).astype(np.float32)
-    rows = [[4 if own[0] > 0.5 else 5, 6 + chance.randint(2)] for own in features]
+    rows = [[4 if image[0] > 0.5 else 5, 6 + chance.randint(2)] for image in features]
     twice = Split(sentences_of(rows * 2), Images(np.tile(features, (2, 1)), np.arange(240)))
     directions = features / np.linalg.norm(features, axis=1, keepdims=True)
     nearest = (-directions @ directions.T).argsort(1)[:, 1:51]
     for word, score in zip((4, 6), hessel_scores(twice, np.array([4, 6])), strict=True):
-        own = {image for image, words in enumerate(rows) if word in words}
-        assert score == pytest.approx(fmean(len(own & set(nearest[image])) for image in own) / (50 * len(own) / 120))
+        images = {image for image, words in enumerate(rows) if word in words}
+        assert score == pytest.approx(fmean(len(images & set(nearest[image])) for image in images) / (50 * len(images) / 120))
 
 
 def test_only_nouns_are_replaced():
@@ -157,8 +157,8 @@ analysis:
     assert row_of(table, "hi")["reference, before"] == f"{study.results['original_hi'].row().summary['f1']:.1f}"
     by_seed = study.results["1_ws_mean_hi"].row().by_seed
     kept = max(
-        ([own for own in seeds if own is not odd] for odd in seeds),
-        key=lambda two: self_f1([study.trees(own, "dev") for own in two], "vgnsl"),
+        ([seed for seed in seeds if seed is not odd] for odd in seeds),
+        key=lambda two: self_f1([study.trees(seed, "dev") for seed in two], "vgnsl"),
     )
     assert row_of(table, "odd")["1_ws_mean, before"] == f"{fmean(by_seed[seed.trial.seed]['f1'] for seed in kept):.1f}"
 
@@ -175,7 +175,7 @@ def test_a_dispute_needs_each_group_to_agree_within_itself():
         return Brackets.from_spans([6] * 3, trees)
 
     found = disputes([parse(left, left, left), parse(left, left, right)], [parse(left, right, right)] * 2, 3)
-    assert [(own.row, own.trees, own.within, own.between) for own in found] == [
+    assert [(line.row, line.trees, line.within, line.between) for line in found] == [
         (1, (tuple(left), tuple(right)), 100, 0)
     ]
 

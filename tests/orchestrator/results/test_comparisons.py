@@ -103,7 +103,7 @@ def test_the_other_ways_to_select(sweep):
         for column, merit in rules.items():
             epochs = [1 + int(np.argmax([merit(folder, epoch) for epoch in (1, 2, 3)])) for folder in folders]
             found = [
-                scorers["test"].score(own.trees(n, "test")).corpus_f1 for own, n in zip(folders, epochs, strict=True)
+                scorers["test"].score(seed.trees(n, "test")).corpus_f1 for seed, n in zip(folders, epochs, strict=True)
             ]
             assert float(row[column]) == pytest.approx(np.mean(found), abs=1e-3)
         assert float(row["oracle_gap"]) == pytest.approx(float(row["oracle_f1"]) - float(row["f1"]), abs=1e-3)
@@ -155,7 +155,7 @@ def test_compare_agrees_with_the_table_and_with_the_controls(sweep, cli):
         assert found[key] == pytest.approx(float(control[key]), abs=1e-3)
     assert found["a"] == pytest.approx(float(sweep.rows["tags"]["f1"]), abs=1e-3)
     assert found["by_label"]["NP"]["b"] == pytest.approx(float(sweep.rows["tags_shuffled"]["np"]), abs=1e-3)
-    assert sum(own["sentences"] for own in found["by_length"].values()) == found["sentences"] == 40
+    assert sum(band["sentences"] for band in found["by_length"].values()) == found["sentences"] == 40
     assert not json.loads(cli("compare", sweep.folder, "tags", "wide", "--json").out)["paired"]
 
 

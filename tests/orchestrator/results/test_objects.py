@@ -178,7 +178,7 @@ def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_pa
                 workload,
                 trial,
                 epoch,
-                lambda own: random_brackets(own.counts.tolist(), 0),
+                lambda objects: random_brackets(objects.counts.tolist(), 0),
                 1 if trial.category == "bed" else 2,
             )
     rows, notes = report(workload)
@@ -235,7 +235,7 @@ def test_the_start_of_a_curriculum_is_not_selected(tmp_path, small_partit, growt
         lengths = {split: workload.source.corpus.split(split).sentences.lengths.tolist() for split in ("dev", "test")}
         # The seeds agree fully in epoch 1 and in epoch 2, and a tie would go to the earlier.
         seed = epoch if epoch < 3 else 10 * trial.seed
-        trees = {split: random_brackets(own, seed) for split, own in lengths.items()}
+        trees = {split: random_brackets(counts, seed) for split, counts in lengths.items()}
         workload.store.trial(trial.id).write_epoch(epoch, {"loss": 1.0}, trees)
     assert report(workload)[0]["l_pcfg_p", "all", "language"]["selected_epochs"] == selected
 

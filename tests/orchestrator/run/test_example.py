@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.outside_support import EXAMPLE, SOURCE
 from tests.support import treesweep
 
@@ -14,6 +16,7 @@ def test_the_example_is_short():
     assert len(SOURCE.splitlines()) < 80
 
 
+@pytest.mark.ray
 def test_installed_from_another_folder_it_passes_its_test_and_learns_in_a_sweep(tmp_path):
     copy, site, work = shutil.copytree(EXAMPLE, tmp_path / "copy"), tmp_path / "site", tmp_path / "work"
     pip = [sys.executable, "-m", "pip", "--quiet", "install", "--no-deps", "--no-build-isolation", "--no-index"]

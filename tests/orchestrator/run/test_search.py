@@ -17,7 +17,7 @@ from tests.support import ROOT, random_brackets
 
 def margins(*arguments):
     spec = load_spec(["grid=search", "model.dim=1", "search.budget=null", *arguments])
-    return [own.model.margin for own in spec.configurations]
+    return [row.model.margin for row in spec.configurations]
 
 
 def test_draws_are_seeded_within_their_bounds_and_more_of_them_extend_the_first():
@@ -33,7 +33,7 @@ def test_whole_numbers_include_both_ends_and_lists_multiply_the_draws(tmp_path):
         "model: vgnsl\nsearch: {samples: 40}\nconfigs:\n- {dim: 'randint(1, 3)', setting: [basic, hi]}\n"
         "exclude: {dim: 2, setting: hi}\n"
     )
-    found = {(own.model.dim, own.model.setting) for own in load_spec([f"grid={grid}"]).configurations}
+    found = {(row.model.dim, row.model.setting) for row in load_spec([f"grid={grid}"]).configurations}
     assert found == {(1, "basic"), (2, "basic"), (3, "basic"), (1, "hi"), (3, "hi")}
 
 
@@ -47,10 +47,10 @@ def test_a_budget_buys_as_many_samples_as_fit(budget):
 
 def test_only_and_exclude_apply_to_every_sample_and_a_name_says_what_was_drawn(tmp_path):
     (grid := tmp_path / "space.yaml").write_text("extends: search\nexclude: {score: m}\n")
-    assert {own.model.score for own in load_spec([f"grid={grid}"]).configurations} == {"ws", "mhi"}
-    assert {own.model.score for own in load_spec(["grid=search", "only=1_ws_*"]).configurations} == {"ws"}
+    assert {row.model.score for row in load_spec([f"grid={grid}"]).configurations} == {"ws", "mhi"}
+    assert {row.model.score for row in load_spec(["grid=search", "only=1_ws_*"]).configurations} == {"ws"}
     rows = load_spec(["grid=table5", "only=original_hi", "model.margin=choice(0.1,0.2)", "search.samples=9"])
-    assert sorted(own.name for own in rows.configurations) == ["original_hi_margin-0.1", "original_hi_margin-0.2"]
+    assert sorted(row.name for row in rows.configurations) == ["original_hi_margin-0.1", "original_hi_margin-0.2"]
 
 
 def test_a_search_warns_before_it_replaces_a_grids_rows(cli, data, tmp_path):
@@ -125,7 +125,7 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
 
     won = run_search(workload, train)
     first, second = ("early", "late") if breaks_late else ("late", "early")
-    assert [own.name for own in won.search.candidates] == [first, second, "poor", "worse", "stuck", "broken"]
+    assert [candidate.name for candidate in won.search.candidates] == [first, second, "poor", "worse", "stuck", "broken"]
     assert asked == {"stuck": 1, "broken": 1, "early": 9 if breaks_late else 3, "late": 9, "poor": 1, "worse": 1}
     assert won.search.candidates[4].standings[0].self_f1 == 100
     assert list(won.search.failed) == [

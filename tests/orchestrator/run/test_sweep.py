@@ -25,6 +25,8 @@ from orchestrator.store.layout import Store
 from orchestrator.store.provenance import provenance
 from tests.support import TREESWEEP, running, treesweep
 
+pytestmark = pytest.mark.ray
+
 ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
 
 

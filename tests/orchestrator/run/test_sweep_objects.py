@@ -15,6 +15,8 @@ from orchestrator.parsers.loading import load_selected
 from orchestrator.selection.consensus import consensus
 from tests.support import TINY, decoded, treesweep
 
+pytestmark = pytest.mark.ray
+
 
 def rows_of(folder, name="results.csv"):
     return list(csv.DictReader((folder / name).read_text().splitlines()))

@@ -21,7 +21,7 @@ def store(tmp_path):
 
 def trials_of(*arguments):
     plan = make_plan(load_spec(["grid=table5", "epochs=3", *arguments]), data="data", word_vectors="vectors")
-    return [trial for own in plan.values() for trial in own]
+    return [trial for trials in plan.values() for trial in trials]
 
 
 def scheduled(trials, store, claims, **options):
@@ -52,8 +52,8 @@ def test_a_trial_that_dies_is_given_up_only_if_it_gains_nothing(store, lost):
 def test_a_second_sweep_takes_what_is_free_then_what_the_first_left_undone(store, monkeypatch):
     monkeypatch.setattr("orchestrator.scheduling.schedule._SECONDS_BETWEEN_LOOKS", (0, 0))
     done, undone, free = trials = trials_of("only=original_hi", "seeds=3")
-    with Claims(store) as own:
-        second, _ = scheduled(trials, store, own)
+    with Claims(store) as claims:
+        second, _ = scheduled(trials, store, claims)
         with Claims(store) as other:
             first, _ = scheduled(trials, store, other)
             assert [first.next_job(), first.next_job()] == [(done,), (undone,)]

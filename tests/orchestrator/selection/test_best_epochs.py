@@ -56,7 +56,7 @@ def test_selection_from_trees_equals_brute_force(seeds, epochs, sizes, conventio
     parses = [[random_brackets(sizes, salt + 10 * seed + epoch) for epoch in range(epochs)] for seed in range(seeds)]
 
     def value(choice):
-        chosen = [own[epoch - 1] for own, epoch in zip(parses, choice, strict=True)]
+        chosen = [seed[epoch - 1] for seed, epoch in zip(parses, choice, strict=True)]
         return sum(f1_by_sets(a, b, convention) for a, b in combinations(chosen, 2))
 
     selection, allowed = select([parses], convention, window=window), choices(seeds, epochs, window)

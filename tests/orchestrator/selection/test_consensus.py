@@ -28,7 +28,7 @@ def test_no_binary_tree_has_more_votes(lengths, weights):
     for row, tree in enumerate(consensus(members, weights).spans()):
 
         def votes(tree, row=row):
-            return sum(w * len(set(tree) & set(own.spans()[row])) for w, own in zip(weights, members, strict=True))
+            return sum(w * len(set(tree) & set(member.spans()[row])) for w, member in zip(weights, members, strict=True))
 
         assert frozenset(tree) in all_trees(0, lengths[row])
         assert votes(tree) == max(map(votes, all_trees(0, lengths[row])))
@@ -78,5 +78,5 @@ def test_who_votes(tmp_path, settings, voters):
     left = Brackets.from_spans(lengths, [[(0, end) for end in range(2, 10)]] * 30)
     trees = {"loose": [one, other], "grammar": [one, other], "stuck": [left, left]}
     trees["blind"] = [Brackets.from_spans(lengths, one.spans()[:1] * 30)] * 2
-    dev = {own: trees.get(own.name, [one, one]) for own in spec.configurations}
-    assert [own.name for own in choose_voters(dev, spec.settings)] == voters
+    dev = {row: trees.get(row.name, [one, one]) for row in spec.configurations}
+    assert [row.name for row in choose_voters(dev, spec.settings)] == voters

@@ -61,9 +61,9 @@ def test_only_grounded_rows_get_controls_and_so_do_their_grounded_stages(tmp_pat
         "- {name: tuned, start: seen}\n- {model: baseline}\n"
     )
     rows = load_spec([f"grid={grid}", "images=Real, shuffled"]).configurations
-    assert [own.name for own in rows] == ["text", "seen", "seen_shuffled", "tuned", "tuned_shuffled", "right_branching"]
-    assert [own.name for own in rows[4].with_stages()] == ["text", "seen_shuffled", "tuned_shuffled"]
-    assert [real_of(own, rows) for own in rows] == [None, None, rows[1], None, rows[3], None]
+    assert [row.name for row in rows] == ["text", "seen", "seen_shuffled", "tuned", "tuned_shuffled", "right_branching"]
+    assert [stage.name for stage in rows[4].with_stages()] == ["text", "seen_shuffled", "tuned_shuffled"]
+    assert [real_of(row, rows) for row in rows] == [None, None, rows[1], None, rows[3], None]
     assert real_of(rows[2], [replace(rows[1], stages=())]) is None
 
 

@@ -77,12 +77,12 @@ def edited(old, new):
 
 
 def rows(*arguments):
-    return {own.name: own for own in load_spec(arguments).configurations}
+    return {row.name: row for row in load_spec(arguments).configurations}
 
 
 def trials(*arguments):
     plan = make_plan(load_spec([*arguments, "seeds=1"]), data="d", word_vectors="v")
-    return [trial for own in plan.values() for trial in own]
+    return [trial for trials in plan.values() for trial in trials]
 
 
 def ids(*arguments):
@@ -92,12 +92,12 @@ def ids(*arguments):
 def test_on_the_command_line_it_joins_a_grids_rows_and_leaves_them_as_they_are():
     table, joined = rows("grid=table5"), rows("grid=table5", MINE)
     assert list(joined) == [*table, "concrete"]
-    assert all(joined[name] == own for name, own in table.items())
+    assert all(joined[name] == row for name, row in table.items())
     assert list(rows("grid=table5", MINE, "only=conc*")) == ["concrete"]
     assert list(rows("grid=table5", MINE, "only=original_hi")) == ["original_hi", "concrete"]
     changed = rows("grid=table5", MINE, "model.sparsity=0.5", "model.margin=0.3", "train.batch_size=7")
     assert (changed["concrete"].model.sparsity, changed["original_hi"].model.margin) == (0.5, 0.3)
-    assert {own.train.batch_size for own in changed.values()} == {7}
+    assert {row.train.batch_size for row in changed.values()} == {7}
 
 
 def test_a_grids_own_only_and_exclusions_do_not_drop_it(write):
@@ -108,7 +108,7 @@ def test_a_grids_own_only_and_exclusions_do_not_drop_it(write):
 def test_it_takes_controls_and_samples_as_a_grids_own_row_does():
     assert list(rows("grid=baselines", MINE, "only=conc*", "images=real,shuffled")) == ["concrete", "concrete_shuffled"]
     sampled = rows("grid=baselines", MINE, "model.sparsity=uniform(0,1)", "search.samples=3", "only=conc*")
-    assert len({own.model.sparsity for own in sampled.values()}) == 3
+    assert len({row.model.sparsity for row in sampled.values()}) == 3
 
 
 def test_it_fills_the_blocks_that_name_no_model(write):

@@ -15,7 +15,7 @@ def plan(*arguments):
 
 
 def trials(*arguments):
-    return with_stages(trial for own in plan(*arguments).values() for trial in own)
+    return with_stages(trial for trials in plan(*arguments).values() for trial in trials)
 
 
 def ids(*arguments):
@@ -35,14 +35,14 @@ def test_the_grids_share_their_trials():
 
 
 def test_a_trial_starts_from_the_stages_of_its_own_seed_and_category():
-    (trial,) = [own for own in plan("grid=vlg_table2")["vlgrammar"] if own.label == "vlgrammar/bed seed 3"]
+    (trial,) = [each for each in plan("grid=vlg_table2")["vlgrammar"] if each.label == "vlgrammar/bed seed 3"]
     assert [stage.label for stage in with_stages(trial.stages)] == [
         "l_pcfg_p seed 3",
         "simclr/bed seed 3",
         "scan/bed seed 3",
     ]
     trial = plan("grid=vlg_table5")["vlgrammar"][0]
-    assert [own.train_on for own in with_stages([trial])] == [None, *[("chair", "table")] * 3]
+    assert [stage.train_on for stage in with_stages([trial])] == [None, *[("chair", "table")] * 3]
     assert trial.test_on is None
 
 
@@ -63,7 +63,7 @@ def test_real_data_gets_the_papers_sizes_and_generated_data_a_preset_that_says_s
         small.preset
     )
     assert not any(
-        "epochs=" in own and "cosine" not in own for own in load_spec(["grid=vlg_table2", "epochs=2"]).preset
+        "epochs=" in line and "cosine" not in line for line in load_spec(["grid=vlg_table2", "epochs=2"]).preset
     )
 
 

@@ -23,7 +23,7 @@ def test_of_many_that_claim_at_once_each_key_goes_to_at_most_one(store):
         return [key for key in map(str, range(30)) if claims.claim([key])]
 
     with Claims(store) as one, Claims(store) as two, Claims(store) as three, ThreadPoolExecutor(3) as threads:
-        won = [key for own in threads.map(claim_all, [one, two, three]) for key in own]
+        won = [key for keys in threads.map(claim_all, [one, two, three]) for key in keys]
         assert 0 < len(won) == len(set(won))
     assert list(store.running.iterdir()) == []
 
@@ -56,8 +56,8 @@ def test_a_claim_lapses_with_its_process_or_its_heartbeat(store):
     def is_free(age=0, **changes):
         other.file.write_text(json.dumps(notice | changes))
         os.utime(other.file, (time.time() - age,) * 2)
-        with Claims(store) as own:
-            return own.claim(["trial", "free"]) == {"trial", "free"}
+        with Claims(store) as claims:
+            return claims.claim(["trial", "free"]) == {"trial", "free"}
 
     assert not is_free()
     assert is_free(pid=ended.pid)

@@ -84,7 +84,7 @@ def test_its_trials_go_on_from_their_last_epoch(store):
     assert workload.pending() == {}
     corpus = workload.source.corpus
     data = TrainingData({name: corpus.split(name) for name in corpus.captions}, workload.inputs)
-    for trial in (own[0] for own in workload.plan.values() if own[0].configuration.train):
+    for trial in (trials[0] for trials in workload.plan.values() if trials[0].configuration.train):
         longer = replace(trial, epochs=trial.epochs + 1)
         assert [epoch for epoch, _ in train(longer, data, store.trial(trial.id))] == [longer.epochs]
 
@@ -103,12 +103,12 @@ def test_a_newer_format_is_refused_and_left_alone(store, cli, command):
 
 def cut_short(store):
     """As if it had been stopped before its first row's second epoch."""
-    roster = read_trial_lists(store)["tiny"]
-    first, second = (store.trial(entry.trial) for entry in roster.entries[:2])
+    trial_list = read_trial_lists(store)["tiny"]
+    first, second = (store.trial(entry.trial) for entry in trial_list.entries[:2])
     for folder in (first, second):
         (folder.path / "epoch-0002.safetensors").unlink()
-    roster.results_written = False
-    roster.write(store, "tiny", {entry.label: entry.selected for entry in roster.entries[2:]})
+    trial_list.results_written = False
+    trial_list.write(store, "tiny", {entry.label: entry.selected for entry in trial_list.entries[2:]})
     shutil.rmtree(store.sweeps)
     return first, second
 
@@ -153,7 +153,7 @@ def test_prune_spares_what_is_yet_to_be_selected_and_fresh_drafts(store, cli):
     os.utime(old, (time.time() - 7200,) * 2)
     assert "keep all their weights: tiny" in cli("prune", "--yes", "--states").out
     assert (fresh.exists(), old.exists()) == (True, False)
-    assert all(own.parser_file(1).exists() and own.state_file.exists() for own in (first, second))
+    assert all(stored.parser_file(1).exists() and stored.state_file.exists() for stored in (first, second))
     assert len(list(store.trials.glob("*/state*"))) == 2
 
 
