@@ -79,7 +79,7 @@ class Prediction:
     trees: Mapping[str, Brackets] = field(default_factory=dict)
     """The trees of the sentences under `language`, and those of the objects under `vision`."""
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """`clusters`, with a row for each part; `sentences` and `objects`, whose products are similarities; and any extras."""
+    """`clusters`, with a row for each part; `sentences` and `objects`, whose products are similarities; extras."""
 
 
 class Model(nn.Module):
@@ -122,5 +122,5 @@ class Model(nn.Module):
         """Compute whatever `predict` needs from the training set. The loop calls this after each epoch."""
 
     def predict(self, split: Split) -> Prediction:
-        """Give what the config's `abilities` and `extra_tasks` promise. It depends on neither other items nor chance."""
+        """Give what the config's `abilities` and `extra_tasks` promise, whatever the other items and chance."""
         return Prediction({"language": self.parse(split.sentences)})

@@ -123,7 +123,11 @@ def _a_prediction_has_what_is_promised_and_ignores_batch_mates(case: _Case) -> N
 
     whole = predict(case.split)
     # An array has a row for each item, word or part.
-    sizes = [np.ones(items, int), case.split.sentences.lengths, *([case.split.objects.counts] if case.split.objects else [])]
+    sizes = [
+        np.ones(items, int),
+        case.split.sentences.lengths,
+        *([case.split.objects.counts] if case.split.objects else []),
+    ]
     firsts = {int(size.sum()): np.cumsum([0, *size]) for size in sizes}
     for row in range(0, items, -(-items // _ITEMS_ALONE)):
         alone = predict(case.split.select(np.array([row])))
@@ -134,7 +138,9 @@ def _a_prediction_has_what_is_promised_and_ignores_batch_mates(case: _Case) -> N
         for name, values in alone.arrays.items():
             _require(len(whole.arrays[name]) in firsts, f"{name!r} must have a row for each item, word or part")
             rows = whole.arrays[name][slice(*firsts[len(whole.arrays[name])][row : row + 2])]
-            _require(values.shape == rows.shape and np.allclose(values, rows, rtol=1e-7, atol=1e-5), f"{fault} {name!r}")
+            _require(
+                values.shape == rows.shape and np.allclose(values, rows, rtol=1e-7, atol=1e-5), f"{fault} {name!r}"
+            )
 
 
 def _the_loss_reaches_every_parameter(case: _Case) -> None:

@@ -100,9 +100,7 @@ class Modality(nn.Module):
         modality = self if ready else deepcopy(self).to(dtype).eval()
         rules = next(module for module in self.modules() if isinstance(module, Rules))
         # A CPU is faster while the rule tables fit in its cache.
-        fitting = (
-            _MAX_RULE_BYTES // (rules.own_size * dtype.itemsize) if self._device.type == "cpu" else _MAX_ROWS
-        )
+        fitting = _MAX_RULE_BYTES // (rules.own_size * dtype.itemsize) if self._device.type == "cpu" else _MAX_ROWS
         for rows in _batches_by_length(lengths, skipped, min(max(fitting, 1), _MAX_ROWS)):
             inputs = padded(rows).to(self._device)
             inputs = inputs.to(dtype) if inputs.is_floating_point() else inputs

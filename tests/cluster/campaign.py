@@ -170,7 +170,10 @@ def main():
                 suffered = cluster.suffer(name, driver, draw_kills(chance, victims))
             cluster.check(name, expected)
             hit.update(suffered)
-            print(f"{name}: the same results after {time.monotonic() - began:.0f} s and: {', '.join(suffered)}", flush=True)
+            print(
+                f"{name}: the same results after {time.monotonic() - began:.0f} s and: {', '.join(suffered)}",
+                flush=True,
+            )
     print(f"{hit.total()} kills: {', '.join(f'{victim} {hit[victim]}' for victim in VICTIMS)}.")
 
 

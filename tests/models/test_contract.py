@@ -123,7 +123,9 @@ BREACHES = {
         __init__=with_members(extra=lambda: torch.nn.Parameter(torch.tensor(random.random())))
     ),
     "parse must return Brackets, not list": broken(parse=lambda self, sentences: []),
-    "a tree for each of the 7": broken(parse=lambda self, sentences: ConcreteParser.parse(self, sentences.select(np.arange(2)))),
+    "a tree for each of the 7": broken(
+        parse=lambda self, sentences: ConcreteParser.parse(self, sentences.select(np.arange(2)))
+    ),
     r"must be binary.*has \[\(0, 3\)\]": broken(parse=flat),
     r"must be binary: 26 items": broken(parse=crossing),
     "parse must not depend on chance": broken(parse=trees_by(lambda *_: torch.rand(1).item())),

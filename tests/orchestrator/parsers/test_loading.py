@@ -154,7 +154,10 @@ def test_a_logged_parser_parses_in_a_fresh_process_without_the_store(store, fold
     assert sorted(models) == ["1_ws_mean_hi", "first", "random", "second"]
     for name, model in models.items():
         run = client.get_run(model.source_run_id)
-        assert (run.info.run_name, [output.model_id for output in run.outputs.model_outputs]) == (name, [model.model_id])
+        assert (run.info.run_name, [output.model_id for output in run.outputs.model_outputs]) == (
+            name,
+            [model.model_id],
+        )
         assert f"{name}: {model.model_uri}\n" in printed
     expected = [(folder / f"trees/{name}/seed1.test.txt").read_text().splitlines() for name in models]
     for path in (store.trials, store.sweeps, store.root / "data"):

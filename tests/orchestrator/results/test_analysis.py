@@ -135,7 +135,9 @@ def test_hessels_score_equals_its_definition():
     nearest = (-directions @ directions.T).argsort(1)[:, 1:51]
     for word, score in zip((4, 6), hessel_scores(twice, np.array([4, 6])), strict=True):
         images = {image for image, words in enumerate(rows) if word in words}
-        assert score == pytest.approx(fmean(len(images & set(nearest[image])) for image in images) / (50 * len(images) / 120))
+        assert score == pytest.approx(
+            fmean(len(images & set(nearest[image])) for image in images) / (50 * len(images) / 120)
+        )
 
 
 def test_only_nouns_are_replaced():

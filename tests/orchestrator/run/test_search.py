@@ -125,7 +125,14 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
 
     won = run_search(workload, train)
     first, second = ("early", "late") if breaks_late else ("late", "early")
-    assert [candidate.name for candidate in won.search.candidates] == [first, second, "poor", "worse", "stuck", "broken"]
+    assert [candidate.name for candidate in won.search.candidates] == [
+        first,
+        second,
+        "poor",
+        "worse",
+        "stuck",
+        "broken",
+    ]
     assert asked == {"stuck": 1, "broken": 1, "early": 9 if breaks_late else 3, "late": 9, "poor": 1, "worse": 1}
     assert won.search.candidates[4].standings[0].self_f1 == 100
     assert list(won.search.failed) == [

@@ -28,7 +28,9 @@ def test_no_binary_tree_has_more_votes(lengths, weights):
     for row, tree in enumerate(consensus(members, weights).spans()):
 
         def votes(tree, row=row):
-            return sum(w * len(set(tree) & set(member.spans()[row])) for w, member in zip(weights, members, strict=True))
+            return sum(
+                w * len(set(tree) & set(member.spans()[row])) for w, member in zip(weights, members, strict=True)
+            )
 
         assert frozenset(tree) in all_trees(0, lengths[row])
         assert votes(tree) == max(map(votes, all_trees(0, lengths[row])))
