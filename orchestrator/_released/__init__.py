@@ -13,6 +13,7 @@ from typing import Any
 from orchestrator._released.names import MOVED
 
 _ROOT = "orchestrator."
+_FIRST_VALUES: dict[tuple[str, str], Any] = {}
 
 
 def _taking_old_arguments(function: Callable[..., Any], renamed: Mapping[str, str]) -> Any:
@@ -67,7 +68,17 @@ class _MovedModule(ModuleType):
         return [name for name in names if not name.startswith("_")]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        vars(_home(self.__name__.removeprefix(_ROOT), name) or self)[name] = value
+        home = _home(self.__name__.removeprefix(_ROOT), name)
+        if home:
+            _FIRST_VALUES.setdefault((self.__name__, name), getattr(home, name))
+        vars(home or self)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        """A patch of an inherited name is undone by deleting it, so that puts back the home's first value."""
+        if (self.__name__, name) in _FIRST_VALUES:
+            setattr(self, name, _FIRST_VALUES[self.__name__, name])
+        else:
+            super().__delattr__(name)
 
 
 class _MovedLoader:

@@ -155,4 +155,6 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
     ],
 )
 def test_draws_are_those_that_ray_tune_gave_so_stored_trials_keep_their_ids(kind, arguments, drawn):
-    assert draw(Distribution(kind, arguments), 4, seed=7) == pytest.approx(drawn, rel=1e-12)
+    assert draw(Distribution(kind, arguments), 4, seed=7) == (
+        drawn if kind == "choice" else pytest.approx(drawn, rel=1e-12)
+    )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation import agreement
+from orchestrator.selection import agreement
 from orchestrator.selection.agreement import pairwise_f1, self_f1, trivial_shape
 from orchestrator.selection.best_epochs import best_choice, select_by_agreement
 from tests.support import random_brackets
@@ -91,7 +91,7 @@ def test_a_search_that_runs_out_says_so_and_still_beats_any_common_epoch():
 
 def test_a_lone_seed_gets_its_last_epoch_and_no_self_f1():
     parses = [random_brackets([6], seed) for seed in range(3)]
-    assert select([parses], "vgnsl").epochs == (3,)
+    assert select([[parses]], "vgnsl").epochs == (3,)
     assert self_f1(parses[:1], "vgnsl") is None
 
 
