@@ -27,6 +27,8 @@ class Batch:
     """The part images of all the objects, concatenated, with values from 0 to 1."""
     part_counts: Int[Tensor, " batch"] = _EMPTY
     texts: Float[Tensor, "batch text_feature"] = _EMPTY
+    span_bonus: Float[Tensor, "batch first last"] | None = None
+    """What parse-focusing adds to the log score of a tree for each span that it has; None if there is no teacher."""
 
 
 def part_images(split: Split, numbers: NDArray[np.int64], device: torch.device) -> Float[Tensor, "part 1 side side"]:
@@ -35,7 +37,7 @@ def part_images(split: Split, numbers: NDArray[np.int64], device: torch.device) 
     return torch.from_numpy(split.pixels.read(numbers)).to(device)[:, None] / 255
 
 
-def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device) -> Batch:
+def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device, *, focus: float = 1.0) -> Batch:
     extras = {}
     if split.objects and split.pixels:
         objects = split.objects.select(rows)
@@ -45,6 +47,8 @@ def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device) -> Bat
         }
     if split.texts is not None:
         extras["texts"] = torch.from_numpy(split.texts[rows]).to(device)
+    if split.votes:
+        extras["span_bonus"] = torch.from_numpy(focus * split.votes.select(rows).chart()).to(device)
     features = split.images.features[split.images.rows[rows]] if split.images else np.empty((len(rows), 0), np.float32)
     return Batch(
         tokens=torch.from_numpy(split.sentences.padded(rows)).to(device),
@@ -87,6 +91,7 @@ def shuffled_batches(
     max_length: int | None = None,
     max_parts: int | None = None,
     similar: Literal["words", "parts"] | None = None,
+    focus: float = 1.0,
 ) -> Iterator[Batch]:
     for rows in shuffled_rows(split, size=size, seed=seed, max_length=max_length, max_parts=max_parts, similar=similar):
-        yield batch_of(split, rows, device)
+        yield batch_of(split, rows, device, focus=focus)

@@ -71,6 +71,10 @@ class Brackets:
         """The number of spans in each sentence."""
         return np.bincount(self.sentence, minlength=len(self))
 
+    def bounds(self, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return where the spans of these sentences start in `keys`, and where they end."""
+        return self.keys.searchsorted(rows << 2 * _BITS), self.keys.searchsorted((rows + 1) << 2 * _BITS)
+
     def spans(self) -> list[Sequence[Span]]:
         flat = list(zip(self.start.tolist(), self.end.tolist(), strict=True))
         ends = np.cumsum(self.counts()).tolist()

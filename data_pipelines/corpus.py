@@ -11,6 +11,7 @@ from data_pipelines.files import digest
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
 from data_pipelines.sentences import Sentences, Vocabulary
+from data_pipelines.votes import SpanVotes
 
 HELD_OUT = ("dev", "test")
 SPLITS = ("train", *HELD_OUT)
@@ -33,6 +34,8 @@ class Split:
     """The objects' part images, at the size that a model reads."""
     texts: NDArray[np.float32] | None = None
     """A pretrained text encoder's features, a row for each sentence."""
+    votes: SpanVotes | None = None
+    """The spans that a model's teachers give its training sentences."""
 
     def select(self, rows: NDArray[np.int64]) -> "Split":
         return Split(
@@ -41,6 +44,7 @@ class Split:
             None if self.objects is None else self.objects.select(rows),
             self.pixels,
             None if self.texts is None else self.texts[rows],
+            self.votes and self.votes.select(rows),
         )
 
     def of_categories(self, categories: tuple[str, ...] | None) -> "Split":

@@ -28,6 +28,11 @@ class Gold:
     tags: Sequence[Sequence[str]] = ()
     """Universal part-of-speech tags: a list for each sentence, which may be empty, or no lists at all."""
 
+    @property
+    def is_tagged(self) -> bool:
+        """Whether every tree has its words' tags."""
+        return bool(self.tags) and all(tags for tree, tags in zip(self.trees, self.tags, strict=True) if tree)
+
     def tagged(self, lines: Sequence[str]) -> "Gold":
         """Return this gold with the part-of-speech tags in `lines`, the labelled trees that it was read from."""
         tags = [

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
+from data_pipelines.tokens import is_number, is_punctuation
 
 SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNKNOWN = range(4)
+PUNCTUATION = -1
 MAX_WORDS = 250
 
 
@@ -32,6 +34,10 @@ class Sentences:
 
     ids: NDArray[np.int32]
     lengths: NDArray[np.int64]
+    word_ids: NDArray[np.int32] | None = None
+    """The ids again, with `PUNCTUATION` for punctuation and one id for all numbers, in the vocabulary or not."""
+    features: NDArray[np.float32] | None = None
+    """A language model's features of each sentence, if the parser reads them."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -44,7 +50,10 @@ class Sentences:
         return np.cumsum(self.lengths) - self.lengths
 
     def select(self, rows: NDArray[np.int64]) -> "Sentences":
-        return Sentences(np.concatenate([self.ids[:0], *(self[row] for row in rows)]), self.lengths[rows])
+        lengths = self.lengths[rows]
+        tokens = np.arange(lengths.sum()) + (self._starts[rows] - lengths.cumsum() + lengths).repeat(lengths)
+        word_ids = None if self.word_ids is None else self.word_ids[tokens]
+        return Sentences(self.ids[tokens], lengths, word_ids, None if self.features is None else self.features[rows])
 
     def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         columns = np.arange(self.lengths[rows].max())
@@ -73,12 +82,26 @@ class Vocabulary:
         folded = {fold(word): index for index, word in reversed(list(enumerate(self.words)))}
         return folded | {word: index for index, word in enumerate(self.words) if word in folded}
 
+    @cached_property
+    def _number(self) -> int:
+        """The id that stands for every number: that of the first one, so that the vocabulary needs no new word."""
+        return next((index for index, word in enumerate(self.words) if is_number(word)), UNKNOWN)
+
+    def _word_id(self, token: str) -> int:
+        if is_punctuation(token):
+            return PUNCTUATION
+        return self._number if is_number(token) else self.ids.get(token, UNKNOWN)
+
     def encode(self, captions: Iterable[str]) -> Sentences:
         """Look up the words of captions that are split at spaces."""
-        ids: list[int] = []
+        distinct: dict[str, int] = {}
+        tokens: list[int] = []
         lengths = []
         for caption in captions:
             words = fold(caption).split()
-            ids.extend([self.ids.get(word, UNKNOWN) for word in words])
+            tokens.extend([distinct.setdefault(word, len(distinct)) for word in words])
             lengths.append(len(words))
-        return Sentences(np.array(ids, dtype=np.int32), np.array(lengths, dtype=np.int64))
+        places = np.array(tokens, dtype=np.int64)
+        ids = np.array([self.ids.get(token, UNKNOWN) for token in distinct], dtype=np.int32)
+        word_ids = np.array(list(map(self._word_id, distinct)), dtype=np.int32)
+        return Sentences(ids[places], np.array(lengths, dtype=np.int64), word_ids[places])

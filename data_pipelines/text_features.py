@@ -29,6 +29,8 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
     batch_features = []
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        if tokenizer.pad_token is None:  # as in most causal language models; the mask hides it
+            tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "right"
         network = transformers.AutoModel.from_pretrained(model, use_safetensors=True, trust_remote_code=False)
         network.to(device, torch.float32)
         for first in range(0, len(order), _BATCH_SIZE):

@@ -79,7 +79,7 @@ class Prediction:
     trees: Mapping[str, Brackets] = field(default_factory=dict)
     """The trees of the sentences under `language`, and those of the objects under `vision`."""
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """`clusters`, with a row for each part; `sentences` and `objects`, whose products are similarities; extras."""
+    """`clusters`, with a row for each part; `sentences` and `objects`, whose products are similarities; any extras."""
 
 
 class Model(nn.Module):
@@ -115,12 +115,13 @@ class Model(nn.Module):
     ) -> Iterator[dict[str, Tensor]]:
         """Yield the losses of each batch of one epoch. The optimiser steps after each."""
         limits = {"max_length": settings.max_length, "max_parts": settings.max_parts}
-        size, similar = settings.batch_size, settings.similar
-        return map(self.loss, shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, **limits))
+        size, similar, focus = settings.batch_size, settings.similar, settings.focus
+        batches = shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, focus=focus, **limits)
+        return map(self.loss, batches)
 
     def settle(self, train: Split) -> None:
         """Compute whatever `predict` needs from the training set. The loop calls this after each epoch."""
 
     def predict(self, split: Split) -> Prediction:
-        """Give what the config's `abilities` and `extra_tasks` promise, whatever the other items and chance."""
+        """Give what the config's `abilities` and `extra_tasks` promise. Neither other items nor chance affect it."""
         return Prediction({"language": self.parse(split.sentences)})

@@ -31,6 +31,8 @@ class ContractError(InputError):
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    later_settings: ClassVar[tuple[str, ...]] = ()
+    """Settings that a released class has gained. At their defaults they stay out of an outside subclass's trial ids."""
 
 
 class TrainSettings(Settings):
@@ -59,15 +61,22 @@ class TrainSettings(Settings):
     """A curriculum: the longest caption of the first epoch."""
     length_growth: PositiveFloat = 1.0
     """The words by which that limit grows in each epoch."""
+    least_steps: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """An epoch goes through a small data set again until it has taken so many steps."""
     images: ImageKind = "real"
     """A control: what the sentences are paired with."""
+    focus: Annotated[float, Field(ge=0, le=20)] = 0.7
+    """Parse-focusing's beta: the log score that a tree gains for each span that all the teachers have."""
+    focus_decay: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """The factor by which beta fades after each epoch."""
 
     def in_epoch(self, epoch: int) -> Self:
-        """Return these settings with the curriculum's limit for that epoch as `max_length`."""
+        """Return these settings with that epoch's beta as `focus`, and its curriculum's limit as `max_length`."""
+        faded = self.model_copy(update={"focus": self.focus * self.focus_decay ** (epoch - 1)})
         if self.first_length is None:
-            return self
+            return faded
         limit = self.first_length + int(self.length_growth * (epoch - 1))
-        return self.model_copy(update={"max_length": min(limit, self.max_length or limit)})
+        return faded.model_copy(update={"max_length": min(limit, self.max_length or limit)})
 
     def rate_in(self, epoch: int) -> float:
         rate = self.learning_rate * self.decay ** ((epoch - 1) // self.decay_every if self.decay_every else 0)
@@ -140,6 +149,16 @@ class ModelConfig(Settings, ABC):
         return False
 
     @property
+    def parses_with_text_features(self) -> bool:
+        """Whether its parser needs `Sentences.features`, and not only its training."""
+        return False
+
+    @property
+    def is_teachable(self) -> bool:
+        """Whether its loss reads `Batch.span_bonus`, so that it may have teachers."""
+        return False
+
+    @property
     def part_side(self) -> int | None:
         """The side of the part images that the model reads, if the data has any."""
         return None
@@ -168,6 +187,10 @@ class ModelConfig(Settings, ABC):
     def as_trained(self) -> Self:
         """Reset the settings that a trial does not read, so that configurations that differ only in those share one."""
         return self
+
+    def with_other_decoders(self) -> list[Self]:
+        """Return the configs that learn the same weights as this one, but have trials of their own for their trees."""
+        return []
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         """Say why these settings cannot go together, or with this data. It is asked after a grid's exclusions."""

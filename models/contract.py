@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -41,6 +41,12 @@ class _Case:
         with torch.no_grad():
             model.eval().settle(self.split)
         return model
+
+    @property
+    def awkward(self) -> Sentences:
+        rng = np.random.default_rng(0)
+        features = rng.standard_normal((len(_ROWS), self.inputs.text_size), dtype=np.float32)
+        return replace(_AWKWARD, features=features if self.config.parses_with_text_features else None)
 
     def loss(self, model: Model) -> Tensor:
         assert self.config.training
@@ -90,12 +96,14 @@ def _each_parse_is_a_binary_tree_that_ignores_its_batch_mates(case: _Case) -> No
     if "language" not in case.config.abilities:
         return
     model = case.build()
-    together = _parse(model, _AWKWARD)
-    _require(_parse(model, _AWKWARD) == together, "parse must not depend on chance, but two calls gave different trees")
+    together = _parse(model, case.awkward)
+    _require(
+        _parse(model, case.awkward) == together, "parse must not depend on chance, but two calls gave different trees"
+    )
     for row, spans in enumerate(together.spans()):
         _check_binary(spans, len(_ROWS[row]))
         _require(
-            _parse(model, _AWKWARD.select(np.array([row]))).spans() == [spans],
+            _parse(model, case.awkward.select(np.array([row]))).spans() == [spans],
             f"parse must not depend on the other sentences, but the word ids {_ROWS[row]} get another tree alone",
         )
 
@@ -106,7 +114,7 @@ def _stored_weights_parse_as_the_model_does(case: _Case) -> None:
     model = case.build()
     parser = case.config.load_parser(model.parser_weights(), Inputs.of_sizes(**case.inputs.sizes()))
     _require(
-        _parse(parser, _AWKWARD) == _parse(model, _AWKWARD),
+        _parse(parser, case.awkward) == _parse(model, case.awkward),
         "load_parser must parse as the model does. All that parse reads must be in parser_weights, as parameters and "
         "buffers are",
     )
@@ -212,6 +220,8 @@ def check_model(model: ModelConfig | type[ModelConfig | Model] | str, data: tupl
     if not isinstance(config, ModelConfig):
         raise ContractError(f"expected a ModelConfig, its class or its name, not {model!r}")
     for split, inputs in [data] if data else _samples(config):
+        if config.parses_with_text_features:
+            split = replace(split, sentences=replace(split.sentences, features=split.texts))
         case = _Case(config, split, inputs.for_model(config))
         if conflict := config.conflict() or config.conflict(case.inputs):
             raise ContractError(f"{type(config).__name__}: {conflict}")

@@ -21,13 +21,16 @@ _ON_STOPPING = {
 }
 _SWEEP_HELP = """\
 settings:
-  grid=NAME|FILE.yaml   on captions: table5 (or table1), table2 to table4, coco_grammars, baselines,
-                        consensus, controls, search
+  grid=NAME|FILE.yaml   on captions: best, vcpcfg, table5 (or table1), table2 to table4, coco_grammars,
+                        baselines, consensus, controls, search
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
   data=DIR|URI          a prepared set, or one in its authors' layout (default: generated data)
   out=DIR|URI           the store, such as s3://BUCKET/runs (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
+  protocol=field        no punctuation, selection by dev likelihood, and the scores of recent papers
+  selection.by=RULE     agreement, likelihood or last; it trains nothing again
+  teachers=ROW,ROW      teach the PCFGs; a teacher may also be consensus(ROW+ROW) or file(PATH)
   only=GLOB,GLOB        keep the configurations whose names match
   model=MODULE:CLASS    a model of your own, added to the grid; with no grid=, run alone
   consensus.of=GLOB,GLOB  one more row, from the votes of these
@@ -83,7 +86,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("predicted", type=Path, metavar="PREDICTED")
     conventions = "; ".join(f"{name}: {meaning}" for name, meaning in DESCRIPTIONS.items())
     evaluate.add_argument("--convention", choices=list(DESCRIPTIONS), default="vgnsl", help=conventions)
-    evaluate.add_argument("--punctuation", choices=["keep", "drop"], default="keep", help="default: keep")
+    dropping = "default: keep; drop goes by a token's characters, and kim by its gold tag"
+    evaluate.add_argument("--punctuation", choices=["keep", "drop", "kim"], default="keep", help=dropping)
+    evaluate.add_argument("--labels", default="", metavar="A,B", help="give their recall (default: NP,VP,PP,ADJP)")
+    evaluate.add_argument("--max-length", type=_positive, metavar="N", help="score sentences of up to N tokens")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     def checkpoint_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:

@@ -17,7 +17,7 @@ from tests.support import decoded
 def training_data(sweep):
     splits = {name: replace(sweep.corpus.split(name), texts=sweep.texts.get(name)) for name in SPLITS}
     pixels = {16: decoded(sweep.source, sweep.store.root / "pixels", 16)} if sweep.source.parts else {}
-    return TrainingData(splits, sweep.inputs, pixels)
+    return TrainingData(splits, sweep.inputs, pixels, sweep.teacher_trees)
 
 
 def train_here(*arguments):

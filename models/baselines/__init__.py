@@ -1,2 +1,2 @@
 """Baseline parsers, which need no training.
-They give left-branching, right-branching, balanced or random trees."""
+They give trees of a fixed shape, random trees, or those of the edge parser, which only counts words."""

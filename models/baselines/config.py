@@ -5,13 +5,15 @@ from models.config import Ability, Inputs, ModelConfig, TrainSettings
 if TYPE_CHECKING:
     from models.api import Model
 
-Shape = Literal["left_branching", "right_branching", "balanced", "random"]
+Shape = Literal["left_branching", "right_branching", "balanced", "random", "right_branching_punctuation", "edge"]
+_OF_SENTENCES = ("right_branching_punctuation", "edge")
 
 
 class BaselineConfig(ModelConfig):
     training: ClassVar[TrainSettings | None] = None
 
     shape: Shape = "right_branching"
+    """`right_branching_punctuation` hangs final punctuation from the root, where `right_branching` buries it."""
 
     @property
     def name(self) -> str:
@@ -19,9 +21,12 @@ class BaselineConfig(ModelConfig):
 
     @property
     def abilities(self) -> tuple[Ability, ...]:
-        return ("language", "vision")
+        return ("language",) if self.shape in _OF_SENTENCES else ("language", "vision")
 
     def build(self, inputs: Inputs) -> "Model":
-        from models.baselines.model import Baseline
+        from models.baselines.edge import EdgeParser
+        from models.baselines.model import Baseline, PunctuationAtRoot
 
-        return Baseline(self.shape)
+        if self.shape == "edge":
+            return EdgeParser(inputs.vocabulary_size)
+        return PunctuationAtRoot() if self.shape == "right_branching_punctuation" else Baseline(self.shape)

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.corpus import Split
+from data_pipelines.punctuation import only_words, with_punctuation
 from data_pipelines.sentences import Sentences
 from models.api import Model, Prediction
 from models.baselines.config import Shape
@@ -44,7 +45,7 @@ class Baseline(Model):
                 return [(start, length) for start in range(length - 1)]
             case "balanced":
                 return _balanced(0, length)
-            case "random":
+            case _:
                 # Seeded by the sentence, so that its tree does not depend on what else is parsed.
                 return _random_merges(length, random.Random(f"{self.salt.item()}{words}"))
 
@@ -57,3 +58,14 @@ class Baseline(Model):
         if objects := split.objects:
             trees["vision"] = self.parse(Sentences(objects.images().astype("int32"), objects.counts))
         return Prediction(trees)
+
+
+class PunctuationAtRoot(Model):
+    """Right-branching trees, whose final punctuation hangs from the root as it does in a treebank."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words = Baseline("right_branching")
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        return with_punctuation(self.words.parse(only_words(sentences)), sentences)

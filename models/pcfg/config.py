@@ -30,6 +30,10 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
         return self.grounded
 
     @property
+    def is_teachable(self) -> bool:
+        return True
+
+    @property
     def part_side(self) -> int | None:
         return self.image_side if self.grounded else None
 

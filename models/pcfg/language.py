@@ -27,14 +27,20 @@ class _Posterior(nn.Module):
 
 
 class LanguageGrammar(nn.Module):
-    def __init__(self, settings: LanguageSettings, vocabulary_size: int) -> None:
+    """With a `text_size` it is LC-PCFG's grammar, whose posterior is a linear map of a language model's features."""
+
+    def __init__(self, settings: LanguageSettings, vocabulary_size: int, text_size: int = 0) -> None:
         super().__init__()
         size, self.latent_size = settings.symbol_size, settings.latent_size
         self.words = CommonWords(vocabulary_size, settings.max_words)
         self.rules = Rules(settings, nonterminals=settings.nonterminals, preterminals=settings.preterminals)
         self.preterminals = nn.Parameter(torch.randn(settings.preterminals, size))
         self.emission = residual_network(size + self.latent_size, size, self.words.size)
-        self.posterior = _Posterior(settings, self.words.size) if self.latent_size else None
+        self.posterior: nn.Module | None = None
+        if self.latent_size:
+            self.posterior = (
+                nn.Linear(text_size, 2 * self.latent_size) if text_size else _Posterior(settings, self.words.size)
+            )
 
     def lexicon(self, latent: Float[Tensor, "batch latent"]) -> Float[Tensor, "batch preterminal word"]:
         """Return the log probability that each preterminal emits each word (Eq. 5)."""
@@ -56,11 +62,15 @@ class LanguageGrammar(nn.Module):
         return scores - torch.stack(sums).logsumexp(0)[:, None]
 
     def forward(
-        self, tokens: Int[Tensor, "batch item"], lengths: Int[Tensor, " batch"]
+        self,
+        tokens: Int[Tensor, "batch item"],
+        lengths: Int[Tensor, " batch"],
+        texts: Float[Tensor, "batch text"] | None = None,
     ) -> tuple[Potentials, Float[Tensor, " #batch"]]:
         """Return the potentials and the KL term of Eq. 7. z is sampled in training, and is otherwise its mean."""
         words = self.words(tokens)
-        posterior = self.posterior(words, lengths) if self.posterior else self.preterminals.new_zeros(1, 0)
+        evidence = (words, lengths) if texts is None else (texts,)
+        posterior = self.posterior(*evidence) if self.posterior else self.preterminals.new_zeros(1, 0)
         latent, divergence = draw_latent(posterior, sample=self.training)
         if not self.posterior:
             emission = self.lexicon(latent)[0].T[words]

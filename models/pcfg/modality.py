@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from models.structs.inside import inside
 from models.structs.mbr import best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
 
-Padded = Callable[[NDArray[np.int64]], Tensor]
-"""A function from row numbers to those rows' padded tokens or part features."""
+Padded = Callable[[NDArray[np.int64]], Tensor | tuple[Tensor, Tensor]]
+"""A function from row numbers to those rows' padded tokens or part features, and any features of the whole rows."""
 
 _MAX_ROWS, _MAX_CELLS = 32, 32 * 24**2
 _MAX_RULE_BYTES = 8 << 20
@@ -74,10 +75,10 @@ class Modality(nn.Module):
             weights = weights * shortest_spans(lengths, weights.shape[1]).to(weights.device)
         return expected_direction(self.spans(inputs, lengths, marginals), weights)
 
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Fit:
+    def forward(self, inputs: Tensor, lengths: Tensor, *features: Tensor, span_bonus: Tensor | None = None) -> Fit:
         """Return the batch's mean loss (Eq. 7 or Eq. 10), its mean KL term, and each sequence's vector for Eq. 15."""
-        potentials, divergence = self.grammar(inputs, lengths)
-        chart = inside(potentials, second_order=self.spans is not None)
+        potentials, divergence = self.grammar(inputs, lengths, *features)
+        chart = inside(replace(potentials, span_bonus=span_bonus), second_order=self.spans is not None)
         vectors = chart.log_z.new_empty(len(lengths), 0)
         if self.spans:
             vectors = self._vectors(inputs, lengths, chart.marginals(differentiable=True))
@@ -102,9 +103,11 @@ class Modality(nn.Module):
         # A CPU is faster while the rule tables fit in its cache.
         fitting = _MAX_RULE_BYTES // (rules.own_size * dtype.itemsize) if self._device.type == "cpu" else _MAX_ROWS
         for rows in _batches_by_length(lengths, skipped, min(max(fitting, 1), _MAX_ROWS)):
-            inputs = padded(rows).to(self._device)
-            inputs = inputs.to(dtype) if inputs.is_floating_point() else inputs
-            yield _ScoredBatch(modality, rows, inputs, *modality.grammar(inputs, torch.from_numpy(lengths[rows])))
+            given = padded(rows)
+            parts = given if isinstance(given, tuple) else (given,)
+            inputs, *features = (part.to(self._device, dtype if part.is_floating_point() else None) for part in parts)
+            scored = modality.grammar(inputs, torch.from_numpy(lengths[rows]), *features)
+            yield _ScoredBatch(modality, rows, inputs, *scored)
 
     def _clear_trees(self, padded: Padded, lengths: NDArray[np.int64]) -> dict[int, list[Span]]:
         """Return, by row, the MBR trees that lead by so much in single precision that double would find them too."""

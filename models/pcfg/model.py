@@ -22,7 +22,7 @@ class PCFG(SentenceModel):
         self.language = language_modality(config, config if config.grounded else None, inputs.vocabulary_size)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        fit = self.language(batch.tokens, batch.lengths)
+        fit = self.language(batch.tokens, batch.lengths, span_bonus=batch.span_bonus)
         return {"loss": fit.negative_elbo, "language_kl": fit.divergence}
 
 
@@ -51,8 +51,9 @@ class GroundedPCFG(PCFG):
         return super().losses(train, settings, seed=seed, device=device)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        fit = self.language(batch.tokens, batch.lengths)
-        contrastive = contrastive_loss(fit.vectors, normalize(self.images(batch.images)), margin=self.config.margin)
+        fit = self.language(batch.tokens, batch.lengths, span_bonus=batch.span_bonus)
+        images = normalize(self.images(batch.images))
+        contrastive = contrastive_loss(fit.vectors, images, margin=self.config.margin, negatives=self.config.negatives)
         return {
             "loss": fit.negative_elbo + self.config.contrastive_weight * contrastive,
             "language_loss": fit.negative_elbo,

@@ -19,18 +19,14 @@ from models.structs.generation import generate
 
 
 def language_modality(
-    settings: LanguageSettings, alignment: AlignmentSettings | None, vocabulary_size: int
+    settings: LanguageSettings, alignment: AlignmentSettings | None, vocabulary_size: int, text_size: int = 0
 ) -> Modality:
-    grammar = LanguageGrammar(settings, vocabulary_size)
+    grammar = LanguageGrammar(settings, vocabulary_size, text_size)
     spans = WordSpans(settings, grammar.words, alignment.joint_size) if alignment else None
     short = alignment is not None and alignment.aligned_spans == "short"
     modality = Modality(grammar, spans, decoder=settings.decoder, short_spans=short)
     start_with_xavier(modality)
     return modality
-
-
-def _tokens(sentences: Sentences) -> Padded:
-    return lambda rows: torch.from_numpy(sentences.padded(rows))
 
 
 class SentenceModel(Model):
@@ -41,18 +37,21 @@ class SentenceModel(Model):
         assert isinstance(self.language.grammar, LanguageGrammar)
         return self.language.grammar
 
+    def _tokens(self, sentences: Sentences) -> Padded:
+        return lambda rows: torch.from_numpy(sentences.padded(rows))
+
     def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
         self._grammar.words.count(train.sentences)
         super().start(train, stages)
 
     def decode_sentences(self, sentences: Sentences, *, align: bool) -> Decoded:
-        return self.language.decode(_tokens(sentences), sentences.lengths, align=align)
+        return self.language.decode(self._tokens(sentences), sentences.lengths, align=align)
 
     def parse(self, sentences: Sentences) -> Brackets:
         return self.decode_sentences(sentences, align=False).trees
 
     def log_likelihood(self, sentences: Sentences) -> float:
-        return self.language.log_likelihood(_tokens(sentences), sentences.lengths)
+        return self.language.log_likelihood(self._tokens(sentences), sentences.lengths)
 
     def _with_labels(self, nodes: Derivation) -> LabelledTree:
         nonterminals = len(self._grammar.rules.nonterminals)
@@ -62,7 +61,7 @@ class SentenceModel(Model):
         return [(start, end, names[symbol]) for start, end, symbol in nodes]
 
     def labelled(self, sentences: Sentences) -> list[LabelledTree]:
-        return [self._with_labels(nodes) for nodes in self.language.derivations(_tokens(sentences), sentences.lengths)]
+        return list(map(self._with_labels, self.language.derivations(self._tokens(sentences), sentences.lengths)))
 
     @torch.no_grad()
     def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:

@@ -1,6 +1,6 @@
 """Groups of settings that the grammars share. The defaults are those of VLGrammar's authors."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeFloat
 
@@ -17,6 +17,9 @@ class GrammarSettings(Settings):
     """The size of z. 0 gives a neural PCFG, whose rules are the same for every sequence."""
     symbol_size: Width = 256
     decoder: Decoder = "mbr"
+
+    def with_other_decoders(self) -> list[Self]:
+        return [self.model_copy(update={"decoder": other}) for other in get_args(Decoder) if other != self.decoder]
 
 
 class LanguageSettings(GrammarSettings):
@@ -36,6 +39,10 @@ class JointSettings(Settings):
 
 
 class AlignmentSettings(JointSettings):
+    later_settings: ClassVar[tuple[str, ...]] = ("negatives",)
+
+    negatives: Literal["sum", "mean"] = "sum"
+    """Sum the hinges of a batch's other items, as in Eq. 16, or average them, as in the released code."""
     contrastive_weight: NonNegativeFloat = 0.01
     aligned_spans: Literal["all", "short"] = "all"
     """The spans to align: all, as in Eq. 15, or the 2n shortest of a sequence of n, as in the released code."""

@@ -99,7 +99,7 @@ class _LogZ(torch.autograd.Function):
                 table.view_as(table) if table.requires_grad else table.detach().requires_grad_()
                 for table in ctx.saved_tensors
             ]
-            log_z = _by_autograd(Potentials(root, binary, emission, potentials.lengths)).log_z
+            log_z = _by_autograd(replace(potentials, root=root, binary=binary, emission=emission)).log_z
             return None, *torch.autograd.grad(log_z, tables, gradient, create_graph=True)
         whole = whole * gradient[:, None]
         root = (whole * whole_spans(chart.cells, potentials.lengths)).sum_to_size(potentials.root.shape)

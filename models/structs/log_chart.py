@@ -24,7 +24,7 @@ def log_chart(potentials: Potentials, reduce: Reduce) -> list[Float[Tensor, "bat
         pairs = reduce(left[..., :, None] + right[..., None, :], 2)
         return reduce((pairs[:, :, None] + rules[:, None]).flatten(3), 3)
 
-    chart = {2: parents(leaves[:, :-1, None], leaves[:, 1:, None], two_leaves)}
+    chart = {2: potentials.with_bonus(parents(leaves[:, :-1, None], leaves[:, 1:, None], two_leaves))}
     for width in range(3, potentials.items + 1):
         starts, narrower = potentials.items - width + 1, chart[width - 1]
         ways = [
@@ -35,5 +35,5 @@ def log_chart(potentials: Potentials, reduce: Reduce) -> list[Float[Tensor, "bat
             left = torch.stack([chart[split][:, :starts] for split in splits], 2)
             right = torch.stack([chart[width - split][:, split:] for split in splits], 2)
             ways.append(parents(left, right, phrases))
-        chart[width] = reduce(torch.stack(ways), 0)
+        chart[width] = potentials.with_bonus(reduce(torch.stack(ways), 0))
     return list(chart.values())

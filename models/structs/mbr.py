@@ -1,9 +1,11 @@
 """Minimum Bayes risk: the binary tree whose spans have the highest sum of scores (Goodman 1996)."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.brackets import Span
+from data_pipelines.brackets import Brackets, Span
 
 # Scores become integers, so that ties are exact, and rounding that depends on the batch cannot break them.
 _RESOLUTION = 2**28
@@ -43,6 +45,24 @@ def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
         middle = splits[row, start, end - 1]
         levels.append(np.concatenate([[row, start, middle], [row, middle, end]], axis=1))
     return np.concatenate([level, *levels[:-1]], axis=1)
+
+
+def rows_of_one_length(lengths: NDArray[np.int64], cells: int = 1 << 20) -> Iterator[NDArray[np.int64]]:
+    """Yield the rows in ascending groups of one length each, whose square charts have about `cells` cells."""
+    for length in np.unique(lengths).tolist():
+        same, most = np.flatnonzero(lengths == length), max(1, cells // length**2)
+        yield from np.split(same, range(most, len(same), most))
+
+
+def best_brackets(
+    lengths: NDArray[np.int64], scores: Callable[[NDArray[np.int64]], NDArray[np.floating]], *, cells: int = 1 << 20
+) -> Brackets:
+    """Return every sequence's best tree. `scores` gives the charts of a group from `rows_of_one_length`."""
+    chosen = [np.empty((3, 0), dtype=np.int64)]
+    for rows in (rows for rows in rows_of_one_length(lengths, cells) if lengths[rows[0]] > 1):
+        row, start, end = best_spans(scores(rows))
+        chosen.append(np.stack([rows[row], start, end]))
+    return Brackets.from_arrays(lengths, *np.concatenate(chosen, axis=1))
 
 
 def best_trees_and_leads(scores: NDArray[np.floating], lengths: NDArray[np.int64]) -> list[tuple[list[Span], float]]:

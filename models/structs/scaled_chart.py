@@ -76,7 +76,7 @@ def scaled_chart(potentials: Potentials) -> ScaledChart:
         sums.append(total.detach())
         peaks.append(sums[-1].amax(2, keepdim=True))
         cells.append(total / peaks[-1])
-        scales.append(scale + peaks[-1].log())
+        scales.append(potentials.with_bonus(scale + peaks[-1].log()))
 
     store((two_leaves[:, 1:] * leaves[:, :-1, None]).sum(3), leaf_scales[:, :-1] + leaf_scales[:, 1:])
     # The children at every split point of every span of one width. They grow by one split point for each width.

@@ -72,6 +72,10 @@ class VLGrammarConfig(LanguageSettings, VisionConfig):
     def abilities(self) -> tuple[Ability, ...]:
         return ("language", "vision", "clusters", "retrieval")
 
+    @property
+    def is_teachable(self) -> bool:
+        return True
+
     def build(self, inputs: Inputs) -> "Model":
         from models.vlgrammar.joint import VLGrammar
 

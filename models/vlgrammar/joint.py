@@ -20,8 +20,9 @@ class VLGrammar(SentenceModel, ObjectModel):
         self.language = language_modality(config, config, inputs.vocabulary_size)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        config, words, parts = self.config, self.language(batch.tokens, batch.lengths), self.fit_objects(batch)
-        contrastive = contrastive_loss(words.vectors, parts.vectors, margin=config.margin)
+        words = self.language(batch.tokens, batch.lengths, span_bonus=batch.span_bonus)
+        config, parts = self.config, self.fit_objects(batch)
+        contrastive = contrastive_loss(words.vectors, parts.vectors, margin=config.margin, negatives=config.negatives)
         grammars = config.language_weight * words.negative_elbo + config.vision_weight * parts.negative_elbo
         return {
             "loss": grammars + config.contrastive_weight * contrastive,  # Eq. 17

@@ -79,7 +79,8 @@ class VisionPCFG(ObjectModel):
         fit = self.fit_objects(batch)
         if not self.texts:
             return {"loss": fit.negative_elbo, "vision_kl": fit.divergence}
-        contrastive = contrastive_loss(self.texts(batch.texts), fit.vectors, margin=self.config.margin)
+        texts, config = self.texts(batch.texts), self.config
+        contrastive = contrastive_loss(texts, fit.vectors, margin=config.margin, negatives=config.negatives)
         return {
             "loss": fit.negative_elbo + self.config.contrastive_weight * contrastive,
             "vision_loss": fit.negative_elbo,

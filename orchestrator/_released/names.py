@@ -52,6 +52,8 @@ MOVED = {
     "disk": "workload.disk_space",
     "ensemble": "parsers.loading",
     "evaluation.agreement": "selection.agreement",
+    "evaluation.bootstrap": "",
+    "evaluation.bootstrap:told_from_best": "_released.marks:told_from_best",
     "evaluation.consensus": "selection.consensus",
     "evaluation.conventions": "spec.conventions",
     "evaluation.selection": "selection.best_epochs _released.selection",

@@ -33,6 +33,8 @@ class Outcome:
     cluster_sizes: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
     agreement: Mapping[str | None, Sequence[float]] = field(default_factory=dict)
     consensus: Mapping[tuple[str, str], Brackets] = field(default_factory=dict)
+    selected_by: str = "agreement"
+    agreed: Mapping[Trial, int] = field(default_factory=dict)
 
     @property
     def epochs(self) -> dict[Trial, int]:
@@ -79,7 +81,8 @@ def as_result(outcome: Outcome) -> Result:
     finished = [TrialResult(seed.trial, seed.epoch, seed.curves) for seed in outcome.seeds]
     seeds = len({trial.seed for trial in outcome.epochs} - {trial.seed for trial in outcome.missing})
     all_rows, rest = _with_empty_rows(rows, name, configuration.model.abilities), (outcome.agreement, outcome.consensus)
-    return Result(name, seeds, all_rows, configuration, finished, outcome.missing, outcome.flags, *rest)
+    result = Result(name, seeds, all_rows, configuration, finished, outcome.missing, outcome.flags, *rest)
+    return replace(result, selected_by=outcome.selected_by, agreed=outcome.agreed or outcome.epochs)
 
 
 def as_results(outcomes: Iterable[Outcome]) -> list[Result]:
@@ -94,7 +97,7 @@ def as_outcome(result: Result) -> Outcome:
         for done in result.finished
     ]
     sizes = {row.key.category: [*counts.values()] for row in result.rows if (counts := row.counts.get("cluster_sizes"))}
-    summary, rest = result.flat_summary(), (result.agreement, result.consensus)
+    summary, rest = result.flat_summary(), (result.agreement, result.consensus, result.selected_by, result.agreed)
     return Outcome(result.configuration, seeds, result.missing, summary, result.flags, sizes, *rest)
 
 

@@ -1,7 +1,8 @@
 """Adapters for the released comparisons between rows, which take panels and outcomes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from data_pipelines.remote import Location
 from orchestrator._released.outcomes import (
@@ -28,9 +29,10 @@ from orchestrator.results.other_selections import with_other_selections
 from orchestrator.results.pipeline import compare_rows
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Table
-from orchestrator.results.tasks.trees import OTHER_SELECTIONS
+from orchestrator.results.tasks.registry import reported_trees, tasks_of
+from orchestrator.results.tasks.trees import TreeTask
 
-FIGURES = ("consensus_f1", *(metric.name for metric in OTHER_SELECTIONS))
+FIGURES = ("consensus_f1", "last_epoch_f1", "likelihood_f1", "oracle_f1", "oracle_gap")
 
 
 def with_alternatives(outcome: Outcome, panels: Sequence[Panel]) -> Outcome:
@@ -86,9 +88,19 @@ def controls_table(found: Sequence[Contrast], title: str, method: str) -> Table 
     return table and written(table)
 
 
+def _beside_baseline(task: TreeTask, lines: Sequence[Any]) -> list[Any]:
+    return [replace(line, rows=list(map(task.beside_baseline, line.rows))) for line in lines]
+
+
 class Review:
     def __init__(self, workload: Sweep, outcomes: Sequence[Outcome], panels: Sequence[Panel]) -> None:
-        self.results = compare_rows(workload, [PanelTask(panel, workload) for panel in panels], as_results(outcomes))
+        tasks = [PanelTask(panel, workload) for panel in panels]
+        self.results = compare_rows(workload, tasks, as_results(outcomes))
+        for real in reported_trees(tasks_of(workload)):
+            configs, extras = (_beside_baseline(real, lines) for lines in (self.results.configs, self.results.extras))
+            self.results = replace(self.results, configs=configs, extras=extras)
+            for task in (task for task in tasks if task.output == real.output):
+                task.baseline = real.baseline
         self.outcomes, self.guests = [*map(as_outcome, self.results.configs)], [*map(as_guest, self.results.extras)]
         self.tables = list(map(written, comparisons.comparison_tables(self.results)))
 

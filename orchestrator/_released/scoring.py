@@ -17,7 +17,7 @@ from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.pipeline import select_and_score
 from orchestrator.results.rows import Row, Scored, ScoreKey
 from orchestrator.results.sweep import Sweep
-from orchestrator.results.tasks.registry import tasks_of, tree_tasks
+from orchestrator.results.tasks.registry import Tasks, tasks_of, tree_tasks
 from orchestrator.results.tasks.trees import CaptionTrees, ObjectTrees, TreeTask
 from orchestrator.selection.outputs import ALL, CAPTIONS, PART_TREES, WORD_TREES, read_predictions
 from orchestrator.spec.plan import Trial
@@ -40,9 +40,16 @@ class _UnreportedTrees(ObjectTrees):
     is_reported = False
 
 
+def _without_baseline(tasks: Tasks) -> Tasks:
+    """A stand-in has too little of the data for the baselines. `Review`, which has the real sweep, adds them."""
+    for task in tree_tasks(tasks):
+        task.baseline = None
+    return tasks
+
+
 def conclude(trials: Sequence[Trial], store: Store, settings: SweepSettings, scorers: Mapping[str, Scorer]) -> Outcome:
     sweep = stand_in(store, settings)
-    return as_outcome(select_and_score(sweep, [GivenScorers(sweep, scorers)], trials))
+    return as_outcome(select_and_score(sweep, _without_baseline([GivenScorers(sweep, scorers)]), trials))
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Findings:
 class Judge:
     def __init__(self, source: Source, scoring: ScoringSettings) -> None:
         self.source, self.scoring, self.categories = source, scoring, source.corpus.categories
-        self._tasks = tasks_of(stand_in(None, SweepSettings(name="judge", scoring=scoring), source))
+        self._tasks = _without_baseline(tasks_of(stand_in(None, SweepSettings(name="judge", scoring=scoring), source)))
 
     def scorer(self, split: str, modality: str, category: str) -> Scorer | None:
         return next(task for task in tree_tasks(self._tasks) if task.output.name == modality).scorer(split, category)
@@ -103,7 +110,7 @@ def findings_by_seed(workload: Sweep, epochs: dict[Trial, int], split: str) -> d
 def conclude_objects(workload: Sweep, trials: Sequence[Trial], judge: Judge) -> Outcome:
     sweep = stand_in(workload.store, workload.spec.settings.model_copy(update={"scoring": judge.scoring}), judge.source)
     trees = [_UnreportedTrees(sweep, output) for output in _TREES.values()]
-    return as_outcome(select_and_score(sweep, [*trees, *tasks_of(sweep)[len(trees) :]], trials))
+    return as_outcome(select_and_score(sweep, _without_baseline([*trees, *tasks_of(sweep)[len(trees) :]]), trials))
 
 
 @dataclass(frozen=True)
@@ -137,6 +144,7 @@ class PanelTask(TreeTask):
         self.panel, self.output, self.whole = panel, _TREES[panel.modality], ALL if panel.prefix else CAPTIONS
         self.f1, self.dev_curve = panel.f1.removeprefix(panel.prefix), panel.dev_curve
         self.scorer = lambda split, category: panel.scorer
+        self.baseline = None
 
     def read(self, epochs: Mapping[Trial, int], split: str) -> dict[int, Brackets]:
         return self.panel.parses(epochs, split)

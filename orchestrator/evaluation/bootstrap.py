@@ -6,7 +6,7 @@ drawn of n, which makes its variance unbiased, and Student's t gives the width.
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from orchestrator.selection.agreement import f1
 LEVEL, POWER = 0.95, 0.8
 RESAMPLES = 1000
 MOST_SEEDS = 1000
+_MOST_RIVALS = 20
 _CELLS_AT_ONCE = 1 << 22
 _Floats = NDArray[np.float64]
 
@@ -119,14 +120,16 @@ def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> 
     return Difference(value, value - margin, value + margin, p, _seeds_needed(value, several, sentence_var))
 
 
-def told_from_best(p_values: Mapping[str, float]) -> set[str]:
-    """Return the rows that differ from the best by Holm's method, given each other row's p-value against the best.
+def may_be_best(means: Mapping[str, float], compare: Callable[[str, str], Difference]) -> set[str]:
+    """Return a set of rows that holds the truly best one with probability `LEVEL` (Gupta 1965; Hsu 1984).
 
-    The best is known only afterwards, so every pair of rows counts as a comparison.
+    A row is left out if any other beats it in a one-sided test. The best row could lose to any of its k - 1 rivals,
+    so those tests share the risk. Trying only the leading rivals keeps the guarantee, and a large grid quick.
     """
-    pairs, apart = math.comb(len(p_values) + 1, 2), set()
-    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        if p_values[name] > (1 - LEVEL) / (pairs - rank):
-            break
-        apart.add(name)
-    return apart
+    leaders = sorted(means, key=means.__getitem__, reverse=True)[:_MOST_RIVALS]
+    limit = (1 - LEVEL) / max(1, len(means) - 1)
+
+    def is_beaten(row: str) -> bool:
+        return any(compare(rival, row).p / 2 < limit for rival in leaders if means[rival] > means[row])
+
+    return {row for row in means if not is_beaten(row)}

@@ -1,19 +1,20 @@
 """F1 and recall against gold trees."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
+from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import brackets_of
 from orchestrator.selection.agreement import counted, f1
-from orchestrator.spec.conventions import Convention
+from orchestrator.spec.conventions import LABELS, Convention, Punctuation
 
-LABELS = ("NP", "VP", "PP", "ADJP")
+__all__ = ["LABELS", "Scorer", "Scores"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Scores:
     corpus_f1: float
     sentence_f1: float
     recall: dict[str, float]
-    """The recall of each of `LABELS` that the gold trees have."""
+    """The recall of each of the scorer's labels that the gold trees have."""
 
     def figures(self) -> dict[str, float]:
         """Return the scores under their column names in `results.csv`."""
@@ -31,21 +32,37 @@ class Scores:
         return {"f1": self.corpus_f1, "sentence_f1": self.sentence_f1, **recalls}
 
 
-def _is_punctuation(word: str) -> bool:
-    return all(unicodedata.category(char).startswith("P") or char == "`" for char in word) and word not in "&%#@"
+def _scored_tokens(gold: Gold, punctuation: Punctuation) -> list[list[bool]]:
+    """Flag the tokens that count, for each sentence. A sentence that is not scored gets an empty list."""
+    if punctuation != "kim":
+        words = (tree.words if tree else [] for tree in gold.trees)
+        return [[punctuation == "keep" or not is_punctuation(word) for word in line] for line in words]
+    flags = ([tag != "." for tag in tags] if tree else [] for tree, tags in zip(gold.trees, gold.tags, strict=True))
+    return [line if sum(line) > 1 else [] for line in flags]
 
 
 class Scorer:
-    """Scores any number of parses of the same sentences."""
+    """Scores any number of parses of the same sentences. `drop_punctuation` is short for `punctuation="drop"`."""
 
-    def __init__(self, gold: Gold, convention: Convention, *, drop_punctuation: bool = False) -> None:
-        trees = [tree for tree in gold.trees if tree]
+    def __init__(
+        self,
+        gold: Gold,
+        convention: Convention,
+        *,
+        drop_punctuation: bool = False,
+        punctuation: Punctuation = "keep",
+        labels: Sequence[str] = LABELS,
+        max_length: int | None = None,
+    ) -> None:
+        punctuation = "drop" if drop_punctuation else punctuation
+        flags = _scored_tokens(gold, punctuation)
         self.convention = convention
-        self._scored = np.array([tree is not None for tree in gold.trees])
-        words = (word for tree in trees for word in tree.words)
-        self._words = np.array([not _is_punctuation(word) for word in words]) if drop_punctuation else None
+        self._scored = np.array([bool(line) and sum(line) <= (max_length or np.inf) for line in flags])
+        trees = [tree for tree in compress(gold.trees, self._scored) if tree]
+        words = np.array([flag for line in compress(flags, self._scored) for flag in line], dtype=bool)
+        self._words = None if punctuation == "keep" else words
         self._gold = self._prepare(brackets_of(trees))
-        self._labelled = {label: self._prepare(brackets_of(trees, label=label)) for label in LABELS}
+        self._labelled = {label: self._prepare(brackets_of(trees, label=label)) for label in labels}
         self.sentences = len(trees)
         self.left_out = len(gold.trees) - len(trees)
         self.short_sentences = int((self._gold.lengths <= 2).sum())

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import open_input, read_json, write_json
+from data_pipelines.punctuation import Tokens
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
 from models.config import Inputs, ModelConfig
@@ -35,6 +36,9 @@ class ParserSpec(BaseModel):
     trial: str
     seed: int
     epoch: int
+    tokens: Tokens = "all"
+    text_model: tuple[str, str] | None = None
+    """The name and the identity of the language model whose features the parser reads, if it reads any."""
 
     def config(self) -> ModelConfig:
         try:
@@ -47,6 +51,8 @@ class ParserSpec(BaseModel):
     def load(self, weights: Location) -> "Parser":
         import torch
 
+        from orchestrator.parsers.reading import reading
+
         config, inputs = self.config(), Inputs.of_sizes(**self.inputs)
         if "language" not in config.abilities:
             raise InputError(f"{self.name} does not parse sentences")
@@ -55,7 +61,7 @@ class ParserSpec(BaseModel):
         tensors = read_tensors(weights, "torch")[0]
         try:
             with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
-                return config.load_parser(tensors, inputs)
+                return reading(config.load_parser(tensors, inputs), self.tokens, self.text_model)
         except (KeyError, RuntimeError) as error:
             cause = one_line(error)
             raise InputError(f"{weights}: these weights do not fit {self.name} ({cause})") from None

@@ -43,7 +43,9 @@ class LoadedParser:
 
     def grammar(self) -> Generative:
         if not isinstance(self.parser, Generative):
-            raise InputError(f"{self.name} is not a grammar: it has no labels, and cannot be sampled from")
+            raise InputError(
+                f"{self.name} is not a grammar with labels: it gives unlabelled trees, and cannot be sampled from"
+            )
         return self.parser
 
 
@@ -61,6 +63,7 @@ def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None 
     if "text_model" in description and "text_size" not in description["inputs"]:
         corpus = Shards(store.data(record.data.fingerprint)).corpus()
         description["inputs"]["text_size"] = stored_width(corpus, description["text_model"], store.text_features)
+    text_model = record.text_models.get(name.partition("/")[0])
     return ParserSpec(
         name=name,
         family=description["family"],
@@ -71,6 +74,8 @@ def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None 
         trial=seeds[seed].trial,
         seed=seed,
         epoch=seeds[seed].epoch,
+        tokens=description.get("tokens", "all"),
+        text_model=(text_model, description["text_model"]) if text_model else None,
     )
 
 

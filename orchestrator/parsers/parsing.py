@@ -10,6 +10,7 @@ from data_pipelines.brackets import Span
 from data_pipelines.sentences import Sentences, check_length
 from models.api import LabelledTree
 from orchestrator.parsers.loading import LoadedParser
+from orchestrator.parsers.reading import Text
 
 _Node = TypeVar("_Node")
 
@@ -29,8 +30,11 @@ def _nodes(
     selected: LoadedParser, sentences: Sequence[Sequence[str]], parse: Callable[[Sentences], Sequence[Sequence[_Node]]]
 ) -> list[list[_Node]]:
     captions = [" ".join(words) for words in sentences if words]
+    encoded = selected.vocabulary.encode(captions)
     with torch.no_grad():
-        parses = iter(parse(selected.vocabulary.encode(captions)) if captions else ())
+        parses = iter(
+            parse(Text(encoded.ids, encoded.lengths, encoded.word_ids, captions=captions)) if captions else ()
+        )
     return [list(next(parses)) if words else [] for words in sentences]
 
 

@@ -34,17 +34,18 @@ def controls_table(contrasts: Sequence[Contrast], title: str, method: str) -> Ta
 
 
 def selection_table(results: Sequence[Result], task: TreeTask, title: str, method: str) -> Table | None:
-    """Set selection by agreement beside the other rules, unless there was nothing to select among."""
-    metrics = [Metric(task.f1, "agreement", std=None), *OTHER_SELECTIONS]
+    """Set the rules of selection side by side, unless there was nothing to select among."""
+    metrics = OTHER_SELECTIONS
     rows: list[list[str | Number]] = [
         [result.name, *(metric.cell(numbers) for metric in metrics)]
         for result in results
         if "last_epoch_f1" in (numbers := result.row(task.output.name, task.whole).summary)
         and result.finished[0].trial.epochs > 1
     ]
+    used = "agreement" if task.sweep.spec.settings.selection.by == "agreement" else "the rule of the first table"
     note = (
         "Each column selects the checkpoints in another way; only some models have a likelihood. The oracle takes the "
-        "epoch with the best F1 against dev gold, so it is not unsupervised. The gap is its lead over agreement."
+        f"epoch with the best F1 against dev gold, so it is not unsupervised. The gap is its lead over {used}."
     )
     header = ["config", *(metric.heading for metric in metrics)]
     return Table(f"{title}: selection", header, rows, [method, note]) if rows else None

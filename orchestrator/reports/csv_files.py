@@ -12,6 +12,7 @@ from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Number, Table
 from orchestrator.results.tasks.registry import reported
 from orchestrator.results.tasks.task import Task
+from orchestrator.results.tasks.trees import TreeTask
 
 # Programs rely on the released columns, so their order is fixed. Any other that a task declares goes to their right.
 _CAPTIONS = """config seeds f1 f1_std self_f1 np vp pp adjp np_std vp_std pp_std adjp_std sentence_f1 sentence_f1_std
@@ -21,6 +22,7 @@ _OBJECTS = """config category modality seeds corpus_f1 corpus_f1_std sentence_f1
 _METHOD = "epochs selected_epochs missing_seeds flags convention punctuation data data_fingerprint"
 _PAPER_ON_OBJECTS = ("corpus_f1", "sentence_f1", "accuracy", "text_to_image", "image_to_text")
 _LAST = "consensus_f1 last_epoch_f1 likelihood_f1 oracle_f1 oracle_gap members_f1 may_be_best"
+_ADDED = "baseline baseline_f1 over_baseline beats_baseline selected_by tokens teachers outside_text"
 
 
 def _columns(task: Task[Any]) -> dict[str, str]:
@@ -46,6 +48,10 @@ def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> d
             "selected_epochs": " ".join(map(str, selected)),
             "missing_seeds": " ".join(map(str, missing)),
             "flags": "; ".join(line.flags),
+            "selected_by": line.selected_by if line.configuration.train else "",
+            "tokens": line.configuration.staging.tokens,
+            "teachers": " ".join(line.configuration.staging.teachers),
+            "outside_text": int(line.configuration.uses_outside_text),
         }
     scoring = {"convention": settings.scoring.convention, "punctuation": settings.scoring.punctuation}
     return columns | scoring | {"data": corpus.name, "data_fingerprint": corpus.fingerprint}
@@ -63,6 +69,8 @@ def result_lines(results: SweepResults, line: Scored) -> Iterator[dict[str, obje
             for task in tasks:
                 row, columns = line.row(task.output.name, category or task.whole), _columns(task)
                 cells |= {column: row.summary.get(name) for name, column in columns.items()}
+                if isinstance(task, TreeTask) and task.baseline and "baseline_f1" in row.summary:
+                    cells["baseline"] = task.baseline[0]
                 for name, seeds in row.counts.items():
                     cells[name] = "; ".join(" ".join(map(str, counts)) for counts in seeds.values())
                 for name in _PAPER_ON_OBJECTS if published and of_objects else ():
@@ -82,7 +90,8 @@ def results_header(results: SweepResults) -> list[str]:
     paper, of_objects = results.sweep.paper, results.sweep.corpus.objects
     published = [f"paper_{name}" for name in (_PAPER_ON_OBJECTS if of_objects else paper.columns)] if paper else []
     released = [*(_OBJECTS if of_objects else _CAPTIONS).format(method=_METHOD).split(), *published, *_LAST.split()]
-    return [*dict.fromkeys([*released, *(column for task in results.tasks for column in _columns(task).values())])]
+    declared = (column for task in results.tasks for column in _columns(task).values())
+    return [*dict.fromkeys([*released, *_ADDED.split(), *declared])]
 
 
 def results_csv(results: SweepResults) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from orchestrator.results.tables import Number, Table
 
 PAPER_ROW, ABSENT, MARK = "  (paper's)", "-", "*"
+UNDER_BASELINE, OUTSIDE_TEXT = "†", "(+text)"
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -17,6 +18,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "±": r"$\pm$",
+    "†": r"\dag{}",
     "\n": " ",
 }
 
@@ -28,6 +30,8 @@ def cell_text(cell: str | Number) -> str:
         return ABSENT
     if cell.format == "mark":
         return MARK if cell.value else ""
+    if cell.format == "lead":
+        return f"{cell.value:+z.1f}{UNDER_BASELINE if cell.value <= 0 else ''}"
     return " ± ".join(format(part, cell.format) for part in (cell.value, cell.std) if part is not None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from orchestrator.evaluation.bootstrap import LEVEL
-from orchestrator.reports.formats import MARK
+from orchestrator.reports.formats import MARK, OUTSIDE_TEXT, UNDER_BASELINE
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.objects import RELEASE_MOST_PARTS, RELEASE_MOST_WORDS
@@ -12,6 +12,7 @@ from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
 _FEW_SEEDS = 4
+UNDER_BASELINE_NOTE = f"{UNDER_BASELINE} does not beat the strongest baseline that needs no training, in the last line."
 
 
 def _not_trained_on(sweep: Sweep) -> Iterator[str]:
@@ -25,20 +26,40 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
         yield f"Too long to train on, even in the last epoch: {over:,} of {total:,} items ({', '.join(names)})."
 
 
-def _selection(sweep: Sweep, tasks: Tasks) -> Iterator[str]:
+def _selection(results: SweepResults) -> Iterator[str]:
+    sweep, tasks = results.sweep, results.tasks
     settings, outputs = sweep.spec.settings, [task.output for task in tasks if task.output.agreement]
     trained = {first.configuration: first.epochs for first, *_ in sweep.plan.values() if first.configuration.train}
-    agreeing = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
+    parsers = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
+    followed = {result.configuration for result in results.configs if result.selected_by == settings.selection.by}
+    otherwise = [row for row in parsers if row in followed and settings.selection.by != "agreement"]
+    agreeing = [row for row in parsers if row not in otherwise]
+    if otherwise:
+        rule = "are the last epoch's" if settings.selection.by == "last" else "selected by dev likelihood"
+        yield f"Checkpoints {rule}" + (f": {', '.join(row.name for row in otherwise)}." if agreeing else ".")
     if settings.seeds > 1 and agreeing:
         within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
         lasts = {trained[row] for row in agreeing}
         among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
         items = "a dev split cut from train" if sweep.corpus.objects else "the dev captions"
-        yield f"Checkpoints selected by agreement on {items}, among {among}{within}."
+        subject = "Other checkpoints" if otherwise else "Checkpoints"
+        yield f"{subject} selected by agreement on {items}, among {among}{within}."
         if names := [row.name for row in agreeing if row.train and row.train.first_length]:
             yield f"Epochs whose curriculum is under the median dev length are passed over: {', '.join(names)}."
-    if others := [row.name for row in trained if row not in agreeing]:
+    if others := [row.name for row in trained if row not in parsers]:
         yield f"With no trees to agree on, the last epoch is used: {', '.join(others)}."
+
+
+def _inputs(sweep: Sweep) -> Iterator[str]:
+    """Say what the rows read, and what taught them."""
+    rows = sweep.spec.configurations
+    if names := [row.name for row in rows if row.staging.tokens == "words"]:
+        which = "" if len(names) == len(rows) else f": {', '.join(names)}"
+        yield f"The models see no punctuation, and one word for all numbers{which}."
+    if taught := [f"{row.name} by {' and '.join(row.staging.teachers)}" for row in rows if row.staging.teachers]:
+        yield f"Taught by parse-focusing: {'; '.join(taught)}."
+    if any(row.uses_outside_text for row in rows):
+        yield f"{OUTSIDE_TEXT} uses outside text, through a pretrained language model."
 
 
 def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
@@ -55,7 +76,7 @@ def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
 
 
 def comparison_notes(results: SweepResults) -> Iterator[str]:
-    """Explain the imported trees, the consensus and the marks of the best."""
+    """Explain the imported trees, the consensus, the baseline and the marks."""
     settings, seeds = results.sweep.spec.settings, results.sweep.spec.settings.seeds
     yield from (extra.note for extra in results.extras)
     if settings.consensus.of and not any(extra.voters for extra in results.extras):
@@ -63,10 +84,20 @@ def comparison_notes(results: SweepResults) -> Iterator[str]:
     has_gold = any(task.test_scorer for task in reported_trees(results.tasks))
     if has_gold and any(result.consensus for result in results.configs):
         yield "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
+    if any("perplexity" in row.summary for result in results.configs for row in result.rows):
+        yield "Dev PPL is the perplexity per word. It compares only between rows with the same tokens and vocabulary."
+    baselines = [task.baseline[0] for task in reported_trees(results.tasks) if task.baseline]
+    if baselines:
+        yield UNDER_BASELINE_NOTE
+    if "edge" in baselines or any(row.model.name == "edge" for row in results.sweep.spec.with_stages()):
+        yield (
+            "The edge parser only counts words. It assumes a language that branches to the right, and MSCOCO's dev "
+            "gold guided its design."
+        )
     if any("may_be_best" in row.together for result in results.configs for row in result.rows):
         few = f" With {seeds} seeds, even a wide gap may keep its mark." if seeds <= _FEW_SEEDS else ""
-        method = "by a bootstrap over seeds and sentences, with Holm's correction for every pair of rows"
-        yield f"{MARK} cannot be told from the best F1 at {1 - LEVEL:.0%}, {method}.{few}"
+        method = "by multiple comparisons with the best, from a bootstrap over seeds and sentences"
+        yield f"{MARK} may be the best row: no other beats it at {1 - LEVEL:.0%}, {method}.{few}"
 
 
 def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
@@ -85,5 +116,5 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     for named in filter(None, dict.fromkeys(row.staging.named_categories for row in spec.configurations)):
         names = ", ".join(row.name for row in spec.configurations if row.staging.named_categories == named)
         notes.append(f"Trained and selected on {' and '.join(named)} alone, with other categories unseen: {names}.")
-    notes += [*_not_trained_on(sweep), *methods, *_selection(sweep, results.tasks)]
+    notes += [*_inputs(sweep), *_not_trained_on(sweep), *methods, *_selection(results)]
     return [*notes, *([f"The paper's figures, not measured here: {sweep.paper.source}."] if sweep.paper else [])]

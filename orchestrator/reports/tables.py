@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.reports.comparisons import comparison_tables
-from orchestrator.reports.formats import PAPER_ROW
-from orchestrator.reports.notes import comparison_notes, method_notes, sweep_notes
+from orchestrator.reports.formats import OUTSIDE_TEXT, PAPER_ROW
+from orchestrator.reports.notes import UNDER_BASELINE_NOTE, comparison_notes, method_notes, sweep_notes
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored
 from orchestrator.results.sweep import Sweep
@@ -20,7 +20,8 @@ def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
     if not isinstance(line, Result):
         return [line.name, str(line.seeds)]
     wanted = f" of {sweep.spec.settings.seeds}" if line.missing else ""
-    return [line.name + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
+    outside = f" {OUTSIDE_TEXT}" if line.configuration.uses_outside_text else ""
+    return [line.name + outside + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
 
 
 def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
@@ -43,11 +44,11 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
         cells = [metric.cell(published, row.key.flat_name(metric.name)) for metric, row in scored]
         if any(cell.value is not None for cell in cells):
             rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
-    for baseline in (metric.baseline for metric in shown if metric.baseline):
+    for baseline in (metric.baseline for metric in shown if metric.baseline and metric.baseline.name in present):
         # A baseline depends on the gold alone, so any line that has it will do.
         known = {row.key.category: row.summary for line in lines for row in line.rows if baseline.name in row.summary}
         row = (baseline.cell(known.get(name, {})) if metric.baseline is baseline else "" for name, metric in columns)
-        rows.append([baseline.heading, "", *row])
+        rows.append([task.baseline_heading(baseline), "", *row])
     return Table(f"{sweep.title}: {task.title}" if task.title else sweep.title, ["config", "seeds", *header], rows, [])
 
 
@@ -57,7 +58,7 @@ def _brief_note(sweep: Sweep) -> str:
     method = f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item."
     paper = f" The paper's figures: {sweep.paper.source}." if sweep.paper else ""
     preset = " With a smaller preset for generated data." if sweep.spec.preset else ""
-    return f"{method}{paper}{preset} See the last table's notes."
+    return f"{method} {UNDER_BASELINE_NOTE}{paper}{preset} See the last table's notes."
 
 
 def with_notes(results: SweepResults, more_notes: Sequence[str], more_tables: Sequence[Table]) -> list[Table]:

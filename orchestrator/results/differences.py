@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, told_from_best
+from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, may_be_best
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.extra_trees import ExtraTrees, SelectedEpochs
 from orchestrator.results.rows import Result, Row
@@ -71,8 +71,7 @@ class Comparer:
         return difference(self._of_all(first)[1], self._of_all(second)[1], paired=self.are_paired(first, second))
 
     def may_be_best(self, names: Sequence[str]) -> set[str]:
-        best = max(names, key=lambda name: self._of_all(name)[1].observed.mean())
-        return set(names) - told_from_best({name: self.difference(best, name).p for name in names if name != best})
+        return may_be_best({name: float(self._of_all(name)[1].observed.mean()) for name in names}, self.difference)
 
     def _bands(self) -> Iterator[tuple[str, np.ndarray]]:
         lengths = self._scorer.lengths

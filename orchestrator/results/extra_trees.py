@@ -31,7 +31,10 @@ def _imported(task: TreeTask) -> Iterator[ExtraTrees]:
         *rows, whole = task.rows(name, {seed: {task.whole: parse} for seed, parse in enumerate(trees.parses, start=1)})
         if task.test_scorer and len(trees.parses) > 1:
             whole = whole.adding({"consensus_f1": task.test_scorer.corpus_f1(consensus(trees.parses))})
-        rows = [*(replace(row, together={}) for row in rows), whole]
+        rows = [
+            *(replace(row, together={k: v for k, v in row.together.items() if k != "self_f1"}) for row in rows),
+            whole,
+        ]
         note = f"{name}: trees from another program ({trees.origin}), which may have been chosen in any way."
         yield ExtraTrees(name, len(trees.parses), rows, task.output.name, {"test": trees.parses}, note)
 

@@ -24,16 +24,16 @@ class ImportedTrees:
     """One parse for each file, which counts as a seed."""
 
 
-def read_parse(path: Location, sentences: Sequence[str]) -> Brackets:
-    """Read a tree for every test sentence. With any left out, the row could not be compared with the rest."""
+def read_parse(path: Location, sentences: Sequence[str], split: str = "test") -> Brackets:
+    """Read a tree for every sentence of a split. With any left out, a row could not be compared with the rest."""
     trees = read_trees(path)
     if len(trees) != len(sentences):
-        raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} test sentences")
+        raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
     for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), start=1):
         if not (same_words(sentence.split(), tree.words) or same_words(tree.words, sentence.split())):
             raise InputError(
-                f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that test sentence is "
-                f"{shorten(sentence)!r}. The trees must be of the test sentences, with every token"
+                f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that {split} sentence is "
+                f"{shorten(sentence)!r}. The trees must be of the {split} sentences, with every token"
             )
     return brackets_of(trees)
 

@@ -31,6 +31,7 @@ def with_other_selections(result: Result, task: TreeTask) -> Result:
         numbers["consensus_f1"] = scorer.corpus_f1(voted)
     if scorer and result.configuration.train and (f1 := row.summary.get(task.f1)) is not None:
         rules = {
+            "agreement_f1": dict(result.agreed),
             "last_epoch_f1": {trial: trial.epochs for trial in result.epochs},
             "likelihood_f1": _peaks(result, DEV_LIKELIHOOD),
             "oracle_f1": _peaks(result, task.dev_curve),

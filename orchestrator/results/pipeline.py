@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from models.importing import blaming
@@ -54,6 +54,9 @@ def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Res
         epochs = {trial: epoch for choice in choices.values() for trial, epoch in choice.epochs.items()}
         missing = [trial for trial in trials if trial not in epochs]
         flags = [f"{flag} ({name})" if name else flag for name, choice in choices.items() for flag in choice.flags]
+        flags += [f"taught by {path}, which may be gold" for path in configuration.teacher_files]
+        rule = next((choice.rule for choice in choices.values() if choice.epochs), "last")
+        agreed = {trial: epoch for choice in choices.values() for trial, epoch in choice.agreed.items()}
         agreement = {category: choice.agreement for category, choice in choices.items()}
 
         # Gold is used from here on only.
@@ -65,6 +68,7 @@ def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Res
         finished = [TrialResult(trial, epoch, curves[trial]) for trial, epoch in epochs.items()]
         seeds = sweep.spec.settings.seeds - len({trial.seed for trial in missing})
         result = Result(configuration.name, seeds, rows, configuration, finished, missing, flags, agreement)
+        result = replace(result, selected_by=rule, agreed=agreed)
         for task in tasks:
             result = task.refine(result)
     for task in reported_trees(tasks):
@@ -73,7 +77,7 @@ def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Res
 
 
 def _marks(task: TreeTask, comparer: Comparer, results: Sequence[Result], extras: Sequence[ExtraTrees]) -> Numbers:
-    """Give 1 to each row that cannot be told from the best, and 0 to its rivals. One seed of a model is no rival."""
+    """Give 1 to each row that may be the best, and 0 to its rivals. One seed of a model is no rival."""
     rows = (result.row(task.output.name, task.whole) for result in results if not result.configuration.is_control)
     ours = [row.key.configuration for row in rows if f"{task.f1}_std" in row.summary]
     if not ours or len(rivals := ours + [extra.name for extra in extras if not extra.voters]) < 2:

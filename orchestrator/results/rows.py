@@ -103,6 +103,9 @@ class Result(Scored):
     """The dev self-F1 at each epoch, by category if each has its own trials."""
     consensus: Mapping[tuple[str, str], Brackets] = field(default_factory=dict)
     """The trees that its seeds vote for, by output and split."""
+    selected_by: str = "agreement"
+    agreed: Mapping[Trial, int] = field(default_factory=dict)
+    """The epochs that agreement selects, whichever rule was followed."""
 
     @property
     def epochs(self) -> dict[Trial, int]:

@@ -77,6 +77,7 @@ class _Snapshot(BaseModel):
     norms: dict[str, dict[str, float]]
     imported: dict[str, _ImportedTrees] = {}
     search: SearchRecord | None = None
+    teacher_files: dict[str, str] = {}
 
 
 def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
@@ -129,6 +130,7 @@ def save_snapshot(sweep: Sweep) -> None:
         norms={name: dict(ratings) for name, ratings in sweep.norms.items()},
         imported={name: _keep_imported(sweep, trees) for name, trees in sweep.imported.items()},
         search=sweep.search,
+        teacher_files=dict(sweep.teacher_files),
     )
     write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
 
@@ -174,11 +176,16 @@ def load_snapshot(folder: Location) -> Sweep:
         vectors = WordVectors(read_matrix(store.word_vectors / f"used-{fingerprint}.npy"), origin)
         inputs = replace(inputs, word_vectors=vectors.matrix)
     fingerprints = {"word_vectors": vectors.fingerprint if vectors else None, "text_model": snapshot.text_model}
-    plan = make_plan(spec, data=record.data.fingerprint, categories=corpus.categories, **fingerprints)
+    files = snapshot.teacher_files
+    plan = make_plan(
+        spec, data=record.data.fingerprint, categories=corpus.categories, teacher_files=files, **fingerprints
+    )
     imported = {
         name: ImportedTrees(
             row.origin, [read_parse(store.imported / file, corpus.captions["test"]) for file in row.files]
         )
         for name, row in snapshot.imported.items()
     }
-    return Sweep(spec, store, source, vectors, inputs, plan, {}, snapshot.norms, imported, snapshot.search)
+    return Sweep(
+        spec, store, source, vectors, inputs, plan, {}, snapshot.norms, imported, snapshot.search, teacher_files=files
+    )

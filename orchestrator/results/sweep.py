@@ -26,7 +26,11 @@ class Sweep(Workload):
     def paper(self) -> Paper | None:
         """The paper's figures, unless ours are counted another way or are of other configurations."""
         paper, scoring = self.spec.paper, self.spec.settings.scoring
-        if paper and paper.convention == scoring.convention and scoring.punctuation == "keep":
+        if (
+            paper
+            and paper.convention == scoring.convention
+            and (scoring.punctuation == "keep") == (paper.punctuation == "keep")
+        ):
             return paper if any(row.name in paper.rows for row in self.spec.configurations) else None
         return None
 

@@ -10,7 +10,7 @@ class Number:
     """The value, or None if it cannot be had."""
     std: float | None = None
     format: str = ".1f"
-    """A format of Python's, or `mark` for a value of 1 or 0 that is shown as a star or not at all."""
+    """A format of Python's; `mark` for a 1 or 0, shown as a star or not at all; or `lead`, marked unless above 0."""
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
     config = trial.configuration.model
     with torch.device("meta"):  # shapes without memory
         model = config.build(inputs_of(trial, inputs))
-        stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.stages]
+        stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.starts]
     ours, frozen = model.state_dict(), {name for name, tensor in model.named_parameters() if not tensor.requires_grad}
-    for stage, earlier in zip(trial.stages, stages, strict=True):
+    for stage, earlier in zip(trial.starts, stages, strict=True):
         fault = f"{trial.group} cannot start from {stage.group}"
         if not (adopted := model.adopted(earlier.parser_weights())):
             raise InputError(f"{fault}: they have no weights in common")
@@ -88,6 +88,13 @@ def check_analysis(spec: Spec, source: Source) -> None:
             raise InputError(f"analysis.kind={analysis.kind} needs 1-d tags, which {row.variants[0]} does not have")
 
 
+def check_scoring(spec: Spec, source: Source) -> None:
+    for split, gold in source.gold.items():
+        if spec.settings.scoring.punctuation == "kim" and not gold.is_tagged:
+            remedy = "Give trees with part-of-speech tags, or use scoring.punctuation=drop"
+            raise InputError(f"scoring.punctuation=kim goes by gold tags, and some {split} trees have none. {remedy}")
+
+
 def check_consensus(spec: Spec, imported: Collection[str]) -> None:
     patterns, names = spec.settings.consensus.of, [row.name.lower() for row in spec.configurations]
     if spec.settings.consensus.within is not None and not patterns:
@@ -112,7 +119,7 @@ def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
                 given = " with ".join(f"train.{key}={value}" for key, value in limits.items())
                 shortest = train.of_categories(trial.train_on).sentences.lengths.min()
                 raise InputError(f"{given} leaves no caption for {trial.group}: the shortest has {shortest} words")
-            if trial.stages or (train.objects and trial.configuration.model.part_side):
+            if trial.starts or (train.objects and trial.configuration.model.part_side):
                 _check_start(trial, inputs)
 
 
@@ -129,7 +136,7 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         has_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
         vocabulary = "vocab.pkl" if has_file else "the vocabulary"
         yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
-    if settings.seeds < 2:
+    if settings.seeds < 2 and settings.selection.by == "agreement":
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
     for row in spec.with_stages():
         if row.train and row.train.cosine_epochs not in (0, epochs := row.staging.epochs or settings.epochs):

@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 
 from data_pipelines.demo import generate_demo
 from data_pipelines.errors import InputError
+from data_pipelines.files import digest
 from data_pipelines.layouts import read_source
 from data_pipelines.local_copies import local_copy
 from data_pipelines.norms import read_norms
 from data_pipelines.partit.categories import count_part_types
-from data_pipelines.partit.generator.write import REVISION, generate_partit
-from data_pipelines.remote import Location, RemotePath
+from data_pipelines.partit.generator import ambiguous
+from data_pipelines.partit.generator.write import REVISION, SIZES, generate_partit
+from data_pipelines.remote import Location, RemotePath, locate
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.source import Source
 from data_pipelines.text_features import BERT_WIDTH, TextFeatures
 from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
-from orchestrator.results.imported_trees import read_imported
+from orchestrator.results.imported_trees import read_imported, read_parse
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import tasks_of
-from orchestrator.run.checks import check_analysis, check_consensus, check_data, check_trials, warnings
+from orchestrator.run.checks import check_analysis, check_consensus, check_data, check_scoring, check_trials, warnings
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
@@ -57,14 +59,15 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
         return _read_given(settings.data, store)
     if settings.generate == "captions":
         return generate_demo()
-    folder = store.generated / f"partit-{REVISION}"
+    folder = store.generated / f"{settings.generate}-{REVISION}"
     if folder.exists():
         return read_source(folder)
     with tempfile.TemporaryDirectory() as scratch:
         if dry_run:
             folder = Path(scratch) / folder.name
         say("Generating a set in the layout of PartIt" + ("..." if dry_run else f", once, in {folder}..."))
-        generate_partit(folder)
+        is_ambiguous = settings.generate == "ambiguous"
+        generate_partit(folder, sizes=ambiguous.SIZES if is_ambiguous else SIZES, ambiguous=is_ambiguous)
         return read_source(folder)
 
 
@@ -103,17 +106,41 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     taken = [row.name for row in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
     imported = read_imported(settings.trees, corpus.captions["test"], taken)
     check_consensus(spec, imported)
-    plan_with = partial(make_plan, spec, data=corpus.fingerprint, text_model=text_model, categories=corpus.categories)
+    paths = dict.fromkeys(path for row in spec.configurations for path in row.teacher_files)
+    given = {path: read_parse(_fetch(locate(path)), corpus.captions["train"], "training") for path in paths}
+    files = {path: digest(trees.lengths, trees.keys) for path, trees in given.items()}
+    teachers = {files[path]: trees for path, trees in given.items()}
+    plan_with = partial(
+        make_plan,
+        spec,
+        data=corpus.fingerprint,
+        text_model=text_model,
+        categories=corpus.categories,
+        teacher_files=files,
+    )
 
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Sweep:
         known = replace(inputs, word_vectors=vectors.matrix) if vectors else inputs
         known = replace(known, text_size=texts["train"].shape[1]) if texts else known
         plan = plan_with(word_vectors=vectors.fingerprint if vectors else "not yet trained")
-        return Sweep(spec, store, source, vectors, known, plan, texts, norms, imported)
+        return Sweep(
+            spec,
+            store,
+            source,
+            vectors,
+            known,
+            plan,
+            texts,
+            norms,
+            imported,
+            teacher_trees=teachers,
+            teacher_files=files,
+        )
 
     draft = assemble(vectors, {})
     check_data(spec, corpus, draft.inputs)
     check_analysis(spec, source)
+    check_scoring(spec, source)
     tasks_of(draft)  # a faulty task is refused before training
     check_trials(with_stages(trial for row in draft.plan.values() for trial in row), draft.train, draft.inputs)
     for warning in warnings(spec, source, store):

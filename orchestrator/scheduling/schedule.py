@@ -62,6 +62,13 @@ class Schedule:
         self._store, self._claims, self._listener = store, claims, listener
         self._waiting = {trial.id: trial for trial in trials}
         self._unsettled = set(self._waiting)
+        # Of two trials that differ only in their decoder, the later waits for the earlier's weights.
+        places = {trial.id: place for place, trial in enumerate(trials)}
+        self._awaited = {
+            trial.id: [stage.id for stage in trial.stages]
+            + [other.id for other in trial.with_other_decoders() if places.get(other.id, place) < place]
+            for place, trial in enumerate(trials)
+        }
         self._afresh = {trial.id for trial in afresh}
         self._to_rewind = set(self._afresh)
         self._deaths: dict[str, Counter[str]] = {}
@@ -74,7 +81,7 @@ class Schedule:
 
     def _ready(self) -> Iterator[Trial]:
         for trial in self._waiting.values():
-            if trial.id not in self._elsewhere and self._unsettled.isdisjoint(stage.id for stage in trial.stages):
+            if trial.id not in self._elsewhere and self._unsettled.isdisjoint(self._awaited[trial.id]):
                 yield trial
 
     def _poll_claims(self) -> None:

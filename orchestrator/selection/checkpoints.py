@@ -1,7 +1,7 @@
-"""Select a checkpoint for each trial of a configuration, by the agreement of its seeds on dev."""
+"""Select a checkpoint for each trial of a configuration, on dev: by agreement, likelihood or order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +14,7 @@ from orchestrator.selection.agreement import collapse
 from orchestrator.selection.best_epochs import select_by_agreement
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Output, Trees
 from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import DEV_LIKELIHOOD
 from orchestrator.workload.workload import Workload
 
 Outputs = Sequence[Output[Any]]
@@ -31,6 +32,10 @@ class Choice:
     """The agreement between the seeds at each epoch."""
     dev_trees: Sequence[Sequence[Brackets]] = ()
     """The selected checkpoints' dev trees, by output and then by seed."""
+    rule: str = "last"
+    """The value of `selection.by` that was followed, which may not be the one asked for."""
+    agreed: Mapping[Trial, int] = field(default_factory=dict)
+    """The epochs that agreement selects, whichever rule was followed."""
 
 
 def seen_in_dev(corpus: Corpus, trial: Trial) -> NDArray[np.bool_] | None:
@@ -48,8 +53,15 @@ def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
     return next((epoch for epoch, limit in limits if limit >= np.median(dev_lengths)), trial.epochs)
 
 
+def _likeliest(workload: Workload, trials: Sequence[Trial]) -> list[int] | None:
+    """Return each trial's epoch with the best dev likelihood, or None if some epoch has none."""
+    folders, epochs = [workload.store.trial(trial.id) for trial in trials], range(1, trials[0].epochs + 1)
+    curves = np.array([[folder.metrics(epoch).get(DEV_LIKELIHOOD, np.nan) for epoch in epochs] for folder in folders])
+    return None if np.isnan(curves).any() else list((curves.argmax(1) + 1).tolist())
+
+
 def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: NDArray[np.bool_] | None) -> Choice:
-    """Select by the agreement of `outputs` on the dev items to `keep`. With no outputs, take the last epoch."""
+    """Follow `selection.by`. Agreement is of `outputs` on the dev items to `keep`. With none, take the last epoch."""
     store, settings, last = workload.store, workload.spec.settings, trials[0].epochs
     finished = [trial for trial in trials if store.trial(trial.id).finished_epochs() >= trial.epochs]
     missing = [trial for trial in trials if trial not in finished]
@@ -66,18 +78,23 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
     first = _first_candidate(finished[0], dev[WORD_TREES.name][0].lengths) if WORD_TREES.name in dev else 1
     agreements = (output.agreement(dev[output.name], convention) for output in outputs if output.agreement)
     selection = select_by_agreement(agreements, len(finished), last, window=window, first=first)
-    places = [seed * last + epoch - 1 for seed, epoch in enumerate(selection.epochs)]
+    rule, chosen = "agreement", list(selection.epochs)
+    if settings.selection.by == "last":
+        rule, chosen = "last", [last] * len(finished)
+    elif settings.selection.by == "likelihood" and (likeliest := _likeliest(workload, finished)):
+        rule, chosen = "likelihood", likeliest
+    places = [seed * last + epoch - 1 for seed, epoch in enumerate(chosen)]
     trees = {output.name: [dev[output.name][n] for n in places] for output in outputs if isinstance(output, Trees)}
     if trials[0].configuration.train:
-        if len(finished) < 2:
+        if rule == "agreement" and len(finished) < 2:
             flags.append("one seed: last epoch, not selected by agreement")
-        if not selection.proven:
+        if rule == "agreement" and not selection.proven:
             flags.append("selection not proven best")
         for name, parses in trees.items():
             if shape := collapse(parses):
                 flags.append(f"collapsed: {'part ' if name == PART_TREES.name else ''}trees are almost all {shape}")
-    epochs = dict(zip(finished, selection.epochs, strict=True))
-    return Choice(epochs, missing, flags, selection.by_epoch, [*trees.values()])
+    epochs, agreed = (dict(zip(finished, numbers, strict=True)) for numbers in (chosen, selection.epochs))
+    return Choice(epochs, missing, flags, selection.by_epoch, [*trees.values()], rule, agreed)
 
 
 def select_checkpoints(workload: Workload, trials: Sequence[Trial], outputs: Outputs) -> Mapping[str | None, Choice]:

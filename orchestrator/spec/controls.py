@@ -7,6 +7,7 @@ from data_pipelines.controls import ImageKind
 from data_pipelines.errors import InputError
 from orchestrator.spec.naming import check_names
 from orchestrator.spec.settings import Configuration
+from orchestrator.spec.teachers import Teacher
 
 
 def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
@@ -16,7 +17,10 @@ def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
         train = train.model_copy(update={"images": kind})
     if (train, stages) == (configuration.train, configuration.stages):
         return configuration
-    staging = configuration.staging.model_copy(update={"start": tuple(stage.name.lower() for stage in stages)})
+    staging = configuration.staging
+    names = {old: stage.name.lower() for old, stage in zip(staging.earlier, stages, strict=True)}
+    teachers = tuple(str(Teacher.of(entry).renamed(names)) for entry in staging.teachers)
+    staging = staging.model_copy(update={"start": tuple(names[name] for name in staging.start), "teachers": teachers})
     return replace(configuration, name=f"{configuration.name}_{kind}", train=train, staging=staging, stages=stages)
 
 
@@ -36,7 +40,9 @@ def real_of(control: Configuration, rows: Sequence[Configuration]) -> Configurat
     """The row that differs from a control only in having real images."""
 
     def identity(row: Configuration) -> object:
-        staging = row.staging.model_dump(exclude={"start"})
+        places = {name: str(place) for place, name in enumerate(row.staging.earlier)}
+        teachers = [Teacher.of(entry).renamed(places) for entry in row.staging.teachers]
+        staging = row.staging.model_dump(exclude={"start"}) | {"teachers": teachers}
         train = row.train and row.train.model_dump(exclude={"images"})
         return row.model, train, staging, list(map(identity, row.stages))
 

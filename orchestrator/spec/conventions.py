@@ -3,10 +3,15 @@
 from typing import Literal
 
 Convention = Literal["vgnsl", "pcfg"]
+Punctuation = Literal["keep", "drop", "kim"]
+"""`drop` knows punctuation by its characters. `kim` goes by gold tags, and skips sentences of one word."""
+LABELS = ("NP", "VP", "PP", "ADJP")
+"""The labels whose recall is always scored."""
 
 DESCRIPTIONS: dict[Convention, str] = {"vgnsl": "whole-sentence span counted", "pcfg": "whole-sentence span dropped"}
 
 
 def describe_method(convention: Convention, punctuation: str) -> str:
-    treated = "kept" if punctuation == "keep" else "dropped when scoring against gold"
+    dropped = "dropped by gold tag, as Kim et al. do" if punctuation == "kim" else "dropped when scoring against gold"
+    treated = "kept" if punctuation == "keep" else dropped
     return f"{convention} convention ({DESCRIPTIONS[convention]}), punctuation {treated}"

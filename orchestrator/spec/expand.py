@@ -18,10 +18,14 @@ from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of
 MAX_CONFIGURATIONS = 5000
 _STAGING = tuple(Staging.model_fields)
 _PRESET = "generated."
+OF_EVERY_ROW = ("train_on", "tokens", "teachers")
+"""The keys of `Staging` that a grid or the command line may give outside any block."""
+_LISTS = ("start", "teachers")
+"""In a block, a list under these keys is one value, not several to choose from."""
 
 
 def is_of_configuration(key: str) -> bool:
-    return key in ("model", "train_on") or key.startswith(("model.", "train."))
+    return key in ("model", *OF_EVERY_ROW) or key.startswith(("model.", "train."))
 
 
 def _blocks(given: Given | None, key: str, *, generated: bool = False) -> Iterator[tuple[str, Values]]:
@@ -34,11 +38,11 @@ def _blocks(given: Given | None, key: str, *, generated: bool = False) -> Iterat
         preset = under(_PRESET, written) if generated else {}
         axes: Values = {}
         for name, (value, _) in [*written.items(), *preset.items()]:
-            if value == [] and name != "start":
+            if value == [] and name not in _LISTS:
                 raise InputError(f"{origin}: {name} is an empty list")
             if not name.startswith(_PRESET):
                 full_name = name if name in ("name", *_STAGING) or is_of_configuration(name) else f"model.{name}"
-                axes[full_name] = Given(value if isinstance(value, list) and name != "start" else [value], origin)
+                axes[full_name] = Given(value if isinstance(value, list) and name not in _LISTS else [value], origin)
         yield origin, axes
 
 
@@ -66,8 +70,12 @@ def _build(values: Values, origin: str) -> Configuration:
     model = typed(kind, args, origin=origin, prefix="model.") if is_ours else outside_model(family, args, origin)
     name = str(values["name"].value) if "name" in values else model.name
     staging = typed(Staging, {key: given for key, given in values.items() if key in _STAGING}, origin=origin)
+    if staging.teachers and not model.is_teachable:
+        if values["teachers"].origin == origin:
+            raise InputError(f"{origin}: {name} cannot have teachers: they are for the PCFGs of sentences")
+        staging = staging.model_copy(update={"teachers": ()})  # they were given for the whole grid
     if not kind.training:  # nothing is learned, so one trial serves every category
-        staging = Staging(start=staging.start, seed_set=staging.seed_set)
+        staging = Staging(start=staging.start, seed_set=staging.seed_set, tokens=staging.tokens)
     return Configuration(name, family, model, _training(values, kind.training, origin), staging)
 
 
@@ -145,7 +153,7 @@ def expand(
     if not built:
         raise NothingLeft(f"{origin}: no configuration is left")
     sampled = {source.stem.lower() for source in built.values() if source.stem}
-    if stages := sampled.intersection(name for row in built for name in row.staging.start):
+    if stages := sampled.intersection(name for row in built for name in row.staging.earlier):
         raise InputError(f"{origin}: {min(stages)} is a stage, so it cannot be sampled. Put distributions in blocks")
     named, sources, kept = link_stages(told_apart(list(built), origin), origin), list(built.values()), set()
     if extra:
@@ -159,6 +167,8 @@ def expand(
     kept |= named_by(only, {row.name: source.stem or row.name for row, source in rows.items()})
     chosen = tuple(row for row in rows if not only or row.name in kept)
     for configuration in chosen:
+        if configuration.model.extra_tasks and configuration.staging.tokens != "all":
+            raise InputError(f"{configuration.name}: a model with extra_tasks sees every token. Give it tokens=all")
         if conflict := configuration.model.conflict():
             raise InputError(f"{rows[configuration].where}: {configuration.name}: {conflict}")
     return chosen

@@ -10,7 +10,8 @@ from data_pipelines.errors import InputError, unknown
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class, path_of
 from orchestrator.spec.controls import with_controls
-from orchestrator.spec.expand import block_presets, expand, is_of_configuration
+from orchestrator.spec.expand import OF_EVERY_ROW, block_presets, expand, is_of_configuration
+from orchestrator.spec.protocols import with_protocol
 from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, Spec, SweepSettings
 from orchestrator.spec.space import sample_space
 from orchestrator.spec.values import (
@@ -58,7 +59,7 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
 
 def _check_keys(values: Values, also: Sequence[str]) -> None:
     """Refuse unknown keys. Model keys are checked later, against their family, and serve here as suggestions."""
-    known = [*also, *keys_of(SweepSettings), "model", "train_on", *keys_of(TrainSettings, "train.")]
+    known = [*also, *keys_of(SweepSettings), "model", *OF_EVERY_ROW, *keys_of(TrainSettings, "train.")]
     unknown_keys = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
     if unknown_keys:
         check_keys(unknown_keys, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
@@ -97,10 +98,16 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     else:
         raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml, or a model, as in model=vgnsl")
     generated = "data" not in overrides and not any("data" in values for values, _ in layers)
+    # The last to name a protocol decides, so that protocol=null undoes a grid's.
+    named = [
+        values["protocol"].value for values in (*(values for values, _ in layers), overrides) if "protocol" in values
+    ]
+    protocol = named[-1] if named else None
+    overrides = with_protocol(overrides, protocol)
     grid: Values = {}
     presets: Values = {}
     for values, preset in layers:
-        grid |= values | (preset if generated else {})
+        grid |= with_protocol(values, protocol) | (preset if generated else {})
         presets |= preset
     grid.setdefault("name", Given(_as_name(path.stem), str(path)))
 

@@ -1,5 +1,6 @@
 """The names of a grid's configurations, and `only=`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ def dotted(configuration: Configuration) -> dict[str, Any]:
         **{f"model.{key}": value for key, value in model.items()},
         **{f"train.{key}": value for key, value in train.items()},
         **{key: "+".join(value) if isinstance(value, tuple) else value for key, value in configuration.staging},
+        "teachers": re.sub(r"[^\w.+-]+", "-", "+".join(configuration.staging.teachers)).strip("-") or "none",
     }
 
 

@@ -1,6 +1,6 @@
 """Turn a sweep's settings into trials."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from data_pipelines.partit.categories import count_part_types
 from models.config import Inputs, Settings
 from models.registry import is_outside
 from orchestrator.spec.settings import Configuration, Spec
+from orchestrator.spec.teachers import Teacher
 
 
 def _non_defaults(settings: Settings) -> dict[str, Any]:
@@ -30,7 +31,28 @@ class Trial:
     category: str | None = None
     """The category that the trial trains and predicts on, where a configuration has a trial for each."""
     stages: tuple["Trial", ...] = ()
-    """The trials whose last epoch it starts from."""
+    """The trials whose last epoch it needs: those that it starts from, and those that teach it."""
+    teachers: tuple[tuple["Trial", ...] | str, ...] = ()
+    """For each teacher, the stages that vote for its trees, or the fingerprint of its file."""
+
+    @property
+    def starts(self) -> list["Trial"]:
+        """The stages whose weights it starts from."""
+        taught_by = {voter for voters in self.teachers if not isinstance(voters, str) for voter in voters}
+        names = self.configuration.staging.start
+        return [
+            stage
+            for stage in self.stages
+            if stage not in taught_by or (stage.seed == self.seed and stage.configuration.name.lower() in names)
+        ]
+
+    def with_other_decoders(self) -> Iterator["Trial"]:
+        """Yield the trials that learn the same weights. Its stages may have had the other decoder too."""
+        for model in self.configuration.model.with_other_decoders():
+            yield (other := replace(self, configuration=replace(self.configuration, model=model)))
+            deep = [[stage, *stage.with_other_decoders()][-1] for stage in self.stages]
+            if not self.teachers and deep != list(self.stages):
+                yield replace(other, stages=tuple(deep))
 
     @property
     def train_on(self) -> tuple[str, ...] | None:
@@ -45,7 +67,7 @@ class Trial:
     def id(self) -> str:
         """A hash of all that decides what each epoch learns. Names and the number of epochs do not."""
         model, train = self.configuration.model, self.configuration.train
-        identity = {
+        identity: dict[str, Any] = {
             "family": self.configuration.family,
             "revision": model.revision,
             "model": _non_defaults(model.as_trained()),
@@ -57,14 +79,30 @@ class Trial:
         if is_outside(self.configuration.family):
             # Its family holds the hash of its code and revision. A stored trial must keep its id when they are edited,
             # so this has the settings that there were, and takes no account of today's defaults.
-            identity |= {"revision": None, "model": model.as_trained().model_dump(mode="json", exclude_unset=True)}
+            unused = set(model.later_settings) - identity["model"].keys()
+            given = model.as_trained().model_dump(mode="json", exclude_unset=True, exclude=unused)
+            identity |= {"revision": None, "model": given}
         return digest(identity | self.context)
 
     @property
     def context(self) -> dict[str, Any]:
         """The part of its identity that only some trials have."""
-        stages = [[stage.id, stage.epochs] for stage in self.stages]
-        known = {"text_model": self.text_model, "train_on": self.train_on, "test_on": self.test_on, "start": stages}
+        stages = [[stage.id, stage.epochs] for stage in self.starts]
+        known: dict[str, Any] = {
+            "text_model": self.text_model,
+            "train_on": self.train_on,
+            "test_on": self.test_on,
+            "start": stages,
+        }
+        tokens = self.configuration.staging.tokens
+        teachers = [
+            voters
+            if isinstance(voters, str)
+            else [[voter.id, voter.epochs, voter.configuration.model.language_output] for voter in voters]
+            for voters in self.teachers
+        ]
+        high = [n for n, entry in enumerate(self.configuration.staging.teachers) if Teacher.of(entry).attaches_high]
+        known |= {"tokens": tokens if tokens != "all" else None, "teachers": teachers, "attached_high": high}
         return {key: value for key, value in known.items() if value}
 
     @property
@@ -98,16 +136,38 @@ def with_stages(trials: Iterable[Trial]) -> list[Trial]:
 
 
 def make_plan(
-    spec: Spec, *, data: str, word_vectors: str | None, text_model: str | None = None, categories: tuple[str, ...] = ()
+    spec: Spec,
+    *,
+    data: str,
+    word_vectors: str | None,
+    text_model: str | None = None,
+    categories: tuple[str, ...] = (),
+    teacher_files: Mapping[str, str] = {},
 ) -> Plan:
+    """Make the trials. `teacher_files` has the fingerprint of each file of trees that teaches a row, by its path."""
+
     @cache
     def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
         model, category = configuration.model, category if configuration.staging.is_for_each else None
         epochs = (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1
         vectors = word_vectors if model.uses_word_vectors else None
         encoder = text_model if model.uses_text_features else None
-        stages = tuple(trial(stage, seed, category) for stage in configuration.stages)
-        return Trial(configuration, seed, epochs, data, vectors, encoder, category, stages)
+        by_name = {stage.name.lower(): stage for stage in configuration.stages}
+
+        def voters(teacher: Teacher) -> tuple[Trial, ...] | str:
+            if teacher.file:
+                return teacher_files[teacher.file]
+            return tuple(
+                trial(row, voter, category)
+                for row in (by_name[name] for name in teacher.rows)
+                for voter in (row.staging.seeds(spec.settings.seeds) if teacher.is_consensus else [seed])
+            )
+
+        teachers = tuple(voters(Teacher.of(entry)) for entry in configuration.staging.teachers)
+        stages = [trial(by_name[name], seed, category) for name in configuration.staging.start]
+        stages += [voter for teacher in teachers if not isinstance(teacher, str) for voter in teacher]
+        distinct = tuple(dict.fromkeys(stages))
+        return Trial(configuration, seed, epochs, data, vectors, encoder, category, distinct, teachers)
 
     return {
         configuration.name: [

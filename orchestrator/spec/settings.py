@@ -18,14 +18,17 @@ from pydantic import (
 )
 
 from data_pipelines.controls import ImageKind
+from data_pipelines.punctuation import Tokens
 from data_pipelines.remote import Location, locate
 from data_pipelines.text_features import BERT
 from models.config import Ability, ModelConfig, Settings, TrainSettings
-from orchestrator.spec.conventions import Convention
+from orchestrator.spec.conventions import LABELS, Convention, Punctuation
+from orchestrator.spec.teachers import Teacher, teacher_entries
 
 # Selection compares every two checkpoints of a configuration.
 MAX_CHECKPOINTS = 5000
 MAX_SAMPLES = 500
+_OTHER_COLUMNS = ("config", "seeds", "epochs", "flags", "convention", "punctuation", "data", "fasttext", "perplexity")
 
 
 def check_name(name: str) -> str:
@@ -55,18 +58,31 @@ def _categories(value: object) -> object:
     return _names(value.replace("+", ",")) if isinstance(value, str) else _names(value)
 
 
+def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
+    for label in labels:
+        if not re.fullmatch(r"[a-z]{1,12}", label) or label in _OTHER_COLUMNS:
+            raise ValueError(f"{label!r} cannot name a column: expected labels of phrases, such as NP,SBAR")
+    return tuple(map(str.upper, labels))
+
+
 _Location = Annotated[Location, PlainValidator(_location), PlainSerializer(str, when_used="json")]
 _Text = Annotated[str, Field(min_length=1)]
 
 
 class SelectionSettings(Settings):
+    by: Literal["agreement", "likelihood", "last"] = "agreement"
+    """How each seed's epoch is chosen, on dev. A model with no likelihood is then selected by agreement."""
     window: NonNegativeInt | None = None
     """The most by which the selected epochs of a configuration may differ."""
 
 
 class ScoringSettings(Settings):
     convention: Convention = "vgnsl"
-    punctuation: Literal["keep", "drop"] = "keep"
+    punctuation: Punctuation = "keep"
+    labels: Annotated[tuple[str, ...], BeforeValidator(_names), AfterValidator(_labels), Field(max_length=30)] = LABELS
+    """The labels whose recall the table shows."""
+    short: PositiveInt | None = None
+    """Also give the F1 of the sentences that have at most so many scored tokens."""
     items: Literal["all", "release"] = "all"
     """Which objects are scored: `release` drops those that VLGrammar's release does."""
 
@@ -132,8 +148,10 @@ class AnalysisSettings(Settings):
 class SweepSettings(Settings):
     name: Annotated[str, AfterValidator(check_name)]
     description: str = ""
+    protocol: Literal["field"] | None = None
+    """A name for several settings at once. `spec/protocols.py` lists them."""
     data: _Location | None = None
-    generate: Literal["captions", "partit"] = "captions"
+    generate: Literal["captions", "partit", "ambiguous"] = "captions"
     """What to generate if there is no `data`."""
     out: _Location = Path("runs")
     seeds: PositiveInt = 5
@@ -179,6 +197,7 @@ class Paper(Settings):
 
     source: str
     convention: Convention
+    punctuation: Punctuation = "keep"
     columns: tuple[str, ...]
     rows: dict[str, tuple[Annotated[float | None, BeforeValidator(lambda cell: None if cell == "-" else cell)], ...]]
 
@@ -207,6 +226,16 @@ class Staging(Settings):
     """The number of epochs; by default, the sweep's."""
     seed_set: PositiveInt = 1
     """Which set of seeds to use: with five seeds, the second set is seeds 6 to 10."""
+    tokens: Tokens = "all"
+    """With `words`, the model sees no punctuation and one word for all numbers. Its trees still have every token."""
+    teachers: Annotated[tuple[str, ...], BeforeValidator(teacher_entries)] = ()
+    """The parsers whose spans it is drawn towards in training, each as `Teacher.of` reads it."""
+
+    @property
+    def earlier(self) -> tuple[str, ...]:
+        """The names of all its stages: those that it starts from, and then its teachers."""
+        taught_by = (name for entry in self.teachers for name in Teacher.of(entry).rows)
+        return tuple(dict.fromkeys([*self.start, *taught_by]))
 
     def seeds(self, count: int) -> range:
         return range((self.seed_set - 1) * count + 1, self.seed_set * count + 1)
@@ -236,10 +265,21 @@ class Configuration:
     train: TrainSettings | None
     staging: Staging = field(default_factory=Staging)
     stages: tuple["Configuration", ...] = ()
-    """The configurations that `staging.start` names."""
+    """The configurations that `staging.earlier` names."""
+
+    @property
+    def teacher_files(self) -> list[str]:
+        """The files of trees that teach this configuration or one of its stages."""
+        teachers = (Teacher.of(entry) for config in self.with_stages() for entry in config.staging.teachers)
+        return list(dict.fromkeys(teacher.file for teacher in teachers if teacher.file))
 
     def with_stages(self) -> list["Configuration"]:
-        return [*(earlier for stage in self.stages for earlier in stage.with_stages()), self]
+        return [*dict.fromkeys(earlier for stage in self.stages for earlier in stage.with_stages()), self]
+
+    @property
+    def uses_outside_text(self) -> bool:
+        """Whether it, or a stage, parses with a pretrained language model, which has read more than the data."""
+        return any(config.model.parses_with_text_features for config in self.with_stages())
 
     @property
     def images(self) -> ImageKind:

@@ -1,4 +1,4 @@
-"""Join each configuration to those that it starts from."""
+"""Join each configuration to its stages: those that it starts from, and those that teach it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,16 +16,21 @@ def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Co
     def link(row: Configuration, later: tuple[str, ...]) -> Configuration:
         where = f"{origin}: {row.name}"
         if row.name in later:
+            if not by_name[later[-1].lower()].staging.start:
+                raise InputError(f"{where} is taught by itself: {' by '.join([*later, row.name])}")
             raise InputError(f"{where} starts from itself: {' from '.join([*later, row.name])}")
         if row.name not in linked:
             if len(later) > MAX_STAGES:
                 raise InputError(f"{origin}: {later[0]} has more than the limit of {MAX_STAGES} earlier stages")
             stages = []
-            for name in row.staging.start:
+            for name in row.staging.earlier:
+                key = "start" if name in row.staging.start else "teachers"
                 if name not in by_name:
-                    raise InputError(f"{where}: start: {unknown('configuration', name, by_name)}")
+                    raise InputError(f"{where}: {key}: {unknown('configuration', name, by_name)}")
                 stages.append(stage := link(by_name[name], (*later, row.name)))
-                if not stage.train or not row.train:
+                if key == "teachers" and "language" not in stage.model.abilities:
+                    raise InputError(f"{where} cannot be taught by {name}, which does not parse sentences")
+                if key == "start" and not (stage.train and row.train):
                     raise InputError(f"{where} cannot start from {name}: only models that learn have stages")
                 if stage.staging.is_for_each and not row.staging.is_for_each:
                     remedy = f"so {row.name}, which starts from it, must too"

@@ -44,7 +44,10 @@ def find_unused(store: Store) -> UnusedFiles:
         for checkpoint in seeds.values()
     }
     for match in filter(None, map(_DESCRIPTION.fullmatch, files)):
-        used.update(map(tuple, store.trial(match["trial"]).description().get("start", ())))
+        description = store.trial(match["trial"]).description()
+        used.update(map(tuple, description.get("start", ())))
+        for voters in description.get("teachers", ()):  # a file of trees is its fingerprint, and has no weights
+            used.update((trial, epoch) for trial, epoch, _ in ([] if isinstance(voters, str) else voters))
     open_trials: set[str] = set()
     for name, trial_list in read_trial_lists(store).items():
         used.update(stage for listed in trial_list.entries for stage in listed.stages)

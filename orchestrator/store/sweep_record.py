@@ -46,6 +46,8 @@ class SweepRecord(BaseModel):
     """The ids of the trials that failed during a search, by their labels."""
     files: list[str] = []
     """The files that the sweep wrote, beyond the tables and the report."""
+    text_models: dict[str, str] = {}
+    """The language model's name or folder, for each configuration whose parser reads its features."""
 
 
 def write_record(folder: Location, record: SweepRecord) -> None:

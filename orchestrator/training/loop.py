@@ -5,11 +5,15 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from data_pipelines.corpus import HELD_OUT, SPLITS, Split
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import HELD_OUT, Split
+from data_pipelines.punctuation import with_punctuation
 from models.api import Model
 from models.checks import check_losses, check_prediction
 from models.config import Inputs, TrainSettings
@@ -17,7 +21,8 @@ from orchestrator.spec.plan import Trial, inputs_of, seed_of
 from orchestrator.store.layout import DEV_LIKELIHOOD, TrialFolder, array_key, trees_key
 from orchestrator.store.provenance import provenance
 from orchestrator.training.optimiser import Optimiser
-from orchestrator.workload.workload import TrainingData
+from orchestrator.training.teaching import last_weights, taught
+from orchestrator.workload.workload import TrainingData, as_read_by
 
 CPU = torch.device("cpu")
 STEPS_BETWEEN_CHECKS = 32
@@ -32,13 +37,26 @@ def prepare_process(*, threads: int, device: torch.device) -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
+def _losses(
+    model: Model, split: Split, settings: TrainSettings, seed: int, device: torch.device
+) -> Iterator[dict[str, Tensor]]:
+    """Go through the data once, or as often as `least_steps` needs, each time in another order."""
+    steps = 0
+    for again in range(max(1, settings.least_steps)):
+        if again and steps >= settings.least_steps:
+            break
+        for losses in model.losses(split, settings, seed=(seed + again) % 2**32, device=device):
+            steps += 1
+            yield losses
+
+
 def _train_epoch(
     model: Model, optimiser: Optimiser, split: Split, settings: TrainSettings, seed: int, device: torch.device
 ) -> dict[str, float]:
     torch.manual_seed(seed)
     model.train()
     history: dict[str, list[Tensor]] = defaultdict(list)
-    for step, losses in enumerate(model.losses(split, settings, seed=seed, device=device), start=1):
+    for step, losses in enumerate(_losses(model, split, settings, seed, device), start=1):
         if step == 1:
             check_losses(losses)
         optimiser.step(losses["loss"])
@@ -66,37 +84,62 @@ def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, o
     }
 
 
-def _stage_weights(trial: Trial, folder: TrialFolder) -> dict[str, Tensor]:
-    weights: dict[str, Tensor] = {}
-    for stage in trial.stages:
-        if folder.sibling(stage.id).finished_epochs() < stage.epochs:
-            raise RuntimeError(f"it starts from {stage.label}, which did not finish")
-        weights |= folder.sibling(stage.id).parser(stage.epochs)
-    return weights
-
-
 class Learner:
     """A trial's model and optimiser, resumed from its folder, and stored there after each epoch."""
 
     def __init__(self, trial: Trial, data: TrainingData, folder: TrialFolder, device: torch.device) -> None:
         self.trial, self._folder, self._settings = trial, folder, trial.configuration.train
         inputs = inputs_of(trial, data.inputs)
-        self.splits = {name: data.split_for(trial, name) for name in SPLITS}
+        self._every_token = {name: data.split_for(trial, name) for name in HELD_OUT}
+        self.splits = {name: as_read_by(trial.configuration, split) for name, split in self._every_token.items()}
+        self.splits["train"] = taught(trial, data.split_for(trial, "train"), data, folder, device)
         torch.manual_seed(seed_of(trial, "start"))
         self.model = trial.configuration.model.build(inputs).to(device)
-        self.model.start(self.splits["train"], _stage_weights(trial, folder))
+        stages = {name: weights for stage in trial.starts for name, weights in last_weights(stage, folder).items()}
+        self.model.start(self.splits["train"], stages)
         self.optimiser = Optimiser(self.model, self._settings) if self._settings else None
         self.finished = 0
-        if self.optimiser and (checkpoint := folder.checkpoint()):
-            self.finished = checkpoint.epoch
-            self.model.load_state_dict(checkpoint.model)
-            self.optimiser.load(checkpoint.optimiser)
-            if checkpoint.unmarked is not None:
-                self._mark(checkpoint.epoch, checkpoint.unmarked)
-        else:
+        if not self._resume():
             folder.describe(_describe(trial, inputs, device))
             self._settle(0)
             self._mark(0, {})
+            # `any` stops at the first that serves.
+            any(self._decode_again(folder.sibling(other.id)) for other in trial.with_other_decoders())
+
+    def _resume(self) -> bool:
+        if not (self.optimiser and (checkpoint := self._folder.checkpoint())):
+            return False
+        self.finished = checkpoint.epoch
+        self.model.load_state_dict(checkpoint.model)
+        self.optimiser.load(checkpoint.optimiser)
+        if checkpoint.unmarked is not None:
+            self._mark(checkpoint.epoch, checkpoint.unmarked)
+        return True
+
+    @torch.no_grad()
+    def _decode_again(self, other: TrialFolder) -> bool:
+        """Take the epochs of a trial that differs only in its decoder, if its weights are still there."""
+        epochs, checkpoint = min(other.finished_epochs(), self.trial.epochs), other.checkpoint()
+        checkpoint = checkpoint if checkpoint and checkpoint.epoch == epochs else None
+        if not (epochs and all(other.parser_file(epoch).exists() for epoch in range(1, epochs + 1))):
+            return False
+        if epochs < self.trial.epochs and not checkpoint:
+            return False
+        for epoch in range(1, epochs + 1):
+            self.model.load_state_dict(weights := other.parser(epoch), strict=False)
+            self._folder.write_parser(epoch, weights)
+            # A parser's weights give trees. The arrays may need more, and no decoder changes them.
+            arrays = {
+                array_key(split, name): array
+                for split in HELD_OUT
+                for name, array in other.arrays(epoch, split).items()
+            }
+            self._folder.write_epoch(epoch, other.metrics(epoch), self._predict()[0], arrays)
+        self.finished = epochs
+        if checkpoint:
+            self._folder.write_state(epochs, model=checkpoint.model, optimiser=checkpoint.optimiser)
+            self._resume()
+        return True
 
     @torch.no_grad()
     def finish_epoch(self, losses: Mapping[str, float], seconds: float) -> dict[str, float]:
@@ -123,14 +166,23 @@ class Learner:
         if not all(part.isfinite().all() for part in self.model.state_dict().values()):
             raise FloatingPointError(f"the weights became NaN or infinite in epoch {epoch}")
 
+    def _predict(self) -> tuple[dict[str, Brackets], dict[str, NDArray[Any]]]:
+        """Return the held-out trees, with every token, and the arrays, under their keys in the store."""
+        configuration, trees = self.trial.configuration, {}
+        arrays: dict[str, NDArray[Any]] = {}
+        for split in HELD_OUT:
+            prediction = self.model.eval().predict(self.splits[split])
+            check_prediction(configuration.model, prediction, self.splits[split])
+            for name, parse in prediction.trees.items():
+                is_whole = configuration.staging.tokens == "all" or name == "vision"
+                sentences = self._every_token[split].sentences
+                trees[trees_key(split, name)] = parse if is_whole else with_punctuation(parse, sentences)
+            arrays |= {array_key(split, name): array for name, array in prediction.arrays.items()}
+        return trees, arrays
+
     @torch.no_grad()
     def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
-        model = self.model.eval()
-        outputs = {split: model.predict(self.splits[split]) for split in HELD_OUT}
-        for split, prediction in outputs.items():
-            check_prediction(self.trial.configuration.model, prediction, self.splits[split])
-        trees = {trees_key(split, name): parse for split in outputs for name, parse in outputs[split].trees.items()}
-        arrays = {array_key(split, name): array for split in outputs for name, array in outputs[split].arrays.items()}
+        model, (trees, arrays) = self.model.eval(), self._predict()
         dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
         if epoch and (likelihood := model.log_likelihood(dev)) is not None:
             metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}

@@ -26,7 +26,7 @@ def can_train_together(trial: Trial) -> bool:
     if not model.trains_together or settings is None:
         return False
     # A pack has one training set, and each seed of a control has its own.
-    return settings.optimiser == "adam" and not settings.similar and settings.images == "real"
+    return settings.optimiser == "adam" and not (settings.similar or settings.least_steps) and settings.images == "real"
 
 
 def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, Tensor]:
@@ -68,7 +68,7 @@ def train_together(
     """
     if graphs and device.type != "cuda":
         raise ValueError(f"CUDA graphs need a GPU, and the device is {device}")
-    if len({replace(trial, seed=0, epochs=0, stages=()) for trial in trials}) > 1:
+    if len({replace(trial, seed=0, epochs=0, stages=(), teachers=()) for trial in trials}) > 1:
         raise ValueError("only the seeds of one configuration can be trained together")
     if not all(map(can_train_together, trials)):
         raise ValueError(f"the seeds of {trials[0].group} cannot be trained together")

@@ -1,6 +1,6 @@
 """The trials of a sweep, their data, and how far the store has come with them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Protocol
@@ -8,23 +8,33 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.brackets import Brackets
 from data_pipelines.controls import with_images
 from data_pipelines.corpus import Corpus, Split
 from data_pipelines.pixels import Pixels
+from data_pipelines.punctuation import only_words
 from data_pipelines.shards import Shards
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs
 from orchestrator.console import say
 from orchestrator.spec.plan import Plan, Trial, seed_of, with_stages
-from orchestrator.spec.settings import Spec
+from orchestrator.spec.settings import Configuration, Spec
 from orchestrator.store.layout import Store
+
+
+def as_read_by(configuration: Configuration, split: Split) -> Split:
+    """Return the split with the tokens that the configuration's model reads, and any features that its parser does."""
+    sentences = only_words(split.sentences) if configuration.staging.tokens == "words" else split.sentences
+    if configuration.model.parses_with_text_features:
+        sentences = replace(sentences, features=split.texts)
+    return replace(split, sentences=sentences)
 
 
 def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
     """Return how many of a trial's training items are over its limits in that epoch, and how many it has."""
     assert trial.configuration.train
     settings = trial.configuration.train.in_epoch(epoch)
-    fits = train.within(max_length=settings.max_length, max_parts=settings.max_parts)
+    fits = as_read_by(trial.configuration, train).within(max_length=settings.max_length, max_parts=settings.max_parts)
     usable = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
     return int((~usable).sum()), len(usable)
 
@@ -55,6 +65,10 @@ class Workload:
     plan: Plan
     texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
     """A text encoder's features, by split, if a model uses them."""
+    teacher_trees: Mapping[str, Brackets] = field(default_factory=dict, kw_only=True)
+    """The trees of the training sentences in each teacher's file, by their fingerprint."""
+    teacher_files: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """Those fingerprints, by the file's path."""
 
     @property
     def corpus(self) -> Corpus:
@@ -120,8 +134,12 @@ class TrainingData:
     inputs: Inputs
     pixels: Mapping[int, Pixels] = field(default_factory=dict)
     """The decoded part images, by the length of their side."""
+    teacher_trees: Mapping[str, Brackets] = field(default_factory=dict)
+    consensus_trees: dict[Hashable, Brackets] = field(default_factory=dict, compare=False)
+    """The training trees of each consensus that has taught in this process, since every seed of a pupil needs them."""
 
     def split_for(self, trial: Trial, name: str) -> Split:
+        """Return a trial's part of a split, with every token. `as_read_by` gives what its model sees of that."""
         split = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
         side = trial.configuration.model.part_side
         split = replace(split, pixels=self.pixels[side]) if side and split.objects else split

@@ -81,6 +81,7 @@ def test_a_changed_byte_and_a_missing_file_are_errors(server, tmp_path):
     assert (list(tmp_path.iterdir()), len(server.starts)) == ([], 2)
 
 
+@pytest.mark.slow
 def test_downloaded_zip_files_give_the_set_that_folders_do(server, tmp_path, cli, image_model, without_ray):
     coco = write_coco(tmp_path / "coco", 2014)
     for url, folder in {

@@ -146,7 +146,8 @@ def test_shards_give_back_the_corpus_from_blocks_in_any_order(tmp_path, data, mo
     stored.write(corpus)
     splits = stored.assemble(*(map(pq.read_table, stored.files(kind)[::-1]) for kind in ("captions", "images")))
     for name, split in splits.items():
-        np.testing.assert_equal(vars(split.sentences), vars(corpus.split(name).sentences))
+        stored_ids, expected = split.sentences, corpus.split(name).sentences
+        np.testing.assert_equal((stored_ids.ids, stored_ids.lengths), (expected.ids, expected.lengths))
     np.testing.assert_equal(vars(splits["train"].images), vars(corpus.images["train"]))
     assert stored.vocabulary() == corpus.vocabulary
     assert stored.exist()

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from data_pipelines.partit.categories import PART_NAMES
+from data_pipelines.partit.generator.ambiguous import table_and_sentence
 from data_pipelines.partit.generator.descriptions import describe
 from data_pipelines.partit.generator.render import render
 from data_pipelines.partit.generator.structure import Box, Part, leaves, reordered, spans
@@ -83,3 +84,21 @@ def test_the_set_is_the_same_each_time_and_has_no_faults(small_partit, tmp_path)
     assert read_partit(tmp_path / "again").corpus.fingerprint == source.corpus.fingerprint
     assert not source.parts.problems
     assert source.parts.hidden_parts > 0
+
+
+def test_in_the_ambiguous_set_an_adjective_is_true_of_its_noun_and_says_nothing_of_the_other():
+    chance, of_other = Random(0), []
+    for _ in range(400):
+        ((top, drawer), (shelf, base)), sentence = table_and_sentence(chance)
+        parts, words = {"top": top, "drawer": drawer, "shelf": shelf, "base": base}, leaves(sentence)
+        for place, word in enumerate(words):
+            if word not in parts:
+                side = 1 if word in ("wide", "narrow") else -1
+                assert word in adjectives_of(parts[words[place + side]])
+                of_other.append(word in adjectives_of(parts[words[place - side]]))
+    assert 0.45 < np.mean(of_other) < 0.55
+
+
+def adjectives_of(part):
+    (box,) = part.boxes
+    return "wide" if box.x[1] - box.x[0] > 1 else "narrow", "tall" if box.y[1] - box.y[0] > 0.2 else "flat"

@@ -112,6 +112,7 @@ def test_missing_and_truncated_photographs_are_named_and_their_captions_counted(
     assert "Captions left out: 3" in coco("--no-gold").out
 
 
+@pytest.mark.slow
 def test_a_preparation_that_is_stopped_resumes_to_the_same_bytes(coco, cli, tmp_path, without_ray, benepar_model):
     coco("--parser", benepar_model, out="whole/set")
     jobs = len(without_ray.done)

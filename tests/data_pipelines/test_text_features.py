@@ -8,6 +8,7 @@ from data_pipelines.partit.reader import read_partit
 from data_pipelines.text_features import BERT, BERT_WIDTH, TextFeatures, encode
 
 
+@pytest.mark.slow
 def test_real_bert_puts_like_sentences_together_and_ignores_padding():
     sentences = [
         "a tall chair with four thin legs and two arms",

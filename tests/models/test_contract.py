@@ -33,9 +33,10 @@ def test_every_family_is_covered():
 
 
 @pytest.mark.parametrize("name", CONFIGURATIONS)
+@pytest.mark.slow
 def test_a_built_in_configuration_keeps_the_contract(name, objects_split):
     config = CONFIGURATIONS[name].model
-    check_model(config, objects_split if name.startswith("partit") else sample_for(config, objects=False))
+    check_model(config, sample_for(config, objects=False) if name.startswith("captions") else objects_split)
 
 
 @pytest.mark.parametrize("name", ["partit-vlgrammar", "partit-resnet_bert"])

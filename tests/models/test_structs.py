@@ -113,6 +113,7 @@ def test_the_outside_pass_gives_the_plain_forms_gradient(lengths, shared, sharpn
 
 
 @pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.slow
 def test_first_and_second_derivatives_pass_a_gradient_check(plain):
     given = random_potentials([5, 3, 1], 2, 2, 0)
     tables = [table.requires_grad_() for table in (given.root, given.binary, given.emission)]
@@ -126,6 +127,7 @@ def test_first_and_second_derivatives_pass_a_gradient_check(plain):
 
 
 @pytest.mark.parametrize(("sharpness", "underflows"), [(8, False), (60, True), (1000, True)])
+@pytest.mark.slow
 def test_136_items_with_sharp_rules(sharpness, underflows):
     single = random_potentials([136, 90], 4, 5, 1, sharpness=sharpness, dtype=torch.float32)
     assert (not scaled_chart(single).least > 1e-27) == underflows

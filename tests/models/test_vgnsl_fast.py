@@ -65,6 +65,7 @@ def test_greedy_merges_equal_plain(config, rows, seed):
 
 
 @given(compiled_configs, batches, st.integers(0, 1000))
+@pytest.mark.slow
 def test_compiled_objective_and_gradients_equal_plain(config, rows, seed):
     network = build(config, seed).double().network
     images = torch.randn(len(rows), FEATURES, dtype=torch.float64)
@@ -102,6 +103,7 @@ def test_the_papers_models_train_in_the_compiled_form(config, monkeypatch):
     assert build(config).loss(batch_of([[4, 5, 6], [7, 8]], torch.randn(2, FEATURES)))["loss"].isfinite()
 
 
+@pytest.mark.slow
 def test_training_needs_no_numba():
     script = """
 import sys

@@ -1,6 +1,11 @@
-"""The stores of a release open, train nothing, and give the result files and MLflow runs that it gave."""
+"""The stores of a release open, train nothing, and give the figures and MLflow runs that it gave.
 
+A later version may add keys, columns, lines and metrics, and may reword the notes.
+"""
+
+import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -24,7 +29,23 @@ def test_every_trial_keeps_its_id(frozen):
     assert all(finished == trial.epochs for trial, finished in trials.items())
 
 
-def test_the_result_files_are_the_same(frozen):
+def within(new, old):
+    """The part of some JSON that the old JSON has keys for."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: within(new[key], value) for key, value in old.items() if key in new}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(within, new, old))
+    return new
+
+
+def has_in_order(text, old):
+    """Whether a file for people to read still has every figure of the old one, in order."""
+    figures = iter(re.findall(r"\d+\.\d+", text))
+    return all(figure in figures for figure in re.findall(r"\d+\.\d+", old))
+
+
+@pytest.mark.slow
+def test_the_result_files_keep_all_that_they_had(frozen):
     folder, recording = frozen
     expected = result_files(folder) | {name: "\n".join(lines) for name, lines in recording["files"].items()}
     for name in expected.keys() - {"inputs.json", "sweep.json"}:
@@ -32,9 +53,24 @@ def test_the_result_files_are_the_same(frozen):
     found = reported(folder)
     assert found.keys() == expected.keys()
     for name, text in expected.items():
-        assert found[name] == text, name
+        if name in ("inputs.json", "sweep.json"):
+            old = {key: value for key, value in json.loads(text).items() if key != "notes"}
+            assert within(json.loads(found[name]), old) == old, name
+        elif name == "results.csv":
+            old, new = (list(csv.reader(table.splitlines())) for table in (text, found[name]))
+            assert [row[: len(old[0])] for row in new] == old
+        elif name in ("results.md", "results.tex", "report.html", "printed.txt"):
+            assert has_in_order(found[name], text), name
+        else:
+            assert found[name] == text, name
 
 
+@pytest.mark.slow
 def test_mlflow_gets_the_same_names_and_figures(frozen):
     folder, recording = frozen
-    assert mirrored(folder) == recording["mlflow"]
+    found, old = mirrored(folder), recording["mlflow"]
+    assert (found["views"], found["models"], found["runs"].keys()) == (old["views"], old["models"], old["runs"].keys())
+    for name, run in old["runs"].items():
+        assert found["runs"][name]["key"] == run["key"]
+        for part in ("metrics", "parameters", "tags"):
+            assert set(run[part].split()) <= set(found["runs"][name][part].split()), (name, part)

@@ -37,7 +37,8 @@ from contextlib import redirect_stderr, redirect_stdout
 import mlflow, ray, treesweep
 
 def state():
-    return os.getcwd(), dict(os.environ), list(sys.path), list(map(signal.getsignal, signal.valid_signals()))
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    return os.getcwd(), dict(os.environ), list(sys.path), handlers
 
 cells, names, before = sys.argv[1:], {}, state()
 with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:

@@ -1,4 +1,4 @@
-"""Binary trees as nested pairs, and the objects that the generator builds of them."""
+"""Trees as nested tuples, and the objects that the generator builds of them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 Range = tuple[float, float]
 Node = Any
-"""A leaf, a plain tuple of two nodes, or None for nothing."""
+"""A leaf, a plain tuple of nodes, or None for nothing. Only the ambiguous set has tuples of more than two."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def in_pairs(nodes: Sequence[Node]) -> Node:
 
 
 def leaves(node: Node) -> list[Any]:
-    return [*leaves(node[0]), *leaves(node[1])] if type(node) is tuple else [] if node is None else [node]
+    if type(node) is tuple:
+        return [leaf for child in node for leaf in leaves(child)]
+    return [] if node is None else [node]
 
 
 def pruned(node: Node, keep: Callable[[Any], bool]) -> Node:
@@ -80,5 +82,8 @@ def spans(node: Node, first: int = 0) -> list[list[int]]:
     """Return the tree's spans as inclusive [left, right] pairs, with the root last."""
     if type(node) is not tuple:
         return []
-    left, right = node
-    return [*spans(left, first), *spans(right, first + len(leaves(left))), [first, first + len(leaves(node)) - 1]]
+    found, end = [], first
+    for child in node:
+        found += spans(child, end)
+        end += len(leaves(child))
+    return [*found, [first, end - 1]]

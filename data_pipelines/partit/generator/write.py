@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from data_pipelines.partit.categories import FOLDERS
+from data_pipelines.partit.generator.ambiguous import table_and_sentence
 from data_pipelines.partit.generator.bags import bag
 from data_pipelines.partit.generator.beds import bed
 from data_pipelines.partit.generator.chairs import chair
@@ -29,10 +30,13 @@ SIZES = {"chair": (300, 100), "table": (300, 100), "bed": (200, 80), "bag": (300
 MAKERS: dict[str, Callable[[Random], Thing]] = {"chair": chair, "table": table, "bed": bed, "bag": bag}
 
 
-def _write_object(folder: Path, category: str, rng: Random, side: int) -> list[str]:
+def _write_object(folder: Path, category: str, rng: Random, side: int, *, ambiguous: bool) -> list[str]:
     """Generate one object, write its folder, and return the words of its description."""
-    thing = MAKERS[category](rng)
-    tree, sentence = reordered(rng, thing.parts), describe(rng, thing)
+    if ambiguous:
+        tree, sentence = table_and_sentence(rng)
+    else:
+        thing = MAKERS[category](rng)
+        tree, sentence = reordered(rng, thing.parts), describe(rng, thing)
     parts = leaves(tree)
     yaw, pitch = math.radians(rng.uniform(25, 40)), math.radians(rng.uniform(15, 25))
     grey, part_index = render(parts, side=side, yaw=yaw, pitch=pitch)
@@ -56,7 +60,9 @@ def _write_object(folder: Path, category: str, rng: Random, side: int) -> list[s
     return words
 
 
-def generate_partit(folder: Path, *, sizes: Mapping[str, tuple[int, int]] = SIZES, side: int = 64) -> None:
+def generate_partit(
+    folder: Path, *, sizes: Mapping[str, tuple[int, int]] = SIZES, side: int = 64, ambiguous: bool = False
+) -> None:
     """Generate a set in `folder`, which appears only when it is complete. The same arguments give the same set."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partit-", dir=folder.parent) as scratch:
@@ -65,7 +71,7 @@ def generate_partit(folder: Path, *, sizes: Mapping[str, tuple[int, int]] = SIZE
             for split, count in zip(("train", "test"), counts, strict=True):
                 for number in range(count):
                     name = f"{FOLDERS[category]}/{split}/{number}"
-                    words.update(_write_object(root / name, category, Random(name), side))
+                    words.update(_write_object(root / name, category, Random(name), side, ambiguous=ambiguous))
         ids = {word: number for number, word in enumerate(["<unk>", *sorted(words)])}
         vocabulary = {"word2idx": ids, "idx2word": {number: word for word, number in ids.items()}}
         (root / "partnet.dict.pkl").write_bytes(pickle.dumps(vocabulary, protocol=2))

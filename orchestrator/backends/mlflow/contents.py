@@ -12,7 +12,15 @@ from orchestrator.spec.plan import Trial
 from orchestrator.store.sweep_record import SweepRecord
 
 # What makes a run the same run. More seeds or epochs, or a renamed data folder, update it in place.
-_IDENTIFYING = ("config", "gold_fingerprint", "convention", "punctuation", "selection_window", "scored_items")
+_IDENTIFYING = (
+    "config",
+    "gold_fingerprint",
+    "convention",
+    "punctuation",
+    "selection_window",
+    "scored_items",
+    "selection_by",
+)
 
 
 def _key(identity: str, parameters: Mapping[str, Any]) -> str:
@@ -29,19 +37,23 @@ def _method(sweep: Sweep) -> dict[str, Any]:
         "convention": settings.scoring.convention,
         "punctuation": settings.scoring.punctuation,
         "selection_window": settings.selection.window,
+        # Only if it is not the default, so that the runs of earlier releases keep their keys.
+        **({} if settings.selection.by == "agreement" else {"selection_by": settings.selection.by}),
     }
 
 
 def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
-    configuration = trial.configuration
-    of_objects = {"train_on": "+".join(configuration.staging.train_on), "text_model": trial.text_model}
+    configuration, staging = trial.configuration, trial.configuration.staging
+    of_objects = {"train_on": "+".join(staging.train_on), "text_model": trial.text_model}
     return {
         "config": configuration.name,
         "model": configuration.family,
         **configuration.model.model_dump(),
         **(configuration.train.model_dump() if configuration.train else {}),
         **(of_objects if sweep.source.parts else {}),
-        **({"start": ", ".join(configuration.staging.start)} if trial.stages else {}),
+        **({"start": ", ".join(staging.start)} if staging.start else {}),
+        **({"teachers": ", ".join(staging.teachers)} if staging.teachers else {}),
+        "tokens": staging.tokens,
         "fasttext_fingerprint": trial.word_vectors,
         **_method(sweep),
     }

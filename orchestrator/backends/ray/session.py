@@ -52,9 +52,12 @@ class Session(ExitStack):
         for images in workload.corpus.images.values():
             let_go(images.features)
         splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
+        for name, split in splits.items():  # the shards do not say which tokens are punctuation
+            word_ids = (workload.train if name == "train" else workload.corpus.split(name)).sentences.word_ids
+            splits[name] = replace(split, sentences=replace(split.sentences, word_ids=word_ids))
         if address_of(self._settings) == "local":
             dismiss_helpers()
-        return TrainingData(splits, workload.inputs, pixels)
+        return TrainingData(splits, workload.inputs, pixels, workload.teacher_trees)
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
         scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)

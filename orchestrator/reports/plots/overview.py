@@ -22,8 +22,10 @@ def overview(sweep: Sweep, results: Sequence[Result], title: str) -> list[Plot]:
     papers = map(sweep.paper.figures, names) if sweep.paper else ()
     if published := [(numbers["f1"], place) for place, numbers in enumerate(papers) if "f1" in numbers]:
         axes.plot(*zip(*published, strict=True), "D", color=RED, fillstyle="none", label="the paper's, on its own data")
+    if floor := rows[0].summary.get("baseline_f1"):
+        axes.axvline(floor, color=INK, linestyle="--", linewidth=1, label="the strongest baseline")
     axes.set_yticks(range(len(rows)), names, fontsize=9)
     axes.set_xlabel(f"corpus F1 on test, {sweep.spec.settings.scoring.convention} convention")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return [Plot("f1", "F1 by configuration", "The selected checkpoints, from the best configuration down.", figure)]

@@ -19,7 +19,8 @@ _LEAST_SEEDS_TO_DISAGREE = 3
 def with_nouns_replaced(sentences: Sentences, tags: Sequence[Sequence[str]], noun: int) -> Sentences:
     """Replace every noun with `noun`. A sentence with no tags stays as it is."""
     is_noun = [tag == "NOUN" for line, size in zip(tags, sentences.lengths, strict=True) for tag in line or [""] * size]
-    return Sentences(np.where(is_noun, noun, sentences.ids).astype(np.int32), sentences.lengths)
+    word_ids = None if sentences.word_ids is None else np.where(is_noun, noun, sentences.word_ids).astype(np.int32)
+    return Sentences(np.where(is_noun, noun, sentences.ids).astype(np.int32), sentences.lengths, word_ids)
 
 
 def _least_agreeing(study: Study, seeds: Sequence[TrialResult]) -> tuple[int, str]:
@@ -34,13 +35,13 @@ def _least_agreeing(study: Study, seeds: Sequence[TrialResult]) -> tuple[int, st
 
 def replacement_table(study: Study) -> Table:
     settings, gold = study.sweep.spec.settings, study.sweep.source.gold["test"]
-    scorer = Scorer(gold, study.convention, drop_punctuation=settings.scoring.punctuation == "drop")
+    scorer = Scorer(gold, study.convention, punctuation=settings.scoring.punctuation)
     sentences = study.corpus.split("test").sentences
 
     def change(seeds: Sequence[TrialResult], replaced: Sentences) -> list[Number]:
         if not seeds:
             return [Number()] * 2
-        after = fmean(scorer.score(study.parser(seed).parse(replaced)).corpus_f1 for seed in seeds)
+        after = fmean(scorer.score(study.parse(seed, replaced)).corpus_f1 for seed in seeds)
         before = study.results[seeds[0].trial.configuration.name].row().by_seed
         return [Number(fmean(before[seed.trial.seed]["f1"] for seed in seeds)), Number(after)]
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.sentences import SPECIAL_WORDS
+from data_pipelines.sentences import SPECIAL_WORDS, Sentences
 from data_pipelines.tags import commonest_tags
 from models.api import Parser, TagsWords
+from orchestrator.parsers.reading import reading
 from orchestrator.results.rows import Result, TrialResult
 from orchestrator.results.sweep import Sweep
 from orchestrator.selection.outputs import WORD_TREES
@@ -35,6 +36,9 @@ class Study:
     def parser(self, seed: TrialResult) -> Parser:
         weights = self.sweep.store.trial(seed.trial.id).parser(seed.epoch)
         return seed.trial.configuration.model.load_parser(weights, inputs_of(seed.trial, self.sweep.inputs))
+
+    def parse(self, seed: TrialResult, sentences: Sentences) -> Brackets:
+        return reading(self.parser(seed), seed.trial.configuration.staging.tokens).parse(sentences)
 
     def word_tags(self, name: str | None) -> list[NDArray[np.float32]]:
         """Return each seed's matrix of word tags, if the model's tags have one or two dimensions."""

@@ -77,6 +77,9 @@ class Task(ABC, Generic[P]):
         """Say how the numbers are made, for the foot of the table."""
         return []
 
+    def baseline_heading(self, baseline: Metric) -> str:
+        return baseline.heading
+
     @property
     def is_reported(self) -> bool:
         """Whether it has a table. On objects, `report=` chooses among the built-in tasks."""

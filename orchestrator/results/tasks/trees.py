@@ -1,23 +1,28 @@
 """The tasks that score trees. To add a column, add a `Metric` to `_OF_ALL_TREES`, and its value in `TreeTask.score`."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
-from orchestrator.evaluation.scores import LABELS, Scorer
-from orchestrator.results.rows import Numbers, Result
+from orchestrator.evaluation.scores import Scorer
+from orchestrator.results.baselines import baseline_parses
+from orchestrator.results.rows import Numbers, Result, Row
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.objects import ObjectTask
 from orchestrator.results.tasks.task import Metric, Task
 from orchestrator.selection.agreement import self_f1
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Trees
-from orchestrator.spec.conventions import describe_method
+from orchestrator.spec.conventions import LABELS, describe_method
 from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import DEV_LIKELIHOOD
 
 _SELF_F1 = Metric("self_f1", "self-F1", std=None, by_category=False, charted=True)
+_BASELINE = Metric("baseline_f1", std=None)
 OTHER_SELECTIONS = (
+    Metric("agreement_f1", "agreement", std=None, shown="never"),
     Metric("last_epoch_f1", "last epoch", std=None, shown="never"),
     Metric("likelihood_f1", "dev likelihood", std=None, shown="never"),
     Metric("oracle_f1", "oracle", std=None, shown="never"),
@@ -27,6 +32,8 @@ _OF_ALL_TREES = (
     Metric("consensus_f1", "consensus", std=None, shown="if any", by_category=False),
     *OTHER_SELECTIONS,
     Metric("members_f1", std=None, shown="never"),
+    Metric("over_baseline", "vs baseline", "lead", std=None, shown="if any", by_category=False),
+    Metric("beats_baseline", std=None, shown="never"),
     Metric("may_be_best", "best", "mark", std=None, shown="if any", by_category=False),
 )
 
@@ -50,10 +57,13 @@ class TreeTask(Task[Brackets]):
     def _scored_gold(self, split: str, category: str) -> Gold | None:
         return self.gold(split)
 
-    def _scorer(self, split: str, category: str) -> Scorer | None:
-        gold = self._scored_gold(split, category)
-        drop = self.scoring.punctuation == "drop" and self.output == WORD_TREES
-        return Scorer(gold, self.scoring.convention, drop_punctuation=drop) if gold else None
+    def _scorer(self, split: str, category: str, max_length: int | None = None) -> Scorer | None:
+        if not (gold := self._scored_gold(split, category)):
+            return None
+        punctuation = self.scoring.punctuation if self.output == WORD_TREES else "keep"
+        labels = [*dict.fromkeys([*LABELS, *self.scoring.labels])]
+        scorer = Scorer(gold, self.scoring.convention, punctuation=punctuation, labels=labels, max_length=max_length)
+        return scorer if scorer.sentences else None
 
     @property
     def test_scorer(self) -> Scorer | None:
@@ -65,6 +75,28 @@ class TreeTask(Task[Brackets]):
             return {}
         scores = scorer.score(prediction).figures()
         return {self.f1: scores.pop("f1"), **scores}
+
+    @cached_property
+    def baseline(self) -> tuple[str, dict[str, float]] | None:
+        """The name of the baseline with the best test F1, and that F1 by category. None if test has no gold."""
+        if not (scorer := self.test_scorer):
+            return None
+        name, parse = max(baseline_parses(self.sweep, self.output.name), key=lambda pair: scorer.corpus_f1(pair[1]))
+        rows = super().rows(name, {1: {self.whole: parse}})
+        return name, {row.key.category: row.summary[self.f1] for row in rows if self.f1 in row.summary}
+
+    def baseline_heading(self, baseline: Metric) -> str:
+        return f"(baseline: {self.baseline[0]})" if self.baseline else ""
+
+    def beside_baseline(self, row: Row) -> Row:
+        if row.key.output != self.output.name or self.f1 not in row.summary or not self.baseline:
+            return row
+        floor = self.baseline[1][row.key.category]
+        lead = round(row.summary[self.f1] - floor, 9)  # the baseline must not beat itself by rounding
+        return row.adding({_BASELINE.name: floor, "over_baseline": lead, "beats_baseline": int(lead > 0)})
+
+    def rows(self, name: str, seeds: Mapping[int, Mapping[str, Brackets]]) -> list[Row]:
+        return list(map(self.beside_baseline, super().rows(name, seeds)))
 
     def score_together(self, predictions: Sequence[Brackets]) -> Numbers:
         return {} if (agreement := self_f1(predictions, self.scoring.convention)) is None else {"self_f1": agreement}
@@ -82,16 +114,28 @@ class CaptionTrees(TreeTask):
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
         both = self.scoring.convention == "pcfg"  # the papers of that convention give both kinds of F1
+        labels, short = self.scoring.labels, self.scoring.short
         self.metrics = (
-            *(Metric(label.lower(), label, std="csv") for label in LABELS),
-            Metric("f1", "corpus F1" if both else "F1", charted=True),
+            *(Metric(label.lower(), label, std="csv") for label in labels),
+            *(Metric(label.lower(), std="csv", shown="never") for label in LABELS if label not in labels),
+            Metric("f1", "corpus F1" if both else "F1", charted=True, baseline=_BASELINE),
             Metric("sentence_f1", "sentence F1", shown="always" if both else "never"),
+            *([Metric("short_f1", f"F1 to {short}", std="csv", shown="if any")] if short else []),
+            Metric("perplexity", "dev PPL", std="csv", shown="if any"),
             _SELF_F1,
             Metric("untrained_f1", "untrained", std=None, by_category=False),
             Metric("dev_f1", std=None, shown="never"),
             Metric("dev_self_f1", std=None, shown="never"),
             *_OF_ALL_TREES,
         )
+
+    @cached_property
+    def _short_scorer(self) -> Scorer | None:
+        return self._scorer("test", self.whole, self.scoring.short) if self.scoring.short else None
+
+    def score(self, prediction: Brackets, category: str) -> Numbers:
+        short = {"short_f1": self._short_scorer.corpus_f1(prediction)} if self._short_scorer else {}
+        return {**super().score(prediction, category), **short}
 
     def refine(self, result: Result) -> Result:
         row = result.row()
@@ -101,6 +145,8 @@ class CaptionTrees(TreeTask):
                 by_seed[seed]["untrained_f1"] = self.test_scorer.corpus_f1(parse)
         for done in (done for done in result.finished if self.dev_curve in done.curves):
             by_seed[done.trial.seed]["dev_f1"] = done.curves[self.dev_curve][done.epoch]
+        for done in (done for done in result.finished if done.epoch in done.curves.get(DEV_LIKELIHOOD, ())):
+            by_seed[done.trial.seed]["perplexity"] = math.exp(min(-done.curves[DEV_LIKELIHOOD][done.epoch], 700))
         dev = self_f1([*self.read(result.epochs, "dev").values()], self.scoring.convention)
         return result.with_row(replace(row, by_seed=by_seed).adding({} if dev is None else {"dev_self_f1": dev}))
 
@@ -110,6 +156,10 @@ class CaptionTrees(TreeTask):
             f"Corpus F1 and recall on test, {self.method}. "
             "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
             *(f"Gold, {split}: {gold.source}; {scorer.describe()}." for split, gold, scorer in scorers if scorer),
+            *(
+                f"F1 to {self.scoring.short} is the corpus F1 of the {short.sentences:,} sentences that short."
+                for short in filter(None, [self._short_scorer])
+            ),
         ]
 
 
@@ -117,7 +167,12 @@ class ObjectTrees(TreeTask, ObjectTask[Brackets]):
     """The trees of objects' parts, or those of their descriptions."""
 
     f1 = "corpus_f1"
-    metrics = (Metric("corpus_f1", "C", charted=True), Metric("sentence_f1", "I"), _SELF_F1, *_OF_ALL_TREES)
+    metrics = (
+        Metric("corpus_f1", "C", charted=True, baseline=_BASELINE),
+        Metric("sentence_f1", "I"),
+        _SELF_F1,
+        *_OF_ALL_TREES,
+    )
 
     def __init__(self, sweep: Sweep, output: Trees) -> None:
         super().__init__(sweep)

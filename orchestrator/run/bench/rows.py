@@ -15,6 +15,7 @@ ROWS = {
     "vgnsl_original": Row("VG-NSL step: the original, batch 128", 0.34, 12),
     "vgnsl_1d": Row("VG-NSL step: 1,WS,ME, batch 128", 0.25, 12),
     "inside": Row("inside pass and its gradient: 8 x 20 words", 0.10, 12),
+    "low_rank_inside": Row("low-rank inside pass and its gradient: 16 x 20 words, rank 250", 0.45, 6),
     "cpcfg": Row("compound PCFG step: 8 x 20 words", 1.2, 3),
     "vlgrammar": Row("VLGrammar step: 8 x 20 words and 12 parts", 3.0, 2),
 }

@@ -12,6 +12,7 @@ from models.nn.part_encoder import PartEncoder
 from models.nn.settings import EncoderConfig
 from models.registry import config_class
 from models.structs.inside import inside
+from models.structs.low_rank import LowRankPotentials, LowRankRules, log_partition
 from models.structs.potentials import Potentials
 from orchestrator.run.bench.samples import PART_TYPES, PARTIT_VOCABULARY, WORDS, Sample, objects
 from orchestrator.training.optimiser import Optimiser
@@ -20,9 +21,11 @@ Work = Iterator[None]
 """An iterator that runs one step for each item. The first item also does the set-up."""
 
 _SENTENCES, _NONTERMINALS, _PRETERMINALS, _PART_FEATURES = 8, 20, 30, 512
+_LOW_RANK_SENTENCES, _MANY_NONTERMINALS, _MANY_PRETERMINALS, _RANK = 16, 250, 500, 250
 SIZES = (
     f"{_NONTERMINALS} nonterminals, {_PRETERMINALS} preterminals, {PARTIT_VOCABULARY:,} words, z of 64, symbols of "
-    f"256, embeddings and BiLSTMs of 512; 10 nonterminals, {PART_TYPES} types and {_PART_FEATURES} features of parts"
+    f"256, embeddings and BiLSTMs of 512; 10 nonterminals, {PART_TYPES} types and {_PART_FEATURES} features of parts. "
+    f"Low rank: {_MANY_NONTERMINALS} nonterminals and {_MANY_PRETERMINALS} preterminals"
 )
 
 
@@ -67,6 +70,21 @@ def _inside(device: torch.device) -> Work:
         yield
 
 
+def _low_rank_inside(device: torch.device) -> Work:
+    """Go from the four tables of log probabilities to their gradients, so that the products of rules are timed too."""
+    root = torch.randn(_MANY_NONTERMINALS).log_softmax(0)
+    parents = torch.randn(_MANY_NONTERMINALS, _RANK).log_softmax(1)
+    children = torch.randn(_MANY_NONTERMINALS + _MANY_PRETERMINALS, 2 * _RANK).log_softmax(0)
+    lexicon = torch.randn(PARTIT_VOCABULARY, _MANY_PRETERMINALS).log_softmax(0)
+    emission = lexicon[torch.randint(PARTIT_VOCABULARY, (_LOW_RANK_SENTENCES, WORDS))]
+    tables = [table.to(device).requires_grad_() for table in (root, parents, children, emission)]
+    while True:
+        rules = LowRankRules.of(*(table.exp() for table in tables[:3]))
+        potentials = LowRankPotentials(rules, tables[3], torch.full((_LOW_RANK_SENTENCES,), WORDS))
+        torch.autograd.grad(log_partition(potentials).sum(), tables)
+        yield
+
+
 def works(captions: Sample, device: torch.device) -> dict[str, Work]:
     """Return the work to time, by the name of its row."""
     vgnsl = config_class("vgnsl")
@@ -75,6 +93,7 @@ def works(captions: Sample, device: torch.device) -> dict[str, Work]:
         "vgnsl_original": _training(vgnsl(), captions, device),
         "vgnsl_1d": _training(vgnsl.model_validate({"dim": 1, "score": "ws", "combine": "mean"}), captions, device),
         "inside": _inside(device),
+        "low_rank_inside": _low_rank_inside(device),
         "cpcfg": _training(config_class("pcfg")(), objects(part_side=None), device),
         "vlgrammar": _training(joint(), objects(part_side=math.ceil(_PART_FEATURES**0.5)), device),
     }

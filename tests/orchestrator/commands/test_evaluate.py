@@ -87,9 +87,38 @@ def test_files_of_different_sentences_are_refused(evaluate):
         (["sweep", "grid=search", "--dry-run"], {"ray", "mlflow"}),
     ],
 )
+@pytest.mark.slow
 def test_quick_commands_import_nothing_heavy(tmp_path, arguments, unwanted):
     (tmp_path / "tree.txt").write_text("( a b )")
     log = treesweep(*arguments, command=[sys.executable, "-X", "importtime", "-m", "orchestrator"], cwd=tmp_path).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "argparse" in imported
     assert not imported & unwanted
+
+
+TREEBANK = """\
+(S (NP (DT the) (NN dog)) (: --) (VP (VBZ costs) (NP ($ $) (CD 5))) (. .))
+(S (VP (VB go)) (. !))
+(S (NP (PRP it)) (VP (VBZ runs) (SBAR (IN as) (S (NP (PRP we)) (VP (VBP watch))))))
+"""
+PARSES = "( ( ( the dog ) ( -- ( ( costs $ ) 5 ) ) ) . )\n( go ! )\n( it ( runs ( ( as we ) watch ) ) )\n"
+
+
+def scores_on_treebank(cli, tmp_path, *options):
+    (tmp_path / "gold.txt").write_text(TREEBANK)
+    (tmp_path / "parses.txt").write_text(PARSES)
+    return json.loads(cli("evaluate", "gold.txt", "parses.txt", "--convention", "pcfg", "--json", *options).out)
+
+
+def test_kims_rules_drop_by_tag_and_skip_sentences_of_one_word(cli, tmp_path):
+    scores = scores_on_treebank(cli, tmp_path, "--punctuation", "kim", "--labels", "sbar,VP")
+    # "the dog costs 5" has both of its two spans, and the last sentence two of its three.
+    assert (scores["sentences"], scores["left_out"]) == (2, 1)
+    assert scores["corpus_f1"] == pytest.approx(80)
+    assert scores["sentence_f1"] == pytest.approx((100 + 200 / 3) / 2)
+    assert scores["recall"] == {"SBAR": 100, "VP": 100}
+
+
+def test_a_length_limit_counts_the_tokens_that_are_scored(cli, tmp_path):
+    scores = scores_on_treebank(cli, tmp_path, "--punctuation", "kim", "--max-length", "4")
+    assert (scores["sentences"], scores["corpus_f1"]) == (1, 100)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks import best_mark
 from benchmarks.compare_coverage import WORLDS, World, simulate
-from orchestrator.evaluation.bootstrap import RESAMPLES, Resampled, Resampler, Tally, difference, told_from_best
+from orchestrator.evaluation.bootstrap import RESAMPLES, Resampled, Resampler, Tally, difference, may_be_best
 
 
 def fixed(*scores):
@@ -64,8 +65,23 @@ def test_more_seeds_cannot_make_up_for_few_sentences():
     assert found.seeds_needed is None
 
 
-def test_holms_method_counts_every_pair_of_rows():
-    # Four rows are six pairs: the limits are 0.05 over 6, 5 and 4.
-    assert told_from_best({"a": 0.008, "b": 0.0099, "c": 0.013}) == {"a", "b"}
-    assert told_from_best({"a": 0.009, "b": 0.0091, "c": 0.0092}) == set()
-    assert told_from_best({"a": 0.049}) == {"a"}
+def marked(**rows):
+    sides = {name: fixed(*scores) for name, scores in rows.items()}
+    means = {name: np.mean(scores) for name, scores in rows.items()}
+    return may_be_best(means, lambda first, second: difference(sides[first], sides[second]))
+
+
+def test_a_row_far_behind_loses_its_mark_however_much_the_best_row_varies():
+    rows = {"best": (34, 44, 54), "steady": (35.6, 35.7, 35.8), "poor": (7, 7.6, 8.2)}
+    assert marked(**rows) == {"best", "steady"}
+
+
+def test_level_rows_all_keep_their_marks():
+    assert marked(a=(50, 51, 52), b=(50.5, 51, 52), c=(49, 51, 52)) == {"a", "b", "c"}
+
+
+@pytest.mark.slow
+def test_the_truly_best_row_seldom_misses_its_mark():
+    missed, kept = best_mark.simulate([(50, 1), (50, 1), (50, 1), (20, 1)], seeds=5, cases=150, sentences=60)
+    assert missed <= 0.05
+    assert kept == 0

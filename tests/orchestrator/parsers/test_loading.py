@@ -148,6 +148,7 @@ print(json.dumps([models[0].predict(["cats."]), models[0].predict(["cats."], par
 """
 
 
+@pytest.mark.slow
 def test_a_logged_parser_parses_in_a_fresh_process_without_the_store(store, folder, captions, client, cli, tmp_path):
     printed = cli("sync").out
     models = models_of(client)

@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,8 @@ def test_a_name_that_never_was_is_still_an_import_error():
 def test_setting_an_old_name_sets_it_where_it_is_used(monkeypatch):
     monkeypatch.setattr("orchestrator.schedule.MOST_TOGETHER", 3)
     assert import_module("orchestrator.scheduling.schedule").MOST_TOGETHER == 3
+    monkeypatch.undo()
+    assert import_module("orchestrator.scheduling.schedule").MOST_TOGETHER == 10
 
 
 def test_renamed_arguments_keep_their_old_names(tmp_path):
@@ -73,7 +76,8 @@ def test_the_project_itself_uses_no_old_name():
 
 
 def text_files(folder):
-    return {name: text for name, text in result_files(folder).items() if name != "inputs.json"}
+    files = {name: text for name, text in result_files(folder).items() if name != "inputs.json"}
+    return files | {"sweep.json": json.loads(files["sweep.json"])}
 
 
 @pytest.mark.slow

@@ -78,7 +78,8 @@ def open_offline(page, path):
 def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_path):
     seen = open_offline(page, Path(shutil.copy(swept.results / "report.html", tmp_path)))
     table, selection = page.get_by_role("table").all()
-    expect(table.get_by_role("row")).to_have_count(5)
+    expect(table.get_by_role("row")).to_have_count(6)
+    expect(table.locator("tfoot")).to_contain_text("(baseline: ")
     expect(selection.get_by_role("button", name="oracle")).to_be_visible()
     expect(page.get_by_role("row", name=re.compile(r"paper.*73\.1.*51\.8 ± 0\.3"))).to_be_visible()
     widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")

@@ -78,6 +78,7 @@ def test_the_papers_figures_are_those_of_its_text():
     assert ours("table4") == theirs("Basic Setting\therd", "Table 4: F_1")
 
 
+@pytest.mark.slow
 def test_agreement_is_the_mean_over_pairs_across_the_two_groups(store):
     study = study_of(store, "table2")
     table = written(analysis_table(study))
@@ -182,6 +183,7 @@ def test_a_dispute_needs_each_group_to_agree_within_itself():
     ]
 
 
+@pytest.mark.slow
 def test_every_figure_is_written_and_the_report_is_made_again_from_the_store(store, cli, tmp_path):
     study = study_of(store, "table2")
     _, folder = reported(study.sweep)

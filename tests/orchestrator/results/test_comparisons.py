@@ -70,6 +70,7 @@ def parses(sweep, *names):
     ]
 
 
+@pytest.mark.slow
 def test_the_consensus_column_and_row_are_of_the_selected_trees(sweep, evaluate):
     def written(name):
         return brackets_of(read_trees(sweep.folder / f"consensus/{name}.test.txt"))

@@ -54,6 +54,7 @@ def bags(partit):
     return partit
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_without_gold_learns_the_same_bytes(tmp_path, bags, text_model):
     arguments = ["epochs=2", f"text_model={text_model}"]
     run(workload_of(tmp_path / "whole", bags, *arguments))
@@ -260,7 +261,7 @@ def test_the_gold_itself_scores_100_and_all_pools_the_categories(tmp_path, small
             for row in task.rows("gold", {1: pieces})
             for name in row.summary
         }
-    assert {value for (_, name), value in figures.items() if name.endswith(("f1", "accuracy"))} == {100}
+    assert {value for (_, name), value in figures.items() if name in ("corpus_f1", "sentence_f1", "accuracy")} == {100}
     retrieval = {category: value for (category, name), value in figures.items() if name == "text_to_image"}
     assert retrieval == {"chair": 100, "table": 12.5, "all": 56.25}
 

@@ -117,7 +117,7 @@ def test_its_figure_is_in_the_csv_latex_html_mlflow_and_dataframe(cli, data, pro
     assert 0 < mean < 100
 
     (line,) = lines_of(results.folder)
-    assert list(line)[-4:] == ["may_be_best", "heads_uas", "heads_uas_std", "heads_next_word"]
+    assert list(line)[-3:] == ["heads_uas", "heads_uas_std", "heads_next_word"]
     assert (float(line["heads_uas"]), float(line["heads_uas_std"])) == pytest.approx((mean, std), abs=1e-4)
     assert results.table["heads_uas"].tolist() == pytest.approx([mean], abs=1e-4)
     assert f"{mean:.1f} ± {std:.1f} (next word) {float(line['heads_next_word']):.1f}" in " ".join(printed.split())
@@ -200,7 +200,14 @@ def test_a_fault_in_scoring_names_its_line_and_mending_it_trains_nothing(data, p
 
 @pytest.mark.slow
 def test_a_model_of_captions_may_give_no_trees(cli, data):
-    arguments = ["grid=baselines", "only=right*", "model=variants:Treeless", f"data={data}", "seeds=2", "epochs=2"]
+    arguments = [
+        "grid=baselines",
+        "only=right_branching",
+        "model=variants:Treeless",
+        f"data={data}",
+        "seeds=2",
+        "epochs=2",
+    ]
     train_here(*arguments)
     printed = cli("sweep", *arguments).out
     assert "trained, with nothing to report" in printed

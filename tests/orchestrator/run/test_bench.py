@@ -24,12 +24,13 @@ sys.exit(main(sys.argv[1:]))
 """
 
 
+@pytest.mark.slow
 def test_every_row_is_timed_without_ray_mlflow_or_transformers(data):
     command = [sys.executable, "-c", BARE, "bench", "--data", data, "--turns", "1", "--json"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    keys = ["vgnsl_original_u", "vgnsl_1d_u", "inside_u", "cpcfg_u", "vlgrammar_u"]
+    keys = ["vgnsl_original_u", "vgnsl_1d_u", "inside_u", "low_rank_inside_u", "cpcfg_u", "vlgrammar_u"]
     assert [key for key in found if key.endswith("_u")] == keys == list(found["targets"])
     assert str(data) in found["data"] and not found["generated"]
 

@@ -199,6 +199,7 @@ def test_a_hash_after_the_name_keeps_the_trials_of_earlier_code(write, capsys):
     assert "has been edited" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_stored_sweep_outlives_edits_where_it_can_and_else_says_why(write, cli, data, tmp_path):
     arguments = [MINE, f"data={data}", "seeds=2", "epochs=2", "name=s"]
     train_here(*arguments)

@@ -122,6 +122,7 @@ def test_an_impossible_grid_is_refused_before_training(cli, small_partit, tmp_pa
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 def test_a_random_frozen_encoder_and_an_unfinished_schedule_draw_warnings(cli, small_partit, tmp_path):
     (tmp_path / "mine.yaml").write_text("configs: [{model: pcfg, grounded: true}, {model: simclr}]")
     printed = cli("sweep", "grid=mine.yaml", f"data={small_partit}", "--dry-run").err

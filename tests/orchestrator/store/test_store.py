@@ -191,6 +191,7 @@ class Unreliable(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("orchestrator.backends.mlflow.mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
     assert "`treesweep sync" in cli("ui", expect=2).err

@@ -19,7 +19,7 @@ from orchestrator.training.loop import train
 from orchestrator.training.optimiser import Optimiser
 from orchestrator.workload.workload import TrainingData
 from tests.support import demo
-from tests.sweep_support import reported, scored
+from tests.sweep_support import reported, scored, train_here
 
 
 def workload_of(out, *arguments):
@@ -42,6 +42,7 @@ def learned(out):
 
 
 @pytest.mark.parametrize("name", ["original_basic", "1_mhi_max_hi_fasttext_noimgnorm"])
+@pytest.mark.slow
 def test_training_clearly_beats_no_training(tmp_path, name):
     (result,) = run(workload_of(tmp_path, f"only={name}", "seeds=2"))[1]
     assert result.row().summary["f1"] > result.row().summary["untrained_f1"] + 10
@@ -60,7 +61,7 @@ def test_resuming_and_extending_give_the_same_bytes_as_one_run(tmp_path, data, n
     assert len(set(learned(tmp_path / "whole").values())) == 8
 
     trained, (result,), _ = run(workload_of(tmp_path / "parts", *common, "seeds=2", "epochs=1"))
-    assert (trained, [seed.epoch for seed in result.seeds]) == ([], [1, 1])
+    assert (trained, [done.epoch for done in result.finished]) == ([], [1, 1])
 
 
 @pytest.mark.parametrize("step", ["write_parser", "write_epoch", "write_state"])
@@ -129,3 +130,12 @@ def test_the_optimiser_is_dense_adam_with_clipping():
         assert torch.nn.utils.clip_grad_norm_(reference.parameters(), 0.5) > 0.5
         adam.step()
     torch.testing.assert_close(ours.state_dict(), reference.state_dict())
+
+
+@pytest.mark.parametrize(("least", "steps"), [(0, 5), (5, 5), (6, 10)])
+def test_an_epoch_repeats_a_small_data_set_until_it_has_enough_steps(data, tmp_path, monkeypatch, least, steps):
+    taken = []
+    monkeypatch.setattr("orchestrator.training.loop.Optimiser.step", lambda _, loss: taken.append(loss))
+    settings = ["model.dim=1", "train.batch_size=64", f"train.least_steps={least}", "seeds=1", "epochs=1"]
+    train_here("model=vgnsl", *settings, f"data={data}", f"out={tmp_path}/runs")
+    assert len(taken) == steps

@@ -1,0 +1,50 @@
+"""How often the `best` column misses the truly best row, and how often it marks a row that is far behind.
+
+python -m benchmarks.best_mark
+"""
+
+import numpy as np
+
+from orchestrator.evaluation.bootstrap import Resampler, Tally, difference, may_be_best
+
+_CASES, _SENTENCES, _FAR = 400, 300, 10.0
+Rows = list[tuple[float, float]]
+"""Each row's true F1, and the standard deviation of its seeds. The first row is the best."""
+
+TABLES: dict[str, Rows] = {
+    "two rows, level": [(50, 1)] * 2,
+    "sixteen rows, level": [(50, 1)] * 16,
+    "the best varies by 9, its rivals by 0.5": [(50, 9), *[(50, 0.5)] * 5],
+    "as PartIt's language table": [*[(44, 9)] * 5, (35.7, 0), (11.9, 0), (7.6, 0.7), (6.4, 1.1)],
+}
+
+
+def simulate(rows: Rows, *, seeds: int, cases: int, sentences: int) -> tuple[float, float | None]:
+    """Return the share of cases in which the best row has no mark, and the share of far worse rows that have one."""
+    rng, resample = np.random.RandomState(7), Resampler(sentences)
+    far = [str(place) for place, (f1, _) in enumerate(rows) if f1 < rows[0][0] - _FAR]
+
+    def marked() -> set[str]:
+        spans, ease, sides = 5 + rng.poisson(5, sentences), 4 * rng.randn(sentences), {}
+        for place, (f1, deviation) in enumerate(rows):
+            rate = (f1 + ease + deviation * rng.randn(seeds, 1) + 4 * rng.randn(sentences)) / 100
+            sides[str(place)] = resample(Tally(rng.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1))))
+        means = {name: float(side.observed.mean()) for name, side in sides.items()}
+        return may_be_best(means, lambda first, second: difference(sides[first], sides[second]))
+
+    marks = [marked() for _ in range(cases)]
+    kept = float(np.mean([name in case for case in marks for name in far])) if far else None
+    return float(np.mean(["0" not in case for case in marks])), kept
+
+
+def main() -> None:
+    print(f"{_CASES} simulated cases each, of {_SENTENCES} sentences")
+    print(f"{'':42}  seeds  the best is missed  a row {_FAR:g} points behind is marked")
+    for name, rows in TABLES.items():
+        for seeds in (3, 5):
+            missed, kept = simulate(rows, seeds=seeds, cases=_CASES, sentences=_SENTENCES)
+            print(f"{name:42}  {seeds:5}  {missed:18.1%}  {'-' if kept is None else f'{kept:.1%}':>8}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+"""Which tokens are punctuation, and which are numbers. No language's word list is involved."""
+
+import re
+import unicodedata
+
+_ESCAPED_BRACKET = re.compile(r"-[lr][rsc]b-", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?\.?\d+([.,:/-]\d+)*")
+
+
+def is_punctuation(token: str) -> bool:
+    """Whether a token is made of punctuation alone. The signs `& % # @` are read aloud, so they are words."""
+    marks = all(unicodedata.category(char).startswith("P") or char == "`" for char in token)
+    return (marks and token not in "&%#@") or _ESCAPED_BRACKET.fullmatch(token) is not None
+
+
+def is_number(token: str) -> bool:
+    return _NUMBER.fullmatch(token) is not None

@@ -1,0 +1,96 @@
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from data_pipelines.batching import Batch
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
+from data_pipelines.sentences import Sentences
+from models.api import Model
+from models.config import Inputs
+from models.low_rank.config import LowRankConfig
+from models.nn.layers import residual_network, start_with_xavier
+from models.nn.words import CommonWords
+from models.structs.low_rank import LowRankPotentials, LowRankRules, log_partition, span_marginals
+from models.structs.mbr import best_brackets, rows_of_one_length
+
+# A chart of about so many numbers stays in a CPU's cache.
+_CHART_SIZE = 1 << 20
+
+
+def _plain(size: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, outputs))
+
+
+def _residual(size: int, outputs: int) -> nn.Sequential:
+    return residual_network(size, size, outputs)
+
+
+def _normalised(size: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.RMSNorm(size), nn.Linear(size, outputs))
+
+
+class LowRankPCFG(Model):
+    """Each table of probabilities is a softmax of a small network over the symbols' embeddings."""
+
+    def __init__(self, config: LowRankConfig, inputs: Inputs) -> None:
+        super().__init__()
+        size, self.config = config.symbol_size, config
+        self.words = CommonWords(inputs.vocabulary_size, config.max_words)
+        self.start_symbol = nn.Parameter(torch.randn(1, size))
+        self.symbols = nn.Parameter(torch.randn(config.nonterminals + config.preterminals, size))
+        self.preterminals = nn.Parameter(torch.randn(config.preterminals, size))
+        deep, shallow = (_normalised, _normalised) if config.normalised else (_residual, _plain)
+        self.root, self.emission = deep(size, config.nonterminals), deep(size, self.words.size)
+        self.parents = None if config.simple else shallow(size, config.rank)
+        self.left, self.right = shallow(size, config.rank), shallow(size, config.rank)
+        if not config.normalised:
+            start_with_xavier(self)
+
+    def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
+        self.words.count(train.sentences)
+        super().start(train, stages)
+
+    def _rules(self) -> LowRankRules:
+        parents = self.parents(self.symbols[: self.config.nonterminals]).softmax(1) if self.parents else None
+        children = torch.cat([self.left(self.symbols), self.right(self.symbols)], 1).softmax(0)
+        return LowRankRules.of(self.root(self.start_symbol)[0].softmax(0), parents, children)
+
+    def _lexicon(self) -> Float[Tensor, "preterminal word"]:
+        return torch.log_softmax(self.emission(self.preterminals), 1)
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        words = self.words(batch.tokens)
+        emission = self._lexicon().index_select(1, words.flatten()).T.unflatten(0, words.shape)
+        potentials = LowRankPotentials(self._rules(), emission, batch.lengths, batch.span_bonus)
+        return {"loss": -log_partition(potentials).mean()}
+
+    def _potentials(self, sentences: Sentences, dtype: torch.dtype) -> Callable[[NDArray[np.int64]], LowRankPotentials]:
+        """Compute the grammar once, and return a function that gives it to some of the sentences."""
+        rules, lexicon = self._rules().map(lambda table: table.to(dtype)), self._lexicon().T.contiguous()
+
+        def of_rows(rows: NDArray[np.int64]) -> LowRankPotentials:
+            words = self.words(torch.from_numpy(sentences.padded(rows)).to(lexicon.device))
+            return LowRankPotentials(rules, lexicon[words].to(dtype), torch.from_numpy(sentences.lengths[rows]))
+
+        return of_rows
+
+    @torch.no_grad()
+    def parse(self, sentences: Sentences) -> Brackets:
+        """Decode by MBR, in double precision, so that rounding that depends on the batch cannot change a tree."""
+        potentials = self._potentials(sentences, torch.float64)
+
+        def marginals(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+            return span_marginals(potentials(rows)).cpu().numpy()
+
+        return best_brackets(sentences.lengths, marginals, cells=_CHART_SIZE // self.config.rank)
+
+    @torch.no_grad()
+    def log_likelihood(self, sentences: Sentences) -> float:
+        potentials = self._potentials(sentences, torch.float32)
+        groups = rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank)
+        return sum(float(log_partition(potentials(rows)).sum()) for rows in groups)

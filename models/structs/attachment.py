@@ -1,0 +1,19 @@
+"""The other reading of a tree's attachments, for a teacher that leaves the choice to its pupil."""
+
+import numpy as np
+
+from data_pipelines.brackets import Brackets
+
+
+def attached_high(trees: Brackets) -> Brackets:
+    """Turn each `(word (phrase rest))` that ends a sentence, but is not all of it, into `((word phrase) rest)`.
+
+    So "(on ((a table) (near it)))" becomes "((on (a table)) (near it))". Only the shapes are read, never the words.
+    """
+    sentence, start, end = trees.sentence, trees.start.copy(), trees.end.copy()
+    spine = np.flatnonzero(end == trees.lengths[sentence])
+    outer, inner, rest = spine[:-2], spine[1:-1], spine[2:]
+    fits = (sentence[outer] == sentence[rest]) & (start[outer] > 0)
+    fits &= (start[inner] == start[outer] + 1) & (start[rest] > start[inner] + 1)
+    start[inner[fits]], end[inner[fits]] = trees.start[outer[fits]], trees.start[rest[fits]]
+    return Brackets.from_arrays(trees.lengths, sentence, start, end)

@@ -1,0 +1,42 @@
+"""The consensus of several parses: the tree of minimum Bayes risk under their votes."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.brackets import Brackets
+from models.structs.mbr import best_brackets
+
+
+def equal_shares(groups: Sequence[Hashable]) -> list[float]:
+    """A weight for each member, so that every group has the same say, however many members it has."""
+    sizes = Counter(groups)
+    return [1 / sizes[group] for group in groups]
+
+
+def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None) -> Brackets:
+    """For each sentence, the binary tree whose spans have the most votes.
+
+    If the members are binary too, no binary tree has a higher mean F1 with them.
+    """
+    if not len(lengths := parses[0].lengths):
+        return parses[0]
+    if not all(np.array_equal(parse.lengths, lengths) for parse in parses):
+        raise ValueError("the parses are not of the same sentences")
+    shares = np.ones(len(parses)) if weights is None else np.asarray(weights, dtype=np.float64)
+    keys, places = np.unique(np.concatenate([parse.keys for parse in parses]), return_inverse=True)
+    votes = np.bincount(places, np.repeat(shares / shares.sum(), [len(parse.keys) for parse in parses]), len(keys))
+    voted = Brackets(lengths, keys)
+    sentence, first, last = voted.sentence, voted.start, voted.end - 1
+    span_lengths = lengths[sentence]
+
+    def chart_of(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        length = lengths[rows[0]]
+        mask = (span_lengths == length) & (rows[0] <= sentence) & (sentence <= rows[-1])
+        chart = np.zeros((len(rows), length, length))
+        chart[np.searchsorted(rows, sentence[mask]), first[mask], last[mask]] = votes[mask]
+        return chart
+
+    return best_brackets(lengths, chart_of)
