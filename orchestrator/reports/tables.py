@@ -46,7 +46,8 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
             rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
     for baseline in (metric.baseline for metric in shown if metric.baseline and metric.baseline.name in present):
         # A baseline depends on the gold alone, so any line that has it will do.
-        known = {row.key.category: row.summary for line in lines for row in line.rows if baseline.name in row.summary}
+        of_task = (row for line in lines for row in line.rows if row.key.output == task.output.name)
+        known = {row.key.category: row.summary for row in of_task if baseline.name in row.summary}
         row = (baseline.cell(known.get(name, {})) if metric.baseline is baseline else "" for name, metric in columns)
         rows.append([task.baseline_heading(baseline), "", *row])
     return Table(f"{sweep.title}: {task.title}" if task.title else sweep.title, ["config", "seeds", *header], rows, [])

@@ -11,7 +11,7 @@ from data_pipelines.trees import read_trees
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import DEV_LIKELIHOOD
-from tests.support import demo, write_text_model
+from tests.support import ROOT, demo, write_text_model
 from tests.sweep_support import reported, train_here
 
 SMALL = ["model.nonterminals=4", "model.preterminals=6", "model.symbol_size=8", "train.batch_size=64", "seeds=2"]
@@ -101,3 +101,14 @@ def test_lc_pcfg_is_marked_and_parses_new_text_with_its_language_model(data, tmp
     assert rows(folder)["lc_pcfg"]["outside_text"] == "1"
     parsed = cli("parse", folder, "lc_pcfg", data / "test_caps.txt", "--tokenized").out
     assert parsed == (folder / "trees/lc_pcfg/seed1.test.txt").read_text()
+
+
+@pytest.mark.slow
+def test_each_modality_has_its_own_baseline(tmp_path, cli):
+    folder = shutil.copytree(ROOT / "tests/stores/partit-format-1", tmp_path / "runs") / "sweeps/tiny"
+    lines = [line.split() for line in cli("report", folder).out.splitlines() if line.startswith("(baseline:")]
+    with (folder / "results.csv").open() as file:
+        scored = [row for row in csv.DictReader(file) if (row["config"], row["category"]) == ("joint", "all")]
+    floors = [f"{float(row['baseline_f1']):.1f}" for row in scored if row["baseline_f1"]]
+    assert [line[2] for line in lines] == floors
+    assert len(set(floors)) == 2
