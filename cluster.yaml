@@ -1,7 +1,7 @@
 # A treesweep cluster on AWS. docs/aws.md goes from an account to the table, and says what it costs.
 # Run `ray up cluster.yaml` from this folder, after creating docs/clusters/aws-account.yaml's bucket and roles.
 cluster_name: treesweep
-max_workers: 5
+max_workers: 9
 upscaling_speed: 5
 idle_timeout_minutes: 3
 
@@ -17,8 +17,8 @@ auth:
 
 docker:
   container_name: treesweep
-  head_image: rayproject/ray:2.61.0-py311-cpu
-  # The workers'. Ray's autoscaler fails on a `worker_image` with no `image`.
+  head_image: &cpu_image rayproject/ray:2.61.0-py311-cpu
+  # The GPU workers'. Ray's autoscaler fails on a `worker_image` with no `image`.
   image: rayproject/ray:2.61.0-py311-gpu
   run_options: ["--ulimit nofile=65536:65536"]
 
@@ -36,12 +36,24 @@ available_node_types:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, VolumeType: gp3, DeleteOnTermination: true}
   gpu:
-    # One T4, for four trials at once. If you change the type, change `resources` to match.
+    # One T4. If you change the type, change `resources` to match.
     resources: {CPU: 4, GPU: 1}
     min_workers: 0
     max_workers: 5
     node_config:
       InstanceType: g4dn.xlarge
+      ImageId: *image
+      IamInstanceProfile: {Name: treesweep-worker}
+      InstanceMarketOptions: {MarketType: spot}
+      BlockDeviceMappings: *disk
+  cpu:
+    # Small models are quickest here. A sweep measures its trials, and rents the kinds of node that they need.
+    resources: {CPU: 16}
+    min_workers: 0
+    max_workers: 4
+    docker: {worker_image: *cpu_image}
+    node_config:
+      InstanceType: m6a.4xlarge
       ImageId: *image
       IamInstanceProfile: {Name: treesweep-worker}
       InstanceMarketOptions: {MarketType: spot}
@@ -55,16 +67,17 @@ rsync_exclude: [.venv]
 
 setup_commands:
   - command -v g++ || (sudo apt-get update -qq && sudo apt-get install -y -qq g++)
-  - cd ~/treesweep && pip install --quiet --constraint constraints.txt --editable '.[encoders]'
+  # An environment of its own: our versions would break the image's packages, and theirs would break ours.
+  - test -x ~/venv/bin/pip || python -m venv ~/venv
+  - cd ~/treesweep && ~/venv/bin/pip install --quiet --constraint constraints.txt --editable '.[cluster]'
   - |-
-    printf 'export %s\n' RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI= > ~/treesweep.env
+    printf 'export %s\n' 'PATH=~/venv/bin:$PATH' RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI= > ~/treesweep.env
   - grep -q treesweep.env ~/.bashrc || echo 'source ~/treesweep.env' >> ~/.bashrc
 
 # With these, a sweep on the head needs no address=, out= or tracking_uri=. For another bucket, change TREESWEEP_OUT.
 head_setup_commands:
-  - pip install --quiet boto3
   - |-
-    account=$(python -c 'import boto3; print(boto3.client("sts").get_caller_identity()["Account"])') && printf 'export %s\n' RAY_ADDRESS=auto "TREESWEEP_OUT=s3://treesweep-$account/runs" TREESWEEP_TRACKING_URI=http://127.0.0.1:5000 >> ~/treesweep.env
+    account=$(~/venv/bin/python -c 'import boto3; print(boto3.client("sts").get_caller_identity()["Account"])') && printf 'export %s\n' RAY_ADDRESS=auto "TREESWEEP_OUT=s3://treesweep-$account/runs" TREESWEEP_TRACKING_URI=http://127.0.0.1:5000 >> ~/treesweep.env
 
 head_start_ray_commands:
   - ray stop

@@ -1,8 +1,11 @@
-"""A matrix of numbers in a `.npy` file, which may be a user's."""
+"""A matrix of numbers in a `.npy` file, which may be a user's, and may be larger than memory."""
 
 import io
+import math
 import mmap
 import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +13,10 @@ from numpy.typing import NDArray
 from data_pipelines.errors import InputError
 from data_pipelines.files import open_input, write_atomically
 from data_pipelines.local_copies import local_copy
+from data_pipelines.record_files import Record, write_records
 from data_pipelines.remote import Location
 
-_CHECK_CHUNK_ROWS = 8192
+BLOCK_BYTES = 16 << 20
 _MIN_SPILL_BYTES = 32 << 20
 
 
@@ -24,7 +28,7 @@ def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
 
 
 def read_matrix(path: Location) -> NDArray[np.float32]:
-    """Read a finite float32 matrix. A file that is float32 already is memory-mapped, not copied."""
+    """Read a finite float32 matrix. A large one is memory-mapped, and a small one copied."""
     path = local_copy(path)
     with open_input(path) as file:
         if file.read(6) != b"\x93NUMPY":
@@ -35,32 +39,63 @@ def read_matrix(path: Location) -> NDArray[np.float32]:
         raise InputError(f"{path}: cut short, or not a plain array of numbers: {error}") from None
     if stored.ndim != 2 or stored.size == 0 or stored.dtype.kind not in "biuf":
         raise InputError(f"{path}: expected a matrix of numbers, found shape {stored.shape} of {stored.dtype}")
-    with np.errstate(over="ignore"):
-        matrix = np.ascontiguousarray(stored, dtype=np.float32)
-    for first in range(0, len(matrix), _CHECK_CHUNK_ROWS):
-        finite = np.isfinite(matrix[first : first + _CHECK_CHUNK_ROWS])
-        if not finite.all():
+    is_ready = stored.dtype == np.float32 and stored.flags.c_contiguous
+    matrix = np.asarray(stored) if is_ready and stored.nbytes >= _MIN_SPILL_BYTES else _converted(stored)
+    for first, block in row_blocks(matrix):
+        if not (finite := np.isfinite(block)).all():
             row, column = np.argwhere(~finite)[0]
             raise InputError(f"{path}: NaN or infinity at index [{first + row}, {column}]")
     return matrix
 
 
+def _owners(matrix: NDArray[Any]) -> list[Any]:
+    """Return the array, the arrays that it is a view of, and last the owner of their memory, if they have one."""
+    return [matrix, *(_owners(base) if isinstance(base := matrix.base, np.ndarray) else [base])]
+
+
+def row_blocks(matrix: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Yield a matrix in blocks, each with its first row. Of a memory-mapped one, only a block is ever in memory."""
+    step, (*_, mapped, owner) = max(1, BLOCK_BYTES // max(1, matrix[:1].nbytes)), _owners(matrix)
+    for first in range(0, len(matrix), step):
+        # To read past the end of a mapped file would kill the process.
+        if isinstance(owner, mmap.mmap) and owner.size() < len(owner):
+            raise InputError(f"{mapped.filename}: it changed while it was being read. Run the command again")
+        block = np.array(matrix[first : first + step], order="C")
+        let_go(matrix)
+        yield first, block
+
+
+def hashed_bytes(matrix: NDArray[Any]) -> Iterator[bytes | memoryview]:
+    """Yield what `digest` takes of an array, a block at a time."""
+    yield f"{matrix.dtype.str}{matrix.shape}".encode()
+    yield from (block.data for _, block in row_blocks(matrix))
+
+
+def gathered(shape: tuple[int, ...], rows: Iterable[Record]) -> NDArray[np.float32]:
+    """Build a matrix from numbered rows, which may come in any order. A large one lies in a mapped scratch file."""
+    size = 4 * math.prod(shape)
+    with tempfile.TemporaryFile() if size >= _MIN_SPILL_BYTES else io.BytesIO() as file:
+        write_records(file, rows, 4 * shape[1])
+        if isinstance(file, io.BytesIO):
+            return np.frombuffer(file.getvalue().ljust(size, b"\0"), np.float32).reshape(shape).copy()
+        file.truncate(size)
+        return np.asarray(np.memmap(file, np.float32, "r", shape=shape))
+
+
+def _converted(matrix: NDArray[Any]) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return gathered(matrix.shape, ((first, block.astype(np.float32).data) for first, block in row_blocks(matrix)))
+
+
 def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
     """Move a large matrix to a memory-mapped scratch file, if the disk has room, so that `let_go` can free it."""
-    if matrix.nbytes < _MIN_SPILL_BYTES:
-        return matrix
     try:
-        with tempfile.TemporaryFile() as file:
-            matrix.tofile(file)
-            return np.asarray(np.memmap(file, matrix.dtype, "r", shape=matrix.shape))
+        return matrix if matrix.nbytes < _MIN_SPILL_BYTES else _converted(matrix)
     except OSError:
         return matrix
 
 
 def let_go(matrix: NDArray[np.float32]) -> None:
     """Free the memory of a memory-mapped matrix. Its pages are read from the file again on the next use."""
-    owner: object = matrix
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap) and not matrix.flags.writeable:
+    if isinstance(owner := _owners(matrix)[-1], mmap.mmap) and not matrix.flags.writeable:
         owner.madvise(mmap.MADV_DONTNEED)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from data_pipelines.corpus import Split
+from data_pipelines.streamed_features import StreamedFeatures
 
 _EMPTY = torch.empty(0)
 
@@ -93,5 +95,8 @@ def shuffled_batches(
     similar: Literal["words", "parts"] | None = None,
     focus: float = 1.0,
 ) -> Iterator[Batch]:
-    for rows in shuffled_rows(split, size=size, seed=seed, max_length=max_length, max_parts=max_parts, similar=similar):
+    batches = shuffled_rows(split, size=size, seed=seed, max_length=max_length, max_parts=max_parts, similar=similar)
+    for rows, following in zip_longest(batches, batches[1:]):
+        if following is not None and split.images and isinstance(split.images.features, StreamedFeatures):
+            split.images.features.read_ahead(split.images.rows[following])
         yield batch_of(split, rows, device, focus=focus)

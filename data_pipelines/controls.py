@@ -1,13 +1,18 @@
 """Control conditions: training sets whose images carry no information about their sentences."""
 
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import IO, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.arrays import BLOCK_BYTES, gathered
 from data_pipelines.corpus import Images, Split
 from data_pipelines.pixels import Pixels
+from data_pipelines.record_files import Record, write_records
+from data_pipelines.streamed_features import StreamedFeatures
 
 ImageKind = Literal["real", "shuffled", "random"]
 _ROWS_FOR_MOMENTS = 10_000
@@ -34,13 +39,32 @@ def _shuffled(split: Split, rng: np.random.RandomState) -> Split:
     return replace(split, images=moved.images, objects=moved.objects)
 
 
+def _noise(features: NDArray[np.float32], seed: int) -> Iterator[Record]:
+    """Yield noise with each column's mean and deviation, since scale affects a model that does not normalise."""
+    (count, width), rng = features.shape, np.random.default_rng(seed)
+    sample = features[np.arange(0, count, -(-count // _ROWS_FOR_MOMENTS))]
+    mean, deviation, step = sample.mean(0), sample.std(0), max(1, BLOCK_BYTES // (4 * width))
+    for first in range(0, count, step):
+        yield first, (rng.standard_normal((min(step, count - first), width), dtype=np.float32) * deviation + mean).data
+
+
+@dataclass(frozen=True)
+class _StreamedNoise(StreamedFeatures):
+    seed: int
+
+    def _open(self) -> IO[bytes]:
+        real: Any = StreamedFeatures(self.path, self.shape)
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        write_records(file, _noise(real, self.seed), 4 * self.shape[1])
+        file.flush()
+        return file
+
+
 def _random_features(images: Images, seed: int) -> Images:
-    """Return noise with each column's mean and deviation, since scale affects a model that does not normalise."""
-    sample = images.features[:: -(-len(images.features) // _ROWS_FOR_MOMENTS)]
-    features = np.random.default_rng(seed).standard_normal(images.features.shape, dtype=np.float32)
-    features *= sample.std(0)
-    features += sample.mean(0)
-    return Images(features, images.rows)
+    real: Any = images.features
+    if isinstance(real, StreamedFeatures):
+        return Images(cast(Any, _StreamedNoise(real.path, real.shape, seed)), images.rows)
+    return Images(gathered(real.shape, _noise(real, seed)), images.rows)
 
 
 def with_images(split: Split, kind: ImageKind, seed: int) -> Split:

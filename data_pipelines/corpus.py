@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.arrays import hashed_bytes
 from data_pipelines.files import digest
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
@@ -20,7 +21,7 @@ SPLITS = ("train", *HELD_OUT)
 @dataclass(frozen=True)
 class Images:
     features: NDArray[np.float32]
-    """The image features, a row for each image."""
+    """The image features, a row for each image. In a trial they may be `StreamedFeatures`, so read only some rows."""
     rows: NDArray[np.int64]
     """For each caption, the row of its image."""
 
@@ -73,7 +74,7 @@ class Corpus:
         """A hash of the content, so a moved folder, or one saved with other line ends, is the same data."""
         parts: list[object] = [self.vocabulary.words, self.captions]
         for split, images in sorted(self.images.items()):
-            parts += [split, images.features, images.rows]
+            parts += [split, hashed_bytes(images.features), images.rows]
         for split, objects in sorted(self.objects.items()):
             parts += [split, objects.ids.tolist(), objects.counts, objects.first_images, self.part_images]
         return digest(*parts)

@@ -161,12 +161,15 @@ def write_json(path: Location, value: object) -> None:
 
 
 def digest(*parts: object) -> str:
-    """A short, stable hash of arrays and of values that JSON can hold."""
+    """A short, stable hash of arrays, of iterators of bytes, and of values that JSON can hold."""
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
             hasher.update(f"{part.dtype.str}{part.shape}".encode())
             hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        elif isinstance(part, Iterator):
+            for chunk in part:
+                hasher.update(chunk)
         else:
             hasher.update(json.dumps(part, sort_keys=True).encode() + b"\n")
     return hasher.hexdigest()[:16]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from data_pipelines.files import facts_of, replacing
 from data_pipelines.local_copies import local_copy
+from data_pipelines.record_files import read_records, write_records
 from data_pipelines.remote import Location
 
 
@@ -30,16 +31,9 @@ class Pixels:
     def write(self, images: Iterable[tuple[int, bytes]]) -> None:
         """Write the file from pairs of an image's number and its pixels, which may come in any order."""
         with replacing(self.path) as file:
-            for number, pixels in images:
-                file.seek(number * self.side**2)
-                file.write(pixels)
+            write_records(file, images, self.side**2)
 
     def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
-        # Not a memory map, whose pages would count against the process until all were resident.
-        images = np.empty((len(numbers), self.side, self.side), dtype=np.uint8)
         with self._local_path.open("rb", buffering=0) as file:
-            for image, number in zip(images, numbers.tolist(), strict=True):
-                file.seek(number * image.size)
-                if file.readinto(image.data) != image.size:
-                    raise OSError(f"{self.path}: cut short. Delete it, and run the command again")
+            read_records(file, numbers, images := np.empty((len(numbers), self.side, self.side), dtype=np.uint8))
         return images

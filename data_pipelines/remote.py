@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -18,10 +19,21 @@ PATIENCE_SECONDS = 300.0
 _MAX_BACKOFF_SECONDS = 5.0
 _CHUNK_BYTES = 16 << 20
 _URI = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?P<host>[^/?]*)(?P<key>[^?]*)\??(?P<options>.*)", re.DOTALL)
-_REFUSAL = re.compile(r"ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT|PERMISSION_DENIED|Quota")
+# Waiting mends none of these. S3 answers HEAD with a bare 400 for an expired token, and 301 for another region.
+_REFUSAL = re.compile(
+    r"ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT|PERMISSION_DENIED|UNAUTHENTICATED|Quota"
+    r"|EXPIRED|Expired|HTTP status (301|400|401|403)|Permanent error"
+)
+_ON_REFUSAL = "Check that your credentials have not expired, and that they allow this path"
+# With allow_delayed_open, writing a small object takes one request and not three. GCS would retry for 15 minutes.
+_DEFAULT_OPTIONS = {"s3": "allow_delayed_open=true", "gs": "retry_limit_seconds=5", "gcs": "retry_limit_seconds=5"}
 # On these file systems an upload is atomic. On others a file is written under a temporary name, then moved.
 _OBJECT_STORES = ("s3", "gcs")
 _Result = TypeVar("_Result")
+
+
+class Refusal(StorageError):
+    """A bucket answered, and said no."""
 
 
 class FileFacts(NamedTuple):
@@ -74,8 +86,8 @@ class RemotePath:
 
     def open_filesystem(self) -> tuple[Any, str]:
         """Return pyarrow's file system, and this path on it."""
-        # With allow_delayed_open, writing a small object takes one request and not three.
-        options = [self.options, "allow_delayed_open=true" if self.scheme == "s3" else ""]
+        default = _DEFAULT_OPTIONS.get(self.scheme, "")
+        options = [self.options, "" if f"{default.partition('=')[0]}=" in self.options else default]
         filesystem, base = _connect(f"{self.scheme}://{self.host}/?{'&'.join(filter(None, options))}".rstrip("?"))
         return filesystem, f"{base}{self.key}".rstrip("/") or "/"
 
@@ -84,9 +96,20 @@ class RemotePath:
         from pyarrow import ArrowException
         from pyarrow.fs import FileType
 
+        def is_missing() -> bool:
+            try:
+                filesystem, root = replace(self, key=PurePosixPath("/")).open_filesystem()
+                return bool(filesystem.get_file_info(root).type == FileType.NotFound)
+            except OSError as error:
+                if not _REFUSAL.search(str(error)):
+                    raise
+            self._info()  # a user may be allowed one prefix, and not the bucket's root
+            return False
+
         try:
-            filesystem, root = replace(self, key=PurePosixPath("/")).open_filesystem()
-            missing = filesystem.get_file_info(root).type == FileType.NotFound
+            missing = is_missing()
+        except Refusal as error:
+            raise InputError(str(error)) from None
         except (OSError, ArrowException) as error:
             cause = one_line(error)
             raise InputError(f"{self}: cannot be reached ({cause}). Check the address and your credentials") from None
@@ -94,23 +117,45 @@ class RemotePath:
             raise InputError(f"{self}: there is no bucket named {self.host!r}. Create it first")
 
     def _with_retries(self, action: Callable[[Any, str], _Result]) -> _Result:
-        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
+        deadline, pause, is_renewed = time.monotonic() + PATIENCE_SECONDS, 0.1, False
         while True:
             try:
                 return action(*self.open_filesystem())
             except FileNotFoundError:
                 raise FileNotFoundError(2, "No such file", str(self)) from None
             except OSError as error:
-                # An error with an errno comes from this machine's disk.
-                if error.errno:
+                cause = one_line(str(error).partition(" error_info=")[0])
+                if _REFUSAL.search(str(error)):
+                    if is_renewed or "ACCESS_DENIED" in cause:
+                        raise Refusal(f"{self}: refused ({cause}). {_ON_REFUSAL}") from None
+                    is_renewed = True
+                    _connect.cache_clear()  # a new connection reads the credentials again
+                elif error.errno and "google::cloud" not in cause:  # it comes from this machine's disk
                     raise
-                if _REFUSAL.search(str(error)) or time.monotonic() > deadline:
-                    raise StorageError(f"{self}: {one_line(error)}") from None
+                elif time.monotonic() > deadline:
+                    raise StorageError(f"{self}: {cause}") from None
             time.sleep(pause)
             pause = min(2 * pause, _MAX_BACKOFF_SECONDS)
 
     def _info(self) -> Any:
-        return self._with_retries(lambda filesystem, path: filesystem.get_file_info(path))
+        from pyarrow.fs import FileInfo, FileType
+
+        try:
+            return self._with_retries(lambda filesystem, path: filesystem.get_file_info(path))
+        except Refusal:
+            # To a user who may list only a prefix, S3 refuses to say that a key is absent. A listing does say it.
+            with suppress(Refusal):
+                return dict(self.parent._entries(recursive=False)).get(self.name) or FileInfo("", FileType.NotFound)
+            is_folder = any(self._entries(recursive=False))
+            return FileInfo("", FileType.Directory if is_folder else FileType.NotFound)
+
+    def _on_file(self, action: Callable[[Any, str], None]) -> None:
+        try:
+            self._with_retries(action)
+        except Refusal:
+            if self.exists():
+                raise
+            raise FileNotFoundError(2, "No such file", str(self)) from None
 
     def exists(self) -> bool:
         return bool(self._info().type.name != "NotFound")
@@ -148,7 +193,7 @@ class RemotePath:
             with filesystem.open_input_stream(path, compression=None) as source:
                 shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
-        self._with_retries(copy)
+        self._on_file(copy)
 
     def upload(self, source: BinaryIO) -> None:
         """Upload `source` atomically: readers see the old file or the whole new one."""
@@ -171,7 +216,7 @@ class RemotePath:
 
     def unlink(self, missing_ok: bool = False) -> None:
         try:
-            self._with_retries(lambda filesystem, path: filesystem.delete_file(path))
+            self._on_file(lambda filesystem, path: filesystem.delete_file(path))
         except FileNotFoundError:
             if not missing_ok:
                 raise

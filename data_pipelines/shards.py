@@ -5,20 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from data_pipelines.arrays import spilled
+from data_pipelines.arrays import gathered, row_blocks
 from data_pipelines.corpus import SPLITS, Corpus, Images, Split
 from data_pipelines.errors import InputError
 from data_pipelines.files import names_in, open_input, read_json, replacing, write_atomically, write_json
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
+from data_pipelines.record_files import Record
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Sentences, Vocabulary
+from data_pipelines.streamed_features import StreamedFeatures
 
 CAPTIONS = pa.schema(
     [
@@ -36,7 +39,6 @@ PARTS = pa.schema([("row", pa.int64()), ("path", pa.string()), ("content", pa.bi
 
 _PARTS_IN_A_SHARD = 512
 _CAPTIONS_IN_A_SHARD = 100_000
-_FEATURE_BYTES_IN_A_SHARD = 16 << 20
 MANIFEST, _OBJECTS = "manifest.json", "objects.json"
 _KINDS = ("captions", "images", "parts")
 
@@ -55,11 +57,14 @@ def _caption_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
 def _image_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
     if split not in corpus.images:
         return
-    features = corpus.images[split].features
-    step = max(1, _FEATURE_BYTES_IN_A_SHARD // features[0].nbytes)
-    for first in range(0, len(features), step):
-        values = [row.tobytes() for row in features[first : first + step]]
+    for first, block in row_blocks(corpus.images[split].features):
+        values = [row.tobytes() for row in block]
         yield pa.table([[split] * len(values), first + np.arange(len(values)), values], schema=IMAGES)
+
+
+def feature_rows(blocks: Iterable[pa.Table]) -> Iterator[Record]:
+    for block in blocks:
+        yield from zip(block["row"].to_pylist(), block["features"].to_pylist(), strict=True)
 
 
 def _part_tables(images: Iterable[tuple[str, bytes]]) -> Iterator[pa.Table]:
@@ -120,6 +125,15 @@ class Shards:
     def files(self, kind: str) -> list[Location]:
         return [self.folder / name for name in read_json(self.folder / MANIFEST)["files"].get(kind, [])]
 
+    def feature_files(self, split: str) -> list[Location]:
+        return [path for path in self.files("images") if path.name.startswith(f"images-{split}-")]
+
+    def feature_shapes(self) -> dict[str, tuple[int, int]]:
+        return {split: (rows, width) for split, (rows, width) in read_json(self.folder / MANIFEST)["images"].items()}
+
+    def streamed_features(self, split: str) -> StreamedFeatures:
+        return StreamedFeatures(self.folder / f"features-{split}.bin", self.feature_shapes()[split])
+
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")))
 
@@ -134,12 +148,11 @@ class Shards:
         table = pa.concat_tables(map(read_table, self.files("captions")))
         captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
         name, generated, images = manifest["name"], manifest["generated"], manifest.get("part_images", "")
-        splits = self.assemble([table], map(read_table, self.files("images")))
-        features = {
-            split: Images(spilled(data.images.features), data.images.rows)
-            for split, data in splits.items()
-            if data.images
+        matrices = {
+            split: gathered(shape, feature_rows(map(read_table, self.feature_files(split))))
+            for split, shape in self.feature_shapes().items()
         }
+        features = {split: data.images for split, data in self.splits([table], matrices).items() if data.images}
         corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)
         if corpus.fingerprint != manifest["fingerprint"]:
             raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")
@@ -159,12 +172,15 @@ class Shards:
 
     def assemble(self, captions: Iterable[pa.Table], images: Iterable[pa.Table]) -> dict[str, Split]:
         """Gather blocks of rows, which may come in any order, into whole arrays."""
-        shapes = read_json(self.folder / MANIFEST)["images"]
-        features = {split: np.full(shape, np.nan, dtype=np.float32) for split, shape in shapes.items()}
-        for block in images:
-            positions = zip(block["split"].to_pylist(), block["row"].to_pylist(), strict=True)
-            for (split, row), values in zip(positions, block["features"], strict=True):
-                features[split][row] = np.frombuffer(values.as_buffer(), dtype=np.float32)
+        blocks = list(images)
+        features = {
+            split: gathered(shape, feature_rows(block.filter(pc.field("split") == split) for block in blocks))
+            for split, shape in self.feature_shapes().items()
+        }
+        return self.splits(captions, features)
+
+    def splits(self, captions: Iterable[pa.Table], features: Mapping[str, Any]) -> dict[str, Split]:
+        """Pair blocks of captions, which may come in any order, with each split's matrix or `StreamedFeatures`."""
         table = pa.concat_tables(captions, promote_options="permissive").sort_by("row")
         splits, objects = {}, self._objects()
         for split in SPLITS:

@@ -40,7 +40,9 @@ settings:
   fasttext=FILE         word vectors, .bin or .vec
   norms=FILE,FILE       ratings of concreteness, for table3
   address=auto|HOST:PORT  a running Ray cluster (default: start a local one)
-  cpus_per_trial=N  gpus_per_trial=SHARE   default: 1, and 0.25 if there are GPUs
+  cpus_per_trial=N  gpus_per_trial=SHARE   default: 1, and a GPU where that is quicker
+  memory=GB             larger image features are streamed from disk (default: 2)
+  prune=true            remove unselected weights as each configuration ends
   tracking_uri=URI      an MLflow server (default: SQLite in OUT)
   model.KEY=VALUE  train.KEY=VALUE  and others: see docs/grids.md
 
@@ -79,7 +81,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     sweep = command("sweep", "Train a grid over many seeds, select by agreement, and score.", _SWEEP_HELP)
     sweep.add_argument("settings", nargs="*", metavar="KEY=VALUE")
-    sweep.add_argument("--dry-run", action="store_true", help="list the trials and the disk needed; write nothing")
+    sweep.add_argument("--dry-run", action="store_true", help="list the trials, their devices and the disk needed")
 
     evaluate = command("evaluate", "Score a file of trees against gold trees.")
     evaluate.add_argument("gold", type=Path, metavar="GOLD", help="a tree on each line, labelled or not")
@@ -150,6 +152,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     option("--turns", type=_positive, default=8, metavar="N", help="more give steadier figures (default: 8)")
     option("--json", action="store_true", help="print the figures as JSON")
 
+    option = command(
+        "doctor", "Say whether this machine, its GPUs, a store and a tracking server are ready."
+    ).add_argument
+    option("out", nargs="?", metavar="OUT", help="a store to try, a folder or a URI (default: $TREESWEEP_OUT, or none)")
+    option("--tracking-uri", metavar="URI", help="an MLflow to try (default: $TREESWEEP_TRACKING_URI, or none)")
+    option("--json", action="store_true", help="print the findings as JSON")
+
     def store_command(name: str, summary: str, place: str = "OUT|SWEEP_DIR") -> argparse.ArgumentParser:
         sub = command(name, summary)
         sub.add_argument("out", nargs="?", metavar=place, help="a folder or a URI (default: $TREESWEEP_OUT, or runs)")
@@ -165,6 +174,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     sync = store_command("sync", "Send MLflow what it lacks of the store's sweeps.")
     sync.add_argument("--tracking-uri", metavar="URI", help="default: $TREESWEEP_TRACKING_URI, or the store's database")
+    sync.add_argument("--experiment", metavar="NAME", help="default: the one that the sweep had")
 
     ui = store_command("ui", "Serve the MLflow UI for a store, on this machine only.", "OUT")
     ui.add_argument("--port", type=int, help="default: 5000 if it is free")

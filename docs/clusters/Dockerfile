@@ -8,6 +8,10 @@ COPY --chown=ray models models
 COPY --chown=ray orchestrator orchestrator
 COPY --chown=ray search_spaces search_spaces
 COPY --chown=ray treesweep treesweep
-RUN pip install --no-cache-dir --constraint constraints.txt '.[encoders]'
+# An environment of its own: our versions would break the image's packages, and theirs would break ours.
+RUN python -m venv ~/venv && ~/venv/bin/pip install --quiet --no-cache-dir --constraint constraints.txt '.[cluster]'
+# In an interactive shell, the image's conda would come first again.
+RUN echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc
+ENV PATH=/home/ray/venv/bin:$PATH
 WORKDIR /home/ray
 ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9

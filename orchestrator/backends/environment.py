@@ -24,6 +24,8 @@ _BEHAVIOUR = {
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
+    # MLflow would print each run's address among our results, with any password in it.
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     # MLflow would retry a request that may have been served, and so create a run twice. We check before we retry.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",

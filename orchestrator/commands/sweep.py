@@ -51,6 +51,8 @@ def _describe_work(sweep: Sweep, progress: Mapping[Trial, int]) -> str:
 
 
 def _dry_run(sweep: Sweep) -> int:
+    from orchestrator.backends.ray.cluster import address_of
+    from orchestrator.run.forecast import describe_placement
     from orchestrator.workload.disk_space import bytes_free, bytes_needed
 
     progress, root = sweep.progress(), sweep.store.root
@@ -63,6 +65,11 @@ def _dry_run(sweep: Sweep) -> int:
     for name, trees in sweep.imported.items():
         print(f"{name:{width}}  trees from {trees.origin}")
     print(f"\n{_describe_work(sweep, progress)}")
+    if pending := to_run(progress):
+        is_local = address_of(sweep.spec.settings) == "local"
+        print(*describe_placement(sweep, pending, is_local=is_local), sep="\n")
+    if sweep.is_streamed:
+        print(f"The image features are over memory={sweep.spec.settings.memory:g} GB, and are streamed from disk.")
     free = f", of {decimal(bytes_free(root))} free" if isinstance(root, Path) else ""
     bound = "less than" if sweep.spec.is_search else "about"
     print(f"Disk needed: {bound} {decimal(bytes_needed(sweep))} in {root}{free}.")

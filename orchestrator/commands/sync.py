@@ -17,13 +17,15 @@ from orchestrator.store.locations import choose_sweeps, open_store
 from orchestrator.store.trial_lists import read_trial_lists
 
 
-def _sync(store: Store, name: str, uri: str | None, claims: Claims) -> bool:
+def _sync(store: Store, name: str, uri: str | None, experiment: str | None, claims: Claims) -> bool:
     try:
         sweep = load_snapshot(store.sweep(name))
     except InputError as error:  # the other sweeps can still be sent
         warn(str(error))
         return False
-    settings = sweep.spec.settings.model_copy(update={"tracking_uri": uri})
+    settings = sweep.spec.settings.model_copy(
+        update={"tracking_uri": uri} | ({"experiment": experiment} if experiment else {})
+    )
     sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
     mirror, tasks = Mirror(sweep, claims), tasks_of(sweep)
     for trials in sweep.plan.values():
@@ -43,7 +45,7 @@ def run(arguments: Namespace) -> int:
     with Claims(store) as claims:
         for name in choose_sweeps(list(lists), only):
             if lists[name].results_written:
-                complete &= _sync(store, name, uri, claims)
+                complete &= _sync(store, name, uri, getattr(arguments, "experiment", None), claims)
             else:
                 say(f"{name}: not finished. Its own command sends it, as its configurations end")
     return 0 if complete else 1

@@ -21,7 +21,7 @@ from orchestrator.spec.rungs import competes
 from orchestrator.spec.settings import Spec
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record
-from orchestrator.workload.workload import too_long
+from orchestrator.workload.workload import Workload, too_long
 
 _SUSPECT_UNKNOWN_SHARE = 0.1
 
@@ -72,6 +72,15 @@ def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
     ids = {str(name) for split, objects in corpus.objects.items() if split == "test" for name in objects.ids}
     if absent := [name for name in spec.settings.show if name not in ids]:
         raise InputError(f"show={absent[0]}: no such test object" + (f". One is {min(ids)}" if ids else ""))
+
+
+def check_memory(workload: Workload) -> None:
+    settings = workload.spec.settings
+    if settings.together and workload.is_streamed:
+        fault = (
+            f"together={settings.together} keeps the image features in memory, and they are over {settings.memory:g} GB"
+        )
+        raise InputError(f"{fault}. Raise memory=, or leave together= out")
 
 
 def check_analysis(spec: Spec, source: Source) -> None:

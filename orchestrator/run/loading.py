@@ -28,7 +28,15 @@ from orchestrator.console import say, warn
 from orchestrator.results.imported_trees import read_imported, read_parse
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import tasks_of
-from orchestrator.run.checks import check_analysis, check_consensus, check_data, check_scoring, check_trials, warnings
+from orchestrator.run.checks import (
+    check_analysis,
+    check_consensus,
+    check_data,
+    check_memory,
+    check_scoring,
+    check_trials,
+    warnings,
+)
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
@@ -139,6 +147,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
 
     draft = assemble(vectors, {})
     check_data(spec, corpus, draft.inputs)
+    check_memory(draft)
     check_analysis(spec, source)
     check_scoring(spec, source)
     tasks_of(draft)  # a faulty task is refused before training

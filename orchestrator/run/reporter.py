@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from data_pipelines.remote import Location
@@ -16,10 +17,14 @@ from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Table
 from orchestrator.results.tasks.registry import tasks_of
+from orchestrator.run.live_curves import LiveCurves
+from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
+from orchestrator.store.pruning import prune_trials
 from orchestrator.store.trial_lists import TrialList
 
 _SECONDS_BETWEEN_LISTS = 5
+_SECONDS_BETWEEN_CURVES = 2
 _Value = TypeVar("_Value")
 
 
@@ -27,10 +32,11 @@ class Reporter:
     def __init__(self, sweep: Sweep, claims: Claims, trial_list: TrialList) -> None:
         self._sweep, self._claims, self._trial_list = sweep, claims, trial_list
         self._tasks = tasks_of(sweep)
+        self.curves = LiveCurves(sweep, self._tasks)
         self._results: dict[str, Result] = {}
         self._selected: dict[str, int] = {}
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
-        self._next_list = 0.0
+        self._next_list = self._next_curves = 0.0
 
     def __enter__(self) -> Self:
         self._write_list()
@@ -41,7 +47,9 @@ class Reporter:
             self._mirror.result()  # a wrong one is refused before training
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, stopped_by: object, *_: object) -> None:
+        if stopped_by and self._mirror.done():
+            wait([self._submit(lambda: self.mirror.update_live(lambda runs: runs.stop()))], _SECONDS_BETWEEN_CURVES)
         self._jobs.put(None)
 
     @property
@@ -49,11 +57,18 @@ class Reporter:
         return self._mirror.result()
 
     def _serve(self) -> None:
-        for future, job in iter(self._jobs.get, None):
-            try:
-                future.set_result(job())
-            except Exception as error:
-                future.set_exception(error)
+        while True:
+            with suppress(Empty):
+                if not (entry := self._jobs.get(timeout=_SECONDS_BETWEEN_CURVES)):
+                    return
+                try:
+                    entry[0].set_result(entry[1]())
+                except Exception as error:
+                    entry[0].set_exception(error)
+            if time.monotonic() > self._next_curves and (reports := self.curves.take(without=self._results)):
+                with suppress(Exception):  # this thread must live, and the results bring what was missed
+                    self.mirror.update_live(partial(self.curves.send, reports))
+                self._next_curves = time.monotonic() + _SECONDS_BETWEEN_CURVES
 
     def _submit(self, job: Callable[[], _Value]) -> Future[_Value]:
         future: Future[_Value] = Future()
@@ -66,9 +81,19 @@ class Reporter:
             if not result.missing:
                 self._selected |= {seed.trial.label: seed.epoch for seed in result.finished}
             self.mirror.log(result)
-            if time.monotonic() > self._next_list:
+            if self._sweep.spec.settings.prune:
+                self._prune(self._sweep.plan[name])
+            elif time.monotonic() > self._next_list:
                 self._write_list()
         return self._results[name]
+
+    def _prune(self, trials: Iterable[Trial]) -> None:
+        self._write_list()  # it tells which epochs are selected
+        prune_trials(self._sweep.store, self._sweep.spec.settings.name, {trial.id for trial in trials})
+
+    def stage_ended(self, trial: Trial) -> None:
+        if self._sweep.spec.settings.prune:
+            self._submit(partial(self._prune, [trial]))
 
     def _write_list(self, *, results_written: bool = False) -> None:
         self._next_list = time.monotonic() + _SECONDS_BETWEEN_LISTS

@@ -16,6 +16,7 @@ from orchestrator.run.reporter import Reporter
 from orchestrator.run.search import run_search
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
+from orchestrator.store.pruning import prune_trials
 from orchestrator.store.trial_lists import TrialList
 from orchestrator.workload.workload import to_run
 
@@ -37,10 +38,20 @@ class _Watcher(Progress):
         super().__init__(pending, total=total)
         running = {trial.id for trial in pending}
         self._awaited = {name: {trial.id for trial in row} & running for name, row in sweep.plan.items()}
-        self._reporter = reporter
+        self._reporter, self._rows = reporter, set().union(*self._awaited.values())
+
+    def stepped(self, trial: Trial, loss: float) -> None:
+        self._reporter.curves.stepped(trial, loss)
+
+    def failed(self, trial: Trial, cause: str) -> None:
+        super().failed(trial, cause)
+        self._reporter.curves.failed(trial)
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
         super().finished_epoch(trial, epoch, metrics)
+        self._reporter.curves.finished_epoch(trial, epoch, metrics)
+        if epoch == trial.epochs and trial.id not in self._rows:
+            self._reporter.stage_ended(trial)
         for name, awaited in self._awaited.items() if epoch == trial.epochs else ():
             if trial.id in awaited:
                 awaited.remove(trial.id)
@@ -91,6 +102,7 @@ def _search(session: Session, sweep: Sweep) -> Sweep:
 def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
     """Train what the store lacks and write the results. `progress` is what `sweep.progress()` gave."""
     with Claims(sweep.store, sweep.spec.settings.name) as claims, Session(sweep, claims) as session:
+        planned = {trial.id for trial in progress}
         if sweep.spec.is_search:
             if sweep.spec.settings.tracking_uri:
                 Mirror(sweep, claims)  # a wrong one is refused before training
@@ -110,6 +122,8 @@ def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
             written = reporter.write(results)
             session.close()  # meanwhile
             tables, folder = written.result()
+        if sweep.spec.settings.prune:  # the losers of a search, and the stages that were done before
+            prune_trials(sweep.store, sweep.spec.settings.name, planned)
     return Finished(results, tables, folder, reporter.mirror, sweep)
 
 

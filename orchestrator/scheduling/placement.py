@@ -49,6 +49,11 @@ def places_on(node: Resources, wanted: Resources) -> int:
     return min(by_cpu, int(node.get("GPU", 0)) * int(1 / wanted["GPU"] + 1e-9)) if wanted["GPU"] else by_cpu
 
 
+def has_gpu(node: Resources) -> bool:
+    """Whether a node has a GPU, and a CPU to drive it."""
+    return bool(node.get("GPU") and node.get("CPU"))
+
+
 def describe(resources: Resources) -> str:
     return f"{resources.get('CPU', 0):g} CPU and {resources.get('GPU', 0):g} GPU"
 
@@ -57,9 +62,8 @@ def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, 
     nodes = [*live, *(resources for resources, _ in growth.kinds)]
     gpus = settings.gpus_per_trial
     if gpus is None:
-        has_gpu = any(node.get("GPU") and node.get("CPU") for node in nodes)
-        gpus = (1 if whole_gpu else _DEFAULT_GPU_SHARE) if has_gpu else 0
-        if growth.unknown and not has_gpu:
+        gpus = (1 if whole_gpu else _DEFAULT_GPU_SHARE) if any(map(has_gpu, nodes)) else 0
+        if growth.unknown and not gpus:
             warn("no node has a GPU yet, so no trial will use one. If GPU nodes are still to join, set gpus_per_trial")
     wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
     if settings.together == "graphs" and not gpus:

@@ -11,18 +11,22 @@ from orchestrator.console import say
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Activity, Claims
 from orchestrator.store.layout import Store
+from orchestrator.workload.paces import MOST_TOGETHER
 
 Job = tuple[Trial, ...]
 """The trials that one worker trains at once."""
 
 # Deaths in a row with no epoch gained. A node is seldom lost through a trial's fault, and spot nodes are lost often.
 MOST_DEATHS = {"worker": 4, "node": 20}
-MOST_TOGETHER = 10
 _SECONDS_BETWEEN_LOOKS = (1.0, 3.0)
 
 
 class Listener(Protocol):
-    """A receiver of trial events. It may also have `lost(trial)`, called when a trial is queued again."""
+    """A receiver of trial events.
+
+    It may also have `lost(trial)`, called when a trial is queued again, and `stepped(trial, loss)`, called now and
+    then within a long epoch.
+    """
 
     def started(self, trial: Trial) -> None: ...
 
@@ -45,7 +49,7 @@ class Schedule:
     """The queue of trials. A trial is handed out once its stages have ended, if no other sweep has claimed it.
 
     A trial whose stage failed then fails, and says so. Trials in `afresh` are trained from the start, even if done.
-    The seeds of a `packable` configuration are handed out together.
+    The seeds of a `packable` configuration are handed out together, unless `choose` picks the jobs.
     """
 
     def __init__(
@@ -57,8 +61,9 @@ class Schedule:
         *,
         afresh: Collection[Trial] = (),
         packable: Callable[[Trial], bool] = lambda trial: False,
+        choose: Callable[[Iterator[Trial]], Sequence[Trial]] | None = None,
     ) -> None:
-        self._packable = packable
+        self._packable, self._choose = packable, choose or self._in_order
         self._store, self._claims, self._listener = store, claims, listener
         self._waiting = {trial.id: trial for trial in trials}
         self._unsettled = set(self._waiting)
@@ -84,6 +89,12 @@ class Schedule:
             if trial.id not in self._elsewhere and self._unsettled.isdisjoint(self._awaited[trial.id]):
                 yield trial
 
+    def _in_order(self, ready: Iterator[Trial]) -> list[Trial]:
+        if not (first := next(ready, None)):
+            return []
+        siblings = (trial for trial in ready if trial.group == first.group)
+        return [first, *islice(siblings, MOST_TOGETHER - 1 if self._packable(first) else 0)]
+
     def _poll_claims(self) -> None:
         self._elsewhere = self._claims.claimed_elsewhere() & self._waiting.keys()
         # A random delay, so that two sweeps that withdrew from one trial do not collide again.
@@ -96,9 +107,7 @@ class Schedule:
         """Claim and return the next job, or None if nothing can start now."""
         if self._elsewhere and time.monotonic() > self._next_poll:
             self._poll_claims()
-        while first := next(self._ready(), None):
-            siblings = (trial for trial in self._ready() if trial.group == first.group)
-            wanted = list(islice(siblings, MOST_TOGETHER if self._packable(first) else 1))
+        while wanted := self._choose(self._ready()):
             ours = self._claims.claim([trial.id for trial in wanted])
             if refused := {trial.id for trial in wanted} - ours:
                 self._poll_claims()
@@ -126,6 +135,9 @@ class Schedule:
     def started(self, job: Job) -> None:
         for trial in job:
             self._listener.started(trial)
+
+    def stepped(self, trial: Trial, loss: float) -> None:
+        getattr(self._listener, "stepped", lambda *_: None)(trial, loss)
 
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
         self._deaths.pop(trial.id, None)

@@ -13,6 +13,7 @@ from pydantic import (
     NonNegativeInt,
     PlainSerializer,
     PlainValidator,
+    PositiveFloat,
     PositiveInt,
     model_validator,
 )
@@ -170,13 +171,19 @@ class SweepSettings(Settings):
     """The test objects whose trees are drawn; by default, one of each category."""
     address: _Text | None = None
     tracking_uri: _Text | None = None
+    experiment: _Text | None = None
+    """The name of MLflow's experiment. By default it is the sweep's, and on Databricks `/Shared/treesweep-NAME`."""
     cpus: PositiveInt | None = None
     """The number of CPUs for a local Ray; by default, all of them."""
     cpus_per_trial: PositiveInt = 1
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The fraction of a GPU that a trial takes; by default, some only if the cluster has a GPU."""
+    """The share of a GPU that every trial takes. By default, a measurement places each trial on a CPU or a GPU."""
     together: Literal["eager", "graphs"] | None = None
     """Train a configuration's seeds as one batch of models, and with `graphs` as CUDA graphs."""
+    memory: PositiveFloat = 2
+    """The gigabytes of image features that a node may hold in memory. A larger set is streamed from disk."""
+    prune: bool = False
+    """Whether to remove the weights of a configuration's unselected epochs as soon as it ends."""
     node_wait: NonNegativeFloat = 30
     """Minutes for which a cluster may have no node that fits a trial."""
     selection: SelectionSettings = SelectionSettings()

@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from data_pipelines.errors import InputError
@@ -31,7 +33,8 @@ class UnusedFiles:
     """The sweeps that have still to select among some trials, whose weights all stay."""
 
 
-def find_unused(store: Store) -> UnusedFiles:
+def find_unused(store: Store, *, ended_stages: Collection[tuple[str, str]] = ()) -> UnusedFiles:
+    """`ended_stages` has the sweep and id of stages that need only their last epoch, though that sweep still runs."""
     live = [heartbeat.sweep for _, heartbeat, alive in read_heartbeats(store) if alive and heartbeat.sweep]
     if twice := [name for name in live if live.count(name) > 1]:
         raise InputError(f"two sweeps named {twice[0]} are running, and the store lists the trials of only one. Wait")
@@ -56,6 +59,7 @@ def find_unused(store: Store) -> UnusedFiles:
             listed.trial
             for listed in trial_list.entries
             if (listed.selected is None if listed.is_row else not trial_list.results_written)
+            and (listed.is_row or (name, listed.trial) not in ended_stages)
         }
         open_trials |= undecided
         unused.undecided += [name] if undecided else []
@@ -69,3 +73,11 @@ def find_unused(store: Store) -> UnusedFiles:
             elif (weights["trial"], int(weights["epoch"])) not in used:
                 unused.parsers[name] = facts.size
     return unused
+
+
+def prune_trials(store: Store, sweep: str, ids: Collection[str]) -> None:
+    """Remove the weights of some finished trials' epochs that no sweep has selected, and no later stage needs."""
+    with suppress(InputError):  # what is in use cannot be told now, so all of it stays
+        for name in find_unused(store, ended_stages={(sweep, trial) for trial in ids}).parsers:
+            if name.split("/")[1] in ids:
+                (store.root / name).unlink(missing_ok=True)

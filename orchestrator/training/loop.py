@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -26,6 +26,22 @@ from orchestrator.workload.workload import TrainingData, as_read_by
 
 CPU = torch.device("cpu")
 STEPS_BETWEEN_CHECKS = 32
+MID_EPOCH = -1
+"""What stands for the epoch in a report of the recent loss."""
+
+
+class RecentLoss:
+    """The mean loss since it was last asked for, but only every so many seconds, since reading it waits for a GPU."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._steps, self._due = seconds, 0, time.monotonic() + seconds
+
+    def of(self, history: Sequence[Tensor]) -> list[float]:
+        """Return the mean for each model in the epoch's history of losses, or nothing if it is not yet due."""
+        if time.monotonic() < self._due:
+            return []
+        recent, self._steps, self._due = history[self._steps :], len(history), time.monotonic() + self._seconds
+        return torch.stack(list(recent)).mean(0).flatten().tolist()
 
 
 def prepare_process(*, threads: int, device: torch.device) -> None:
@@ -51,8 +67,14 @@ def _losses(
 
 
 def _train_epoch(
-    model: Model, optimiser: Optimiser, split: Split, settings: TrainSettings, seed: int, device: torch.device
-) -> dict[str, float]:
+    model: Model,
+    optimiser: Optimiser,
+    split: Split,
+    settings: TrainSettings,
+    seed: int,
+    device: torch.device,
+    recent: RecentLoss,
+) -> Generator[tuple[int, dict[str, float]], None, dict[str, float]]:
     torch.manual_seed(seed)
     model.train()
     history: dict[str, list[Tensor]] = defaultdict(list)
@@ -62,6 +84,7 @@ def _train_epoch(
         optimiser.step(losses["loss"])
         for name, value in losses.items():
             history[name].append(value.detach())
+        yield from ((MID_EPOCH, {"loss": loss}) for loss in recent.of(history["loss"]))
         # Check only now and then, since it makes the host wait for a GPU.
         if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite():
             break
@@ -190,9 +213,12 @@ class Learner:
 
 
 def train(
-    trial: Trial, data: TrainingData, folder: TrialFolder, *, device: torch.device = CPU
+    trial: Trial, data: TrainingData, folder: TrialFolder, *, device: torch.device = CPU, report_every: float = math.inf
 ) -> Iterator[tuple[int, dict[str, float]]]:
-    """Train the epochs that the folder lacks. Each is yielded, with its metrics, once it is stored."""
+    """Train the epochs that the folder lacks. Each is yielded, with its metrics, once it is stored.
+
+    Within an epoch, the recent loss is yielded every `report_every` seconds, with `MID_EPOCH` for the epoch.
+    """
     learner = Learner(trial, data, folder, device)
     settings, optimiser, split = trial.configuration.train, learner.optimiser, learner.splits["train"]
     for epoch in range(learner.finished + 1, trial.epochs + 1):
@@ -200,6 +226,7 @@ def train(
         losses: dict[str, float] = {}
         if optimiser and settings:
             optimiser.start_epoch(epoch)
-            seed = seed_of(trial, epoch)
-            losses = _train_epoch(learner.model, optimiser, split, settings.in_epoch(epoch), seed, device)
+            seed, recent = seed_of(trial, epoch), RecentLoss(report_every)
+            now = settings.in_epoch(epoch)
+            losses = yield from _train_epoch(learner.model, optimiser, split, now, seed, device, recent)
         yield epoch, learner.finish_epoch(losses, time.perf_counter() - began)

@@ -1,8 +1,9 @@
 """Train a configuration's seeds as one batch of models. Each learns, to rounding, what `train` would teach it."""
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,17 +17,10 @@ from models.config import TrainSettings
 from orchestrator.spec.plan import Trial, seed_of
 from orchestrator.store.layout import TrialFolder
 from orchestrator.training.cuda_graphs import Graphed, Step, eager
-from orchestrator.training.loop import STEPS_BETWEEN_CHECKS, Learner
+from orchestrator.training.loop import MID_EPOCH, STEPS_BETWEEN_CHECKS, Learner, RecentLoss
 from orchestrator.training.stacked_weights import Stack
+from orchestrator.workload.paces import can_train_together
 from orchestrator.workload.workload import TrainingData
-
-
-def can_train_together(trial: Trial) -> bool:
-    model, settings = trial.configuration.model, trial.configuration.train
-    if not model.trains_together or settings is None:
-        return False
-    # A pack has one training set, and each seed of a control has its own.
-    return settings.optimiser == "adam" and not (settings.similar or settings.least_steps) and settings.images == "real"
 
 
 def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, Tensor]:
@@ -36,16 +30,18 @@ def packed_step(pack: Pack, stack: Stack, drawn: Sequence[Tensor]) -> dict[str, 
 
 
 def _train_epoch(
-    pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Sequence[int]
-) -> list[dict[str, float]]:
-    streams = [torch.Generator().manual_seed(seed) for seed in seeds]
+    pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Mapping[Trial, int], recent: RecentLoss
+) -> Generator[tuple[Trial, int, dict[str, float]], None, list[dict[str, float]]]:
+    streams = [torch.Generator().manual_seed(seed) for seed in seeds.values()]
     size, words, parts = settings.batch_size, settings.max_length, settings.max_parts
-    orders = (shuffled_rows(split, size=size, seed=seed, max_length=words, max_parts=parts) for seed in seeds)
+    orders = (shuffled_rows(split, size=size, seed=seed, max_length=words, max_parts=parts) for seed in seeds.values())
     history: dict[str, list[Tensor]] = defaultdict(list)
     for step, rows in enumerate(zip(*orders, strict=True), start=1):
         losses = launch(pack.draw(rows, streams))
         for name, values in losses.items():
             history[name].append(values)
+        for trial, loss in zip(seeds, recent.of(history["loss"]), strict=False):
+            yield trial, MID_EPOCH, {"loss": loss}
         # Waiting now and then also bounds the inputs that queue in pinned memory.
         if step % STEPS_BETWEEN_CHECKS == 0 and not losses["loss"].isfinite().any():
             break
@@ -60,11 +56,12 @@ def train_together(
     *,
     device: torch.device,
     graphs: bool = False,
+    report_every: float = math.inf,
 ) -> Iterator[tuple[Trial, int, dict[str, float] | Exception]]:
     """Train the epochs that each folder lacks. Each is yielded, with its metrics, once it is stored.
 
     A seed that fails by itself yields its error, with epoch 0 if it could not start, and the others go on.
-    The seeds that are behind train first, and the rest join them as they catch up.
+    The seeds that are behind train first, and the rest join them as they catch up. `report_every` is as in `train`.
     """
     if graphs and device.type != "cuda":
         raise ValueError(f"CUDA graphs need a GPU, and the device is {device}")
@@ -93,8 +90,8 @@ def train_together(
             stacked_for = (members, rate)
             stack = Stack([learner.model for learner in members], [opt.state() for opt in optimisers], settings, rate)
             launch = (Graphed if graphs else eager)(partial(packed_step, pack, stack), device)
-        seeds = [seed_of(learner.trial, epoch) for learner in members]
-        losses = _train_epoch(pack, launch, split, settings.in_epoch(epoch), seeds)
+        seeds = {learner.trial: seed_of(learner.trial, epoch) for learner in members}
+        losses = yield from _train_epoch(pack, launch, split, settings.in_epoch(epoch), seeds, RecentLoss(report_every))
         seconds = (time.perf_counter() - began) / len(members)
         for member, (learner, optimiser) in enumerate(zip(members, optimisers, strict=True)):
             learner.model.load_state_dict(stack.weights_of(member))

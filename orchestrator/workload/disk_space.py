@@ -1,6 +1,7 @@
 """How much disk a sweep has still to take."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -31,10 +32,13 @@ def bytes_needed(workload: Workload) -> int:
         state = _size(model.state_dict().values()) + 2 * _size(model.parameters())
         return _size(model.parser_weights().values()), state
 
-    total, pending = 0, workload.pending()
+    total, pending, unselected = 0, workload.pending(), Counter[str]()
     for trial, finished in pending.items():
         parser, state = sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)
         total += (trial.epochs - finished) * (parser + trees) + (0 if finished else state + trees)
+        unselected[trial.group] += (trial.epochs - finished - 1) * parser
+    if workload.spec.settings.prune:  # two configurations overlap, as one ends and the next begins
+        total -= sum(size for _, size in unselected.most_common()[2:])
     if workload.spec.settings.tracking_uri is None:  # the store's own MLflow keeps a copy of each row's parser
         ids = {trial.id for trial in pending}
         rows = {trial.group: trial for row in workload.plan.values() for trial in row if trial.id in ids}
@@ -44,6 +48,8 @@ def bytes_needed(workload: Workload) -> int:
         total += sum(images.features.nbytes for images in corpus.images.values())
         total += sum(len(caption) for captions in corpus.captions.values() for caption in captions)
     shards, parts = Shards(workload.store.data(corpus.fingerprint)), corpus.count_parts()
+    for split, images in corpus.images.items() if workload.is_streamed else ():
+        total += 0 if shards.exist() and shards.streamed_features(split).is_whole() else images.features.nbytes
     return total + sum(parts * side**2 for side in workload.part_sides() if not shards.pixels(side).is_whole(parts))
 
 

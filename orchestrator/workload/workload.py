@@ -82,6 +82,11 @@ class Workload:
     def title(self) -> str:
         return f"{self.spec.settings.name} on {self.corpus.name}"
 
+    @property
+    def is_streamed(self) -> bool:
+        """Whether the image features are over the memory budget, so that trials read them from disk."""
+        return sum(images.features.nbytes for images in self.corpus.images.values()) > self.spec.settings.memory * 1e9
+
     def shards(self) -> Shards:
         """The store's copy of the data, which is written if it is not there."""
         shards = Shards(self.store.data(self.corpus.fingerprint))

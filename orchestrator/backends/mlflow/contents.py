@@ -63,16 +63,33 @@ def _data_tags(sweep: Sweep) -> dict[str, str]:
     return {"generated_data": str(sweep.corpus.generated).lower()}
 
 
-class ResultRuns:
-    """The runs of one configuration: a parent, and a child for each of its trials."""
+class ConfigurationRuns:
+    """The runs of one configuration, before it has any figures: a parent, and a child for each of its trials."""
 
-    def __init__(self, sweep: Sweep, result: Result) -> None:
-        self._sweep, self._result = sweep, result
-        self._first = first = sweep.plan[result.name][0]
+    def __init__(self, sweep: Sweep, name: str) -> None:
+        self._sweep, self._name = sweep, name
+        self._first = first = sweep.plan[name][0]
         self._parameters = _parameters(sweep, first)
         self._key, self._tags = _key(first.id, self._parameters), _data_tags(sweep)
         if sweep.vectors and first.word_vectors:
             self._tags["fasttext"] = sweep.vectors.description
+
+    def bare_parent(self) -> RunContent:
+        return RunContent(self._key, self._name, self._parameters, self._tags | {"level": "configuration"})
+
+    def child(self, parent: str, trial: Trial, origin: Mapping[str, str]) -> RunContent:
+        """Describe a trial's run, given the id of the parent's."""
+        tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
+        place = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
+        return RunContent(digest(self._key, parent, *place.values()), trial.label, self._parameters | place, tags)
+
+
+class ResultRuns(ConfigurationRuns):
+    """The runs of a configuration that has been scored."""
+
+    def __init__(self, sweep: Sweep, result: Result) -> None:
+        super().__init__(sweep, result.name)
+        self._result = result
         self._origins = [sweep.store.trial(seed.trial.id).description()["provenance"] for seed in result.finished]
 
     def parent(self) -> RunContent:
@@ -90,17 +107,11 @@ class ResultRuns:
 
     def children(self, parent: str) -> Iterator[RunContent]:
         """Yield the child runs, given the id of the parent's."""
-
-        def child(trial: Trial, origin: Mapping[str, str]) -> RunContent:
-            tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
-            place = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
-            return RunContent(digest(self._key, parent, *place.values()), trial.label, self._parameters | place, tags)
-
         for seed, origin in zip(self._result.finished, self._origins, strict=True):
             figures = self._result.flat_scores(seed.trial) | {"selected_epoch": seed.epoch}
-            yield replace(child(seed.trial, origin), figures=figures, curves=seed.curves)
+            yield replace(self.child(parent, seed.trial, origin), figures=figures, curves=seed.curves)
         for trial in self._result.missing:
-            yield replace(child(trial, {}), failed=True)
+            yield replace(self.child(parent, trial, {}), failed=True)
 
 
 def extra_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:

@@ -4,23 +4,29 @@ Only the driver writes, and never through the fluent API, whose global run goes 
 """
 
 import shlex
-import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import TypeVar
 
-from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import InputError, one_line
+from data_pipelines.errors import InputError
 from data_pipelines.files import names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
+from orchestrator.backends.mlflow.connection import (
+    client_for,
+    create_database,
+    describe_fault,
+    experiment_name,
+    is_refusal,
+    open_experiment,
+)
 from orchestrator.backends.mlflow.contents import ResultRuns, extra_run
+from orchestrator.backends.mlflow.live import LiveRuns
 from orchestrator.backends.mlflow.location import database_uri, redacted
 from orchestrator.backends.mlflow.models import put_models
 from orchestrator.backends.mlflow.runs import KEY_TAG, RunContent, put_run
@@ -30,7 +36,6 @@ from orchestrator.results.rows import Result, ScoreKey
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import reported, tasks_of
 from orchestrator.store.claims import Claims
-from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record
 
 _SECONDS_BETWEEN_TRIES = 30
@@ -38,24 +43,14 @@ _PAUSES_BEFORE_A_REPEAT = (0.2, 1.0)
 _Value = TypeVar("_Value")
 
 
-def _create_database(store: Store) -> None:
-    """Make the database aside and move it in, since Ctrl-C during a migration leaves a file that never opens."""
-    store.on_disk.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
-        draft = Store(Path(folder))
-        MlflowClient(database_uri(draft)).search_experiments(max_results=1)
-        draft.mlflow_database.replace(store.mlflow_database)
-
-
-def _cause(error: Exception) -> str:
-    return one_line(redacted(str(error)))
-
-
 def _with_retries(action: Callable[[], _Value]) -> _Value:
     """Run an action up to three times. It must first look at what is there, so that a repeat doubles nothing."""
     for pause in _PAUSES_BEFORE_A_REPEAT:
-        with suppress(MlflowException):
+        try:
             return action()
+        except MlflowException as error:
+            if is_refusal(error):
+                raise
         time.sleep(pause)
     return action()
 
@@ -76,14 +71,24 @@ class Mirror:
         self._without_models: dict[str, Result] = {}
         self._extras: list[RunContent] = []
         self._next_try, self._warned = 0.0, False
-        if (error := self._send()) and self._given and not self._given.startswith(("http://", "https://")):
-            raise InputError(f"tracking_uri={redacted(self._given)}: {_cause(error)}")
+        self._experiment = experiment_name(sweep.spec.settings)
+        self._live: LiveRuns | None = None
+        # Only a server that does not answer may mend by itself.
+        if (error := self._send()) and self._given and (is_refusal(error) or not self._given.startswith("http")):
+            raise InputError(f"tracking_uri={redacted(self._given)}: {describe_fault(error, self.uri)}")
         self._warn_once(error)
+
+    def _alone(self) -> AbstractContextManager[None]:
+        """Keep other sweeps out: two of one name would each find a run missing, and each make it."""
+        return self._claims.holding("mlflow") if self._claims else nullcontext()
+
+    def _lost(self, error: Exception) -> Exception:
+        self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
+        return error
 
     def _send(self, figures: Sequence[Location] = ()) -> Exception | None:
         try:
-            # Two sweeps of one name would each find a run missing, and each make it.
-            with self._claims.holding("mlflow") if self._claims else nullcontext():
+            with self._alone():
                 if self.experiment_id is None:
                     _with_retries(self._connect)
                 for name, result in list(self._unsent.items()):
@@ -99,26 +104,21 @@ class Mirror:
                     self.models[name] = _with_retries(partial(put_models, *run, self._sweep, result))
                     del self._without_models[name]
         except Exception as error:
-            self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
-            return error
+            return self._lost(error)
         return None
 
     def _warn_once(self, error: Exception | None) -> None:
         if error and not self._warned:
             self._warned = True
-            warn(f"MLflow at {redacted(self.uri)} failed: {_cause(error)}. The work goes on, and it is tried again")
+            cause = describe_fault(error, self.uri)
+            warn(f"MLflow at {redacted(self.uri)} failed: {cause}. The work goes on, and it is tried again")
 
     def _connect(self) -> None:
         settings, store, corpus = self._sweep.spec.settings, self._sweep.store, self._sweep.corpus
-        name, ours = settings.name, settings.tracking_uri is None
-        if ours and not store.mlflow_database.exists():
-            _create_database(store)
-        self._client = client = MlflowClient(self.uri)
-        if (experiment := client.get_experiment_by_name(name)) is None:
-            artifacts = (store.on_disk / "mlflow-artifacts").as_uri() if ours else None
-            experiment = client.get_experiment(client.create_experiment(name, artifacts))
-        elif experiment.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment.experiment_id)
+        if settings.tracking_uri is None and not store.mlflow_database.exists():
+            create_database(store)
+        self._client = client = client_for(self.uri)
+        experiment_id = open_experiment(client, self._experiment, store)
         comparable = {
             "tags.generated_data": str(corpus.generated).lower(),
             "params.convention": settings.scoring.convention,
@@ -129,11 +129,23 @@ class Mirror:
         charted = [keys[task].flat_name(metric.name) for task in keys for metric in task.metrics if metric.charted]
         title = f"All categories of {corpus.name}" if corpus.objects else "F1 and self-F1"
         for tag, value in experiment_tags(comparable, charted=charted, title=title).items():
-            client.set_experiment_tag(experiment.experiment_id, tag, value)
-        self.experiment_id = experiment.experiment_id
+            client.set_experiment_tag(experiment_id, tag, value)
+        self.experiment_id, self._live = experiment_id, LiveRuns(self._sweep, client, experiment_id, self._alone)
+
+    def update_live(self, action: Callable[[LiveRuns], None]) -> None:
+        """Update the runs of the trials in training. What MLflow misses of them comes with their results."""
+        if self.experiment_id is None and time.monotonic() >= self._next_try:
+            self._send()
+        if self.experiment_id is not None and self._live:
+            try:
+                action(self._live)
+            except Exception as error:
+                self._warn_once(self._lost(error))
 
     def log(self, result: Result) -> None:
         self._unsent[result.name] = result
+        if self._live:
+            self._live.completed(result.name)
         if time.monotonic() >= self._next_try:
             self._warn_once(self._send())
 
@@ -142,9 +154,10 @@ class Mirror:
         if error := self._send(paths):
             server = f" --tracking-uri {shlex.quote(redacted(self._given))}" if self._given else ""
             folder = shlex.quote(str(self._sweep.store.sweep(self._sweep.spec.settings.name)))
+            when = "Then" if is_refusal(error) else "When it is back,"
             warn(
-                f"MLflow at {redacted(self.uri)} lacks some of this sweep: {_cause(error)}. "
-                f"When it is back, run the same command again, or: treesweep sync {folder}{server}"
+                f"MLflow at {redacted(self.uri)} lacks some of this sweep: {describe_fault(error, self.uri)}. "
+                f"{when} run the same command again, or: treesweep sync {folder}{server}"
             )
 
     def finish(self, folder: Location) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,28 +44,45 @@ def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Met
     return points
 
 
-def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
-    """Create or update a run, and return its id."""
+def log_points(client: MlflowClient, run_id: str, points: Sequence[Metric]) -> None:
+    for first in range(0, len(points), _METRICS_IN_A_BATCH):
+        client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])
+
+
+def _find_or_create(client: MlflowClient, experiment_id: str, content: RunContent) -> Run:
     matches = client.search_runs([experiment_id], f"tags.`{KEY_TAG}` = '{content.key}'", ViewType.ALL, max_results=1)
     tags = {KEY_TAG: content.key, **content.tags}
-    run = matches[0] if matches else client.create_run(experiment_id, tags=tags, run_name=content.name)
-    run_id = str(run.info.run_id)
+    run: Run = matches[0] if matches else client.create_run(experiment_id, tags=tags, run_name=content.name)
     if run.info.lifecycle_stage == "deleted":
-        client.restore_run(run_id)
+        client.restore_run(run.info.run_id)
+    return run
+
+
+def _new_parameters(run: Run, content: RunContent) -> list[Param]:
+    return [Param(name, str(value)) for name, value in content.parameters.items() if name not in run.data.params]
+
+
+def begin_run(client: MlflowClient, experiment_id: str, content: RunContent) -> Run:
+    """Show a run as running. `put_run` later completes it."""
+    run = _find_or_create(client, experiment_id, content)
+    client.log_batch(run.info.run_id, params=_new_parameters(run, content), tags=[RunTag(_CONTENT_TAG, "begun")])
+    if run.info.status != "RUNNING":
+        client.update_run(run.info.run_id, status="RUNNING")
+    return run
+
+
+def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
+    """Create or update a run, and return its id."""
+    run, tags = _find_or_create(client, experiment_id, content), {KEY_TAG: content.key, **content.tags}
+    run_id = str(run.info.run_id)
     tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed)
     if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG]:
         return run_id
 
-    points = _new_points(client, run, content)
-    for first in range(0, len(points), _METRICS_IN_A_BATCH):
-        client.log_batch(run_id, metrics=points[first : first + _METRICS_IN_A_BATCH])
+    log_points(client, run_id, _new_points(client, run, content))
     client.set_terminated(run_id, "FAILED" if content.failed else "FINISHED")
     if "git_commit" in tags:
         tags["mlflow.source.git.commit"] = tags["git_commit"]
     # The hash of the content goes last, so a run that was cut short is completed next time.
-    client.log_batch(
-        run_id,
-        params=[Param(name, str(value)) for name, value in content.parameters.items() if name not in run.data.params],
-        tags=[RunTag(name, value) for name, value in tags.items()],
-    )
+    client.log_batch(run_id, params=_new_parameters(run, content), tags=[RunTag(*tag) for tag in tags.items()])
     return run_id

@@ -1,7 +1,6 @@
-"""Read a corpus with Ray Data, once, before Tune starts."""
+"""Stream a corpus through Ray Data before Tune starts, into memory or into files that trials read by the batch."""
 
 import logging
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,21 +8,28 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import ray.data
+import ray
 
+from data_pipelines.arrays import gathered
 from data_pipelines.corpus import Split
 from data_pipelines.errors import InputError, StorageError
+from data_pipelines.files import facts_of
 from data_pipelines.images import decode_part
 from data_pipelines.pixels import Pixels
 from data_pipelines.remote import Location
-from data_pipelines.shards import Shards, read_table
+from data_pipelines.shards import Shards, feature_rows, read_table
+from orchestrator.scheduling.machine import usable_cpus
 
 _IMAGES_AT_ONCE = 128
 _BYTES_IN_FLIGHT = 64 << 20
+# Ray Data's processes take longer to start than the driver takes to read so much.
+_BYTES_TO_READ_DIRECTLY = 64 << 20
 _Work = Callable[[pa.Table], Iterator[pa.Table]]
 
 
 def quieten() -> None:
+    import ray.data
+
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     ray.data.DataContext.get_current().print_on_execution_start = False
 
@@ -51,7 +57,7 @@ def _map_shards(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
         return
     quieten()
     here = ray.get_runtime_context().get_node_id()
-    cpus = next(node["Resources"].get("CPU") for node in ray.nodes() if node["NodeID"] == here) or os.cpu_count()
+    cpus = next(node["Resources"].get("CPU") for node in ray.nodes() if node["NodeID"] == here) or usable_cpus()
     with warnings.catch_warnings(action="ignore"):  # advice on tuning, meant for large pipelines
         dataset = ray.data.from_items([{"shard": n} for n in range(len(files))], override_num_blocks=len(files))
         limits = ray.data.ExecutionResources.for_limits(object_store_memory=_BYTES_IN_FLIGHT)
@@ -60,7 +66,7 @@ def _map_shards(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
             partial(_read_shards, files=files, work=work),
             batch_format="pyarrow",
             batch_size=None,
-            compute=ray.data.TaskPoolStrategy(size=int(cpus or 1)),
+            compute=ray.data.TaskPoolStrategy(size=max(1, int(cpus))),
             num_cpus=0,
             label_selector={"ray.io/node-id": here},
         )
@@ -75,9 +81,21 @@ def _without_text(table: pa.Table) -> Iterator[pa.Table]:
     yield table.select([name for name in table.column_names if name != "text"])
 
 
-def read_splits(shards: Shards) -> dict[str, Split]:
-    captions = list(_map_shards(shards.files("captions"), _without_text))
-    splits = shards.assemble(captions, _map_shards(shards.files("images"), _without_text))
+def _read(files: Sequence[Location]) -> Iterator[pa.Table]:
+    if sum(facts.size for facts in map(facts_of, files) if facts) > _BYTES_TO_READ_DIRECTLY:
+        return _map_shards(files, _without_text)
+    return (block for path in files for block in _without_text(read_table(path)))
+
+
+def read_splits(shards: Shards, *, streamed: bool = False) -> dict[str, Split]:
+    """Read the splits. If they are `streamed`, their features go to files in the store, once, and not to memory."""
+    features: dict[str, Any] = {}
+    for split, shape in shards.feature_shapes().items():
+        if not streamed:
+            features[split] = gathered(shape, feature_rows(_read(shards.feature_files(split))))
+        elif not features.setdefault(split, shards.streamed_features(split)).is_whole():
+            features[split].write(feature_rows(_read(shards.feature_files(split))))
+    splits = shards.splits(_read(shards.files("captions")), features)
     pa.default_memory_pool().release_unused()
     return splits
 

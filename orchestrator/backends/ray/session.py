@@ -8,17 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from data_pipelines.arrays import let_go
 from orchestrator.backends.ray.cluster import address_of, connect, growth_ahead
-from orchestrator.backends.ray.nodes import NodeWait, await_first_worker, check_nodes, live_resources, most_places
+from orchestrator.backends.ray.nodes import await_first_worker, check_nodes, most_places
 from orchestrator.console import say
-from orchestrator.scheduling.placement import describe, needs_whole_gpu, request
 from orchestrator.scheduling.schedule import ProgressListener
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.workload.workload import Workload
 
 if TYPE_CHECKING:
+    from orchestrator.backends.ray.gpus import Gpus
     from orchestrator.workload.workload import TrainingData
 
 
@@ -37,6 +36,12 @@ class Session(ExitStack):
         self.enter_context(redirect_stdout(sys.stderr))
         return self.enter_context(connect(self._settings))
 
+    @cached_property
+    def _gpus(self) -> "Gpus":
+        from orchestrator.backends.ray.gpus import Gpus
+
+        return Gpus()
+
     def _read(self, sides: Collection[int]) -> "TrainingData":
         from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
         from orchestrator.workload.workload import TrainingData
@@ -48,10 +53,10 @@ class Session(ExitStack):
             if not decoded.is_whole(parts):
                 say(f"Decoding {parts:,} part images at {decoded.side} x {decoded.side}, once...")
                 stream_pixels(shards, decoded)
-        # The trials get their copy from Ray, and the driver's own is not needed until the report.
-        for images in workload.corpus.images.values():
-            let_go(images.features)
-        splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in read_splits(shards).items()}
+        if workload.is_streamed:
+            say(f"The image features are over memory={self._settings.memory:g} GB, so they are streamed from disk.")
+        splits = read_splits(shards, streamed=workload.is_streamed)
+        splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in splits.items()}
         for name, split in splits.items():  # the shards do not say which tokens are punctuation
             word_ids = (workload.train if name == "train" else workload.corpus.split(name)).sentences.word_ids
             splits[name] = replace(split, sentences=replace(split.sentences, word_ids=word_ids))
@@ -61,14 +66,13 @@ class Session(ExitStack):
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
         scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
+        from orchestrator.backends.ray.placing import place
         from orchestrator.backends.ray.tune import run_trials, share
 
-        await_first_worker(settings, growth := growth_ahead(settings))
-        resources = request(settings, live_resources(), growth, whole_gpu=needs_whole_gpu(max(sides, default=0)))
+        await_first_worker(settings, growth_ahead(settings))
         growth = growth_ahead(settings)  # a node may have joined during the wait
         check_nodes(self._claims.file, growth, pending)
-        if address_of(settings) != "local" or resources["GPU"]:
-            say(f"Each trial takes {describe(resources)}.")
+        placement = place(self._workload, pending, self._gpus, growth)
         if not self._shared or not self._shared[0].issuperset(sides):
             self._shared = set(sides), share(self._read(sides))
         self._claims.activity = progress.activity
@@ -77,12 +81,13 @@ class Session(ExitStack):
                 list(pending),
                 store=self._workload.store,
                 data=self._shared[1],
-                resources=resources,
+                resources=placement.resources,
                 scratch=scratch,
                 listener=progress,
                 claims=self._claims,
                 afresh=afresh,
                 together=settings.together,
-                places=most_places(resources, growth),
-                on_idle=NodeWait(resources, settings.node_wait),
+                places=most_places(placement.resources, growth),
+                on_idle=placement.on_idle,
+                balancer=placement.balancer,
             )

@@ -7,6 +7,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,14 @@ from ray.tune.search import Searcher
 from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
 from orchestrator.backends.ray.code_bundle import CodeBundle
+from orchestrator.backends.ray.gpus import GpusAbsent, warn_of_gpu
 from orchestrator.backends.ray.worker import Shared, Worker
+from orchestrator.scheduling.balance import Balancer
 from orchestrator.scheduling.schedule import Job, Listener, Schedule
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
+from orchestrator.training.loop import MID_EPOCH
 from orchestrator.workload.workload import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
@@ -33,8 +37,14 @@ _POLL_SECONDS = 0.5
 class _Relay(tune.Callback):
     """Relay events between Tune and the schedule. Tune's retries are off: they count deaths despite progress."""
 
-    def __init__(self, schedule: Schedule, trials: Mapping[str, Trial], on_idle: Callable[[float], None]) -> None:
-        self._schedule, self._trials, self._on_idle = schedule, trials, on_idle
+    def __init__(
+        self,
+        schedule: Schedule,
+        trials: Mapping[str, Trial],
+        on_idle: Callable[[float], None],
+        balancer: Balancer | None = None,
+    ) -> None:
+        self._schedule, self._trials, self._on_idle, self._balancer = schedule, trials, on_idle, balancer
         self.jobs: dict[str, Job] = {}
         """The jobs handed to Tune, by Tune's trial id."""
         self._started: set[str] = set()
@@ -53,12 +63,14 @@ class _Relay(tune.Callback):
         except Exception as error:
             self.halt = self.halt or error
 
-    def suggest(self, trial_id: str) -> dict[str, str] | str | None:
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         """Give Tune the next job. With none running it must end, or its idle actor would block another sweep."""
         with self._halting():
             if not self.halt and (job := self._schedule.next_job()):
                 self.jobs[trial_id] = job
-                return {"job": " ".join(trial.id for trial in job)}
+                placed = self._balancer.begin(job) if self._balancer else None
+                place = {"form": placed.form, "gpu": placed.gpu_share} if placed else {}
+                return {"job": " ".join(trial.id for trial in job), **place}
         return None if self.jobs and not self.halt else str(Searcher.FINISHED)
 
     def recover(self, error: BaseException) -> None:
@@ -75,8 +87,14 @@ class _Relay(tune.Callback):
             else:
                 self._schedule.put_back(self._end(trial_id))
 
+    def put_back(self) -> None:
+        for trial_id in list(self.jobs):
+            self._schedule.put_back(self._end(trial_id))
+
     def _end(self, trial_id: str) -> Job:
         self._started.discard(trial_id)
+        if self._balancer:
+            self._balancer.end(self.jobs.get(trial_id, ()))
         return self.jobs.pop(trial_id, ())
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
@@ -88,17 +106,29 @@ class _Relay(tune.Callback):
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._started.add(trial.trial_id)
         self._schedule.started(self.jobs[trial.trial_id])
+        if self._balancer:
+            self._balancer.started(self.jobs[trial.trial_id])
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
+        with self._halting():
+            self._pass_on(self.jobs[trial.trial_id], result)
         if result["done"]:
             self._end(trial.trial_id)
-        with self._halting():
-            if "halt" in result:
-                raise StorageError(result["halt"])
-            if "failure" in result:
-                self._schedule.failed(self._trials[result["trial"]], result["failure"])
-            else:
-                self._schedule.finished_epoch(self._trials[result["trial"]], result["epoch"], result["metrics"])
+
+    def _pass_on(self, job: Job, result: Mapping[str, Any]) -> None:
+        if "halt" in result:
+            raise StorageError(result["halt"])
+        if "no_gpu" in result:
+            warn_of_gpu(f"the node {result['node_ip']}", result["no_gpu"])
+        trial, epoch = self._trials[result["trial"]], result["epoch"]
+        if "failure" in result:
+            self._schedule.failed(trial, result["failure"])
+        elif epoch == MID_EPOCH:
+            self._schedule.stepped(trial, result["metrics"]["loss"])
+        else:
+            if self._balancer:
+                self._balancer.finished_epoch(job, trial, epoch, result["metrics"].get("epoch_seconds"))
+            self._schedule.finished_epoch(trial, epoch, result["metrics"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         with self._halting():
@@ -149,6 +179,10 @@ def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
         ).fit()
 
 
+def _request(resources: Mapping[str, float], config: Mapping[str, Any]) -> tune.PlacementGroupFactory:
+    return tune.PlacementGroupFactory([{"CPU": resources["CPU"], "GPU": config.get("gpu", resources["GPU"])}])
+
+
 def share(data: TrainingData) -> "ray.ObjectRef[TrainingData]":
     """Put the data in Ray's object store, so that the caller can drop its copy."""
     return ray.put(data)
@@ -167,24 +201,31 @@ def run_trials(
     together: str | None = None,
     places: int = 0,
     on_idle: Callable[[float], None] = lambda seconds: None,
+    balancer: Balancer | None = None,
 ) -> None:
-    """`places` is how many jobs the cluster can grow to. `on_idle` gets the seconds that no job has had a worker."""
+    """Run the trials, each with `resources`, unless a `balancer` gives each job its form and its share of a GPU.
+
+    `places` is how many jobs the cluster can grow to. `on_idle` gets the seconds that no job has had a worker.
+    """
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     shared = Shared(store, CodeBundle(trials), data, resources, claims.file, together)
-    schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs)
-    worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), resources)
+    choose = balancer.choose if balancer else None
+    schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs, choose=choose)
+    worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), partial(_request, resources))
     while not schedule.is_over:
         if not (job := schedule.next_job()):  # another sweep has all that is left
             time.sleep(_POLL_SECONDS)
             continue
         schedule.put_back(job)
-        relay = _Relay(schedule, by_id, on_idle)
+        relay = _Relay(schedule, by_id, on_idle, balancer)
         try:
             _fit(worker, relay, scratch)
         except Exception as error:
             relay.recover(error)
-        if relay.halt:
+        if isinstance(relay.halt, GpusAbsent):
+            relay.put_back()
+        elif relay.halt:
             raise relay.halt

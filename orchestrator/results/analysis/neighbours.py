@@ -4,7 +4,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from data_pipelines.arrays import row_blocks
 from data_pipelines.corpus import Split
+from data_pipelines.files import digest
 
 NEIGHBOURS, MOST_IMAGES = 50, 20_000
 _ROWS_AT_ONCE = 512
@@ -16,9 +18,11 @@ def hessel_scores(train: Split, words: NDArray[np.int64]) -> NDArray[np.float64]
     Rows of equal features are one image. A word of which no image was sampled gets NaN.
     """
     assert train.images
-    features, first_rows = train.images.features, dict[bytes, int]()
-    alike = np.array([first_rows.setdefault(row.tobytes(), number) for number, row in enumerate(features)])
-    images = np.random.RandomState(0).permutation([row for row in first_rows.values() if features[row].any()])
+    features, first_rows = train.images.features, dict[str, int]()
+    hashes = (digest(row) for _, block in row_blocks(features) for row in block)
+    alike = np.array([first_rows.setdefault(content, number) for number, content in enumerate(hashes)])
+    has_content = np.concatenate([block.any(1) for _, block in row_blocks(features)])
+    images = np.random.RandomState(0).permutation([row for row in first_rows.values() if has_content[row]])
     images = images[:MOST_IMAGES].astype(np.int64)
     if len(images) < 2:
         return np.full(len(words), np.nan)

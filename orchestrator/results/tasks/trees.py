@@ -101,11 +101,14 @@ class TreeTask(Task[Brackets]):
     def score_together(self, predictions: Sequence[Brackets]) -> Numbers:
         return {} if (agreement := self_f1(predictions, self.scoring.convention)) is None else {"self_f1": agreement}
 
-    def curves(self, trial: Trial) -> Mapping[str, Mapping[int, float]]:
+    def dev_scores(self, trial: Trial, epoch: int) -> Numbers:
         if not (dev := self.scorer("dev", trial.category or self.whole)):
             return {}
-        parses = (self.output.read(self.sweep.store, trial, epoch, "dev") for epoch in range(trial.epochs + 1))
-        return {self.dev_curve: dict(enumerate(map(dev.corpus_f1, parses)))}
+        return {self.dev_curve: dev.corpus_f1(self.output.read(self.sweep.store, trial, epoch, "dev"))}
+
+    def curves(self, trial: Trial) -> Mapping[str, Mapping[int, float]]:
+        scores = [self.dev_scores(trial, epoch) for epoch in range(trial.epochs + 1)]
+        return {name: {epoch: numbers[name] for epoch, numbers in enumerate(scores)} for name in scores[0]}
 
 
 class CaptionTrees(TreeTask):

@@ -1,0 +1,77 @@
+"""Reach MLflow and a sweep's experiment in it, and say what is wrong when that fails."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import sqlalchemy
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from data_pipelines.errors import InputError, one_line
+from orchestrator.backends.mlflow.location import database_uri, is_database, redacted
+from orchestrator.spec.settings import SweepSettings
+from orchestrator.store.layout import Store
+
+_DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": "'psycopg[binary]'", "MySQLdb": "mysqlclient"}
+# A proxy's answer has none of MLflow's codes.
+_REFUSED = re.compile(r"unauthori[sz]ed|forbidden|not authenticated|invalid (access )?token", re.IGNORECASE)
+_CREDENTIALS = "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether MLflow answered 401 or 403, which no waiting mends."""
+    if not isinstance(error, MlflowException):
+        return False
+    return error.get_http_status_code() in (401, 403) or bool(_REFUSED.search(str(error)))
+
+
+def describe_fault(error: Exception, uri: str) -> str:
+    cause = one_line(redacted(str(error)))
+    if not is_refusal(error):
+        return cause
+    credentials = "DATABRICKS_HOST and DATABRICKS_TOKEN" if uri.startswith("databricks") else _CREDENTIALS
+    return f"it refuses these credentials ({cause}). Set {credentials}, for a user who may write to the experiment"
+
+
+def create_database(store: Store) -> None:
+    """Make the database aside and move it in, since Ctrl-C during a migration leaves a file that never opens."""
+    store.on_disk.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
+        draft = Store(Path(folder))
+        MlflowClient(database_uri(draft)).search_experiments(max_results=1)
+        draft.mlflow_database.replace(store.mlflow_database)
+
+
+def client_for(uri: str) -> MlflowClient:
+    """Make a client. A database server is tried first, since MLflow would retry a wrong address for minutes."""
+    if is_database(uri) and not uri.startswith("sqlite"):
+        try:
+            with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect():
+                pass
+        except ImportError as error:
+            raise InputError(
+                f"its driver is missing: pip install {_DRIVERS.get(str(error.name), error.name)}"
+            ) from None
+    return MlflowClient(uri)
+
+
+def experiment_name(settings: SweepSettings) -> str:
+    if not (settings.tracking_uri or "").startswith("databricks"):
+        return settings.experiment or settings.name
+    if settings.experiment and not settings.experiment.startswith("/"):
+        raise InputError(
+            f"experiment={settings.experiment}: Databricks needs a path, such as /Users/YOU/{settings.name}"
+        )
+    return settings.experiment or f"/Shared/treesweep-{settings.name}"
+
+
+def open_experiment(client: MlflowClient, name: str, store: Store) -> str:
+    """Find, restore or create an experiment, and return its id."""
+    if (experiment := client.get_experiment_by_name(name)) is None:
+        # A server has a place for models. With a bare database, MLflow would put them in ./mlruns.
+        artifacts = (store.on_disk / "mlflow-artifacts").as_uri() if is_database(client.tracking_uri) else None
+        return str(client.create_experiment(name, artifacts))
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)

@@ -1,0 +1,203 @@
+"""Share trials between CPUs and GPUs so that the last one ends soonest, by their measured paces."""
+
+import heapq
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from orchestrator.spec.plan import Trial
+from orchestrator.store.layout import Store
+from orchestrator.workload.paces import FORMS, MOST_TOGETHER, PACKED_FORMS, Form, Pace, Paces, by_group
+
+_UNKNOWN = Pace(0)
+
+
+class Capacity(NamedTuple):
+    workers: int
+    """How many jobs the CPUs can hold. A job on a GPU needs its CPUs too."""
+    gpus: int
+
+
+class Assignment(NamedTuple):
+    trials: tuple[Trial, ...]
+    form: Form
+    gpu_share: float
+    seconds: float
+
+
+class Division(NamedTuple):
+    """The jobs for the GPUs and for the CPUs, each in the order in which they start, and when the last would end."""
+
+    seconds: float
+    on_gpu: list[Assignment]
+    on_cpu: list[Assignment]
+
+
+class _Choice(NamedTuple):
+    """Some trials as one job on a GPU, or as a job each on the CPUs."""
+
+    on_gpu: Assignment
+    on_cpu: list[Assignment]
+
+    def gain(self) -> float:
+        return sum(job.seconds for job in self.on_cpu) / (self.on_gpu.seconds * self.on_gpu.gpu_share + 1e-9)
+
+    def length(self) -> float:
+        return max(job.seconds for job in self.on_cpu)
+
+
+def _simulate(
+    running: Sequence[Assignment], on_gpu: Iterable[Assignment], on_cpu: Iterable[Assignment], capacity: Capacity
+) -> tuple[Division, float]:
+    """Start each job when it fits, the GPUs' first and the longest first. Also return when the CPUs' jobs end."""
+    on_gpu, on_cpu = (sorted(jobs, key=lambda job: -job.seconds) for jobs in (on_gpu, on_cpu))
+    for_gpu, for_cpu, now, cpus_end = on_gpu[::-1], on_cpu[::-1], 0.0, 0.0
+    ends, taken = sorted((job.seconds, job.gpu_share) for job in running), sum(job.gpu_share for job in running)
+    while ends or for_gpu or for_cpu:
+        queue = for_gpu if for_gpu and taken + for_gpu[-1].gpu_share <= capacity.gpus else for_cpu
+        if queue and len(ends) < capacity.workers:
+            job = queue.pop()
+            heapq.heappush(ends, (now + job.seconds, job.gpu_share))
+            taken, cpus_end = taken + job.gpu_share, cpus_end if job.gpu_share else max(cpus_end, now + job.seconds)
+        else:
+            now, share = heapq.heappop(ends)
+            taken -= share
+    return Division(now, on_gpu, on_cpu), cpus_end
+
+
+def _divisions(
+    running: Sequence[Assignment], fixed: Sequence[Assignment], choices: Sequence[_Choice], capacity: Capacity
+) -> Iterator[Division]:
+    """Give the GPUs the first few choices: none, all, and about as many as let both sides end together."""
+
+    def cut(count: int) -> tuple[Division, float]:
+        jobs = [*fixed, *(choice.on_gpu for choice in choices[:count])]
+        jobs += [job for choice in choices[count:] for job in choice.on_cpu]
+        return _simulate(running, (j for j in jobs if j.gpu_share), (j for j in jobs if not j.gpu_share), capacity)
+
+    def gpus_end_last(count: int) -> bool:
+        division, cpus_end = cut(count)
+        return division.seconds > cpus_end
+
+    even = bisect_left(range(len(choices)), True, key=gpus_end_last)
+    return (cut(count)[0] for count in sorted({0, max(0, even - 1), even, len(choices)}))
+
+
+class Balancer:
+    """Says which job starts next, and in what form. It divides the ready trials anew whenever one ends."""
+
+    def __init__(
+        self,
+        paces: Paces,
+        capacity: Callable[[], Capacity],
+        finished: Mapping[Trial, int],
+        on_gpu: Mapping[Trial, bool] = {},
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`finished` has the epochs that each trial has, and `on_gpu` says where those were trained."""
+        self._paces = {group: dict(forms) for group, forms in paces.by_group.items()}
+        self.capacity, self._clock, self._finished, self._on_gpu = capacity, clock, dict(finished), dict(on_gpu)
+        self._running: dict[tuple[Trial, ...], Assignment] = {}
+        self._timed_from: dict[tuple[Trial, ...], float] = {}
+        self._chosen: Assignment | None = None
+        self._division: tuple[set[Trial], Division] | None = None
+
+    def _assign(self, trials: Sequence[Trial], form: Form) -> Assignment:
+        pace = self._paces.get(trials[0].group, {}).get(form, _UNKNOWN)
+        epochs = max(trial.epochs - self._finished.get(trial, 0) for trial in trials)
+        return Assignment(tuple(trials), form, pace.gpu_share, epochs * pace.seconds)
+
+    def _on_gpus(self, seeds: Sequence[Trial], pack: bool | None) -> list[Assignment]:
+        """Make a group's jobs for a GPU: packed, alone or, if `pack` is None, whichever takes less of the GPU."""
+        paces, ways = self._paces.get(seeds[0].group, {}), []
+        if packed := min(paces.keys() & PACKED_FORMS, key=lambda form: paces[form].seconds, default=None):
+            starts = range(0, len(seeds), MOST_TOGETHER)
+            ways.append([self._assign(seeds[first : first + MOST_TOGETHER], packed) for first in starts])
+        if "gpu" in paces:
+            ways.append([self._assign([trial], "gpu") for trial in seeds])
+        if pack is None:
+            ways.sort(key=lambda jobs: sum(job.seconds * job.gpu_share for job in jobs))
+        return ways[-1 if pack is False else 0] if ways else []
+
+    def _options(self, ready: Sequence[Trial], pack: bool | None, gpus: int) -> tuple[list[Assignment], list[_Choice]]:
+        """Return the jobs that have only one place, and the choices. A trial that has begun keeps its device."""
+        fixed, choices = list[Assignment](), list[_Choice]()
+        for was_on_gpu in (None, True, False):
+            for seeds in by_group(trial for trial in ready if self._on_gpu.get(trial) is was_on_gpu):
+                jobs = self._on_gpus(seeds, pack) if gpus and was_on_gpu is not False else []
+                if was_on_gpu or not jobs:
+                    fixed += jobs or [self._assign([trial], "cpu") for trial in seeds]
+                else:
+                    choices += [_Choice(job, [self._assign([trial], "cpu") for trial in job.trials]) for job in jobs]
+        return fixed, choices
+
+    def divide(self, ready: Sequence[Trial]) -> Division:
+        """Try the likeliest divisions, and return the one that ends first. Of equals, it has least on the GPUs."""
+        capacity, now = self.capacity(), self._clock()
+        running = [
+            job._replace(seconds=max(0, job.seconds - (now - self._timed_from.get(trials, now))))
+            for trials, job in self._running.items()
+        ]
+        options = [self._options(ready, pack, capacity.gpus) for pack in (None, True, False)]
+        divisions = (
+            division
+            for (fixed, choices), order in product(options, (_Choice.gain, _Choice.length))
+            for division in _divisions(running, fixed, sorted(choices, key=order, reverse=True), capacity)
+        )
+        return min(divisions, key=lambda division: (division.seconds, len(division.on_gpu)))
+
+    def choose(self, trials: Iterable[Trial]) -> Sequence[Trial]:
+        """Return the ready trials that should start now as one job, or none if the next must wait for room."""
+        capacity, ready = self.capacity(), list(trials)
+        if not ready or len(self._running) >= capacity.workers:
+            return ()
+        if not (self._division and self._division[0] == set(ready) and self._running):
+            self._division = set(ready), self.divide(ready)
+        free, division = capacity.gpus - sum(job.gpu_share for job in self._running.values()), self._division[1]
+        fitting = [job for job in division.on_gpu[:1] if job.gpu_share <= free]
+        self._chosen = next(iter(fitting or division.on_cpu), None)
+        return self._chosen.trials if self._chosen else ()
+
+    def begin(self, trials: tuple[Trial, ...]) -> Assignment:
+        """Count as running the trials that were last chosen, less any that another sweep has taken."""
+        assert self._chosen and self._division
+        ready, division = self._division
+        ready.difference_update(self._chosen.trials)
+        (division.on_gpu if self._chosen.gpu_share else division.on_cpu).remove(self._chosen)
+        self._running[trials] = self._assign(trials, self._chosen.form)
+        return self._running[trials]
+
+    def started(self, trials: tuple[Trial, ...]) -> None:
+        self._timed_from[trials] = self._clock()
+
+    def finished_epoch(self, trials: tuple[Trial, ...], trial: Trial, epoch: int, seconds: float | None) -> None:
+        """Correct the pace by a real epoch, which also shows what the other jobs on the node cost it."""
+        form, paces = self._running[trials].form, self._paces.get(trial.group, {})
+        self._finished[trial], self._on_gpu[trial] = epoch, form != "cpu"
+        if seconds and form in paces:
+            paces[form] = paces[form]._replace(seconds=seconds * len(trials))
+        self._running[trials] = self._assign(trials, form)
+        self.started(trials)
+
+    def end(self, trials: tuple[Trial, ...]) -> None:
+        self._running.pop(trials, None)
+        self._timed_from.pop(trials, None)
+        self._division = None
+
+
+def devices_so_far(store: Store, finished: Mapping[Trial, int]) -> dict[Trial, bool]:
+    """Say of each trial that has begun whether it began on a GPU."""
+    begun = (trial for trial, epochs in finished.items() if epochs)
+    return {trial: store.trial(trial.id).description()["provenance"].get("device", "cpu") != "cpu" for trial in begun}
+
+
+def trials_by_form(division: Division) -> dict[Form, list[Trial]]:
+    jobs = [*division.on_gpu, *division.on_cpu]
+    by_form = {form: [trial for job in jobs if job.form == form for trial in job.trials] for form in FORMS}
+    return {form: trials for form, trials in by_form.items() if trials}
+
+
+def count_forms(division: Division) -> str:
+    return "; ".join(f"{len(trials)} on {FORMS[form]}" for form, trials in trials_by_form(division).items())
