@@ -11,11 +11,14 @@ from data_pipelines.remote import FileFacts, Location, RemotePath
 _DOWNLOAD_THREADS = 8
 
 
+def cache_folder(purpose: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "treesweep" / purpose
+
+
 def cache_place(remote: RemotePath, purpose: str) -> Path:
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "treesweep" / purpose
     # Two servers may each have a bucket of one name.
     server = digest(remote.scheme, remote.options, os.environ.get("AWS_ENDPOINT_URL", ""))
-    return root / server / remote.host / remote.key.relative_to("/")
+    return cache_folder(purpose) / server / remote.host / remote.key.relative_to("/")
 
 
 def _refresh(remote: RemotePath, facts: FileFacts, copy: Path) -> None:

@@ -56,6 +56,13 @@ def apply_defaults() -> None:
 def confine_ray_to_loopback() -> None:
     """Call before importing a local Ray, which would otherwise find its address through a public DNS server."""
     _set_defaults({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
+    # Ray would start a process for each CPU, and Tune uses none of them.
+    _set_defaults({"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"})
+
+
+def limit_threads(cpus: int) -> None:
+    """Size the thread pools of torch and pyarrow, which in a pod would take as many threads as its host has CPUs."""
+    _set_defaults({"OMP_NUM_THREADS": str(cpus)})
 
 
 def limit_waiting_trials(*, cpus: int) -> None:

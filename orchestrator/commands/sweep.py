@@ -4,20 +4,25 @@ import atexit
 import gc
 import shlex
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
 from data_pipelines.errors import StorageError
-from orchestrator.console import RESULTS_PREFIX, say, warn
+from orchestrator.console import RESULTS_PREFIX, say
 from orchestrator.reports.formats import as_text
 from orchestrator.results.sweep import Sweep
 from orchestrator.run.loading import load_sweep
+from orchestrator.run.receipts import Receipt, keep_receipt, valid_receipt
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.rungs import most_epochs, rungs_of
 from orchestrator.workload.workload import to_run
+
+if TYPE_CHECKING:
+    from orchestrator.run.sweep import Finished
 
 # At Python's 700, the collector walks the libraries and the gold trees again and again, for seconds in all.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -76,40 +81,43 @@ def _dry_run(sweep: Sweep) -> int:
     return 0
 
 
-def _warn_of_space(sweep: Sweep) -> None:
-    from orchestrator.workload.disk_space import bytes_free, bytes_needed
+def _closing(sweep: Sweep, finished: "Finished") -> Iterator[str]:
+    from orchestrator.backends.mlflow.location import redacted
+    from orchestrator.backends.mlflow.views import view_link
 
-    root = sweep.store.root
-    if isinstance(root, Path) and (needed := bytes_needed(sweep)) > (free := bytes_free(root)):
-        warn(f"the sweep needs about {decimal(needed)} in {root}, and only {decimal(free)} is free")
+    settings, mirror = sweep.spec.settings, finished.mirror
+    yield f"\n{RESULTS_PREFIX}{finished.folder}"
+    if mirror.experiment_id is not None:
+        if settings.tracking_uri is None:
+            yield f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}"
+        else:
+            served = mirror.uri.startswith("http")
+            yield f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}"
+        if models := mirror.describe_models():
+            yield f"Parsers: {models}, with MLFLOW_TRACKING_URI={shlex.quote(redacted(mirror.uri))}"
+
+
+def _show(tables: str, closing: list[str]) -> None:
+    print(tables, end="", flush=True)
+    say("\n".join(closing))
 
 
 def _sweep(sweep: Sweep) -> int:
-    progress = sweep.progress()
+    progress, store = sweep.progress(), sweep.store
     say(_describe_work(sweep, progress))
-    if to_run(progress) and not sweep.spec.is_search:
-        _warn_of_space(sweep)
-    from orchestrator.backends.mlflow.location import redacted
-    from orchestrator.backends.mlflow.views import view_link
+    if receipt := valid_receipt(sweep):
+        _show(receipt.tables, receipt.closing)
+        return 0
     from orchestrator.run.sweep import run_sweep
 
     finished = run_sweep(sweep, progress)
-    print("\n".join(map(as_text, finished.tables)), end="", flush=True)
-
-    settings, store, mirror = sweep.spec.settings, sweep.store, finished.mirror
-    say(f"\n{RESULTS_PREFIX}{finished.folder}")
-    if mirror.experiment_id is not None:
-        if settings.tracking_uri is None:
-            say(f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}")
-        else:
-            served = mirror.uri.startswith("http")
-            say(f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}")
-        if models := mirror.describe_models():
-            say(f"Parsers: {models}, with MLFLOW_TRACKING_URI={shlex.quote(redacted(mirror.uri))}")
+    _show(tables := "\n".join(map(as_text, finished.tables)), closing := list(_closing(sweep, finished)))
     missing = [trial for trial, epochs in finished.sweep.progress().items() if epochs < trial.epochs]
     if search := finished.sweep.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]
     for trial in missing:
         details = store.trial(trial.id).failure_file
         say(f"Failed:  {trial.label}" + (f" (see {details})" if details.exists() else ""))
+    if not missing and finished.mirror.experiment_id is not None:
+        keep_receipt(sweep, Receipt(tables=tables, closing=closing, experiment_id=finished.mirror.experiment_id))
     return 1 if missing else 0

@@ -151,7 +151,8 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     check_analysis(spec, source)
     check_scoring(spec, source)
     tasks_of(draft)  # a faulty task is refused before training
-    check_trials(with_stages(trial for row in draft.plan.values() for trial in row), draft.train, draft.inputs)
+    if pending := list(draft.pending()):
+        check_trials(with_stages(pending), draft.train, draft.inputs)
     for warning in warnings(spec, source, store):
         warn(warning)
     if dry_run:

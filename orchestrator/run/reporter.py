@@ -1,4 +1,7 @@
-"""Select, score, mirror and write the results, on a thread, so that Ray and its workers never wait for that."""
+"""Select, score, mirror and write the results, on a thread, so that Ray and its workers never wait for that.
+
+MLflow, matplotlib and torch are imported on that thread too, while the workers start.
+"""
 
 import threading
 import time
@@ -6,12 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from data_pipelines.remote import Location
-from orchestrator.backends.mlflow.mirror import Mirror
-from orchestrator.reports.files import write_results
+from orchestrator.console import warn
 from orchestrator.results.pipeline import compare_rows, select_and_score
 from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
@@ -23,8 +26,13 @@ from orchestrator.store.claims import Claims
 from orchestrator.store.pruning import prune_trials
 from orchestrator.store.trial_lists import TrialList
 
+if TYPE_CHECKING:
+    from orchestrator.backends.mlflow.mirror import Mirror
+
 _SECONDS_BETWEEN_LISTS = 5
 _SECONDS_BETWEEN_CURVES = 2
+# Imports would hold the interpreter's lock while Tune launches the workers.
+_SECONDS_FOR_TUNE = 1
 _Value = TypeVar("_Value")
 
 
@@ -37,24 +45,44 @@ class Reporter:
         self._selected: dict[str, int] = {}
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         self._next_list = self._next_curves = 0.0
+        self._mirror: Mirror | None = None
+        self._has_ended = False
 
     def __enter__(self) -> Self:
         self._write_list()
         # Not an executor, whose thread would let a server that hangs hold up Ctrl-C.
         threading.Thread(target=self._serve, daemon=True).start()
-        self._mirror = self._submit(partial(Mirror, self._sweep, self._claims))
         if self._sweep.spec.settings.tracking_uri:
-            self._mirror.result()  # a wrong one is refused before training
+            self._submit(self._connect).result()  # a wrong one is refused before training
         return self
 
     def __exit__(self, stopped_by: object, *_: object) -> None:
-        if stopped_by and self._mirror.done():
-            wait([self._submit(lambda: self.mirror.update_live(lambda runs: runs.stop()))], _SECONDS_BETWEEN_CURVES)
+        self._has_ended = True
+        if stopped_by and (mirror := self._mirror):
+            wait([self._submit(lambda: mirror.update_live(lambda runs: runs.stop()))], _SECONDS_BETWEEN_CURVES)
         self._jobs.put(None)
 
+    def _connect(self) -> "Mirror":
+        from orchestrator.backends.mlflow.mirror import Mirror
+
+        self._mirror = self._mirror or Mirror(self._sweep, self._claims)
+        return self._mirror
+
     @property
-    def mirror(self) -> Mirror:
-        return self._mirror.result()
+    def mirror(self) -> "Mirror":
+        return self._mirror or self._submit(self._connect).result()
+
+    def training_begins(self) -> None:
+        def get_ready() -> None:
+            time.sleep(_SECONDS_FOR_TUNE)
+            from orchestrator.workload.disk_space import lack_of_space
+
+            if (lack := lack_of_space(self._sweep)) and not self._has_ended:
+                warn(lack)
+            self._connect()
+            import_module("orchestrator.reports.files")
+
+        self._submit(get_ready)
 
     def _serve(self) -> None:
         while True:
@@ -67,7 +95,7 @@ class Reporter:
                     entry[0].set_exception(error)
             if time.monotonic() > self._next_curves and (reports := self.curves.take(without=self._results)):
                 with suppress(Exception):  # this thread must live, and the results bring what was missed
-                    self.mirror.update_live(partial(self.curves.send, reports))
+                    self._connect().update_live(partial(self.curves.send, reports))
                 self._next_curves = time.monotonic() + _SECONDS_BETWEEN_CURVES
 
     def _submit(self, job: Callable[[], _Value]) -> Future[_Value]:
@@ -80,7 +108,7 @@ class Reporter:
             self._results[name] = result = select_and_score(self._sweep, self._tasks, self._sweep.plan[name])
             if not result.missing:
                 self._selected |= {seed.trial.label: seed.epoch for seed in result.finished}
-            self.mirror.log(result)
+            self._connect().log(result)
             if self._sweep.spec.settings.prune:
                 self._prune(self._sweep.plan[name])
             elif time.monotonic() > self._next_list:
@@ -116,10 +144,12 @@ class Reporter:
 
     def write(self, results: Sequence[Result]) -> Future[tuple[list[Table], Location]]:
         def job() -> tuple[list[Table], Location]:
+            from orchestrator.reports.files import write_results
+
             with self._claims.holding(f"sweeps/{self._sweep.spec.settings.name}"):
                 tables, folder = write_results(compare_rows(self._sweep, self._tasks, results))
                 self._write_list(results_written=True)
-            self.mirror.finish(folder)
+            self._connect().finish(folder)
             return tables, folder
 
         return self._submit(job)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, Self
 
 from data_pipelines.remote import Location
-from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.backends.ray.session import Session
 from orchestrator.console import say
 from orchestrator.results.rows import Result
@@ -20,13 +20,16 @@ from orchestrator.store.pruning import prune_trials
 from orchestrator.store.trial_lists import TrialList
 from orchestrator.workload.workload import to_run
 
+if TYPE_CHECKING:
+    from orchestrator.backends.mlflow.mirror import Mirror
+
 
 @dataclass(frozen=True)
 class Finished:
     results: Sequence[Result]
     tables: Sequence[Table]
     folder: Location
-    mirror: Mirror
+    mirror: "Mirror"
     sweep: Sweep
     """The sweep that was reported: after a search, that of its winner."""
 
@@ -39,6 +42,10 @@ class _Watcher(Progress):
         running = {trial.id for trial in pending}
         self._awaited = {name: {trial.id for trial in row} & running for name, row in sweep.plan.items()}
         self._reporter, self._rows = reporter, set().union(*self._awaited.values())
+
+    def __enter__(self) -> Self:
+        self._reporter.training_begins()
+        return super().__enter__()
 
     def stepped(self, trial: Trial, loss: float) -> None:
         self._reporter.curves.stepped(trial, loss)
@@ -105,6 +112,8 @@ def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
         planned = {trial.id for trial in progress}
         if sweep.spec.is_search:
             if sweep.spec.settings.tracking_uri:
+                from orchestrator.backends.mlflow.mirror import Mirror
+
                 Mirror(sweep, claims)  # a wrong one is refused before training
             sweep = _search(session, sweep)
             progress = sweep.progress()

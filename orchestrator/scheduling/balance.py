@@ -35,6 +35,15 @@ class Division(NamedTuple):
     on_cpu: list[Assignment]
 
 
+_Cost = Callable[[Sequence[Assignment]], float]
+# Which is scarce decides whether seeds should be packed: the GPUs' time, the CPUs' time, or the time left.
+_COSTS: tuple[_Cost, ...] = (
+    lambda jobs: sum(job.seconds * job.gpu_share for job in jobs),
+    lambda jobs: sum(job.seconds for job in jobs),
+    lambda jobs: max(job.seconds for job in jobs),
+)
+
+
 class _Choice(NamedTuple):
     """Some trials as one job on a GPU, or as a job each on the CPUs."""
 
@@ -109,24 +118,22 @@ class Balancer:
         epochs = max(trial.epochs - self._finished.get(trial, 0) for trial in trials)
         return Assignment(tuple(trials), form, pace.gpu_share, epochs * pace.seconds)
 
-    def _on_gpus(self, seeds: Sequence[Trial], pack: bool | None) -> list[Assignment]:
-        """Make a group's jobs for a GPU: packed, alone or, if `pack` is None, whichever takes less of the GPU."""
+    def _on_gpus(self, seeds: Sequence[Trial], cost: _Cost) -> list[Assignment]:
+        """Make a group's jobs for a GPU: packed or alone, whichever costs less."""
         paces, ways = self._paces.get(seeds[0].group, {}), []
         if packed := min(paces.keys() & PACKED_FORMS, key=lambda form: paces[form].seconds, default=None):
             starts = range(0, len(seeds), MOST_TOGETHER)
             ways.append([self._assign(seeds[first : first + MOST_TOGETHER], packed) for first in starts])
         if "gpu" in paces:
             ways.append([self._assign([trial], "gpu") for trial in seeds])
-        if pack is None:
-            ways.sort(key=lambda jobs: sum(job.seconds * job.gpu_share for job in jobs))
-        return ways[-1 if pack is False else 0] if ways else []
+        return min(ways, key=cost, default=[])
 
-    def _options(self, ready: Sequence[Trial], pack: bool | None, gpus: int) -> tuple[list[Assignment], list[_Choice]]:
+    def _options(self, ready: Sequence[Trial], cost: _Cost, gpus: int) -> tuple[list[Assignment], list[_Choice]]:
         """Return the jobs that have only one place, and the choices. A trial that has begun keeps its device."""
         fixed, choices = list[Assignment](), list[_Choice]()
         for was_on_gpu in (None, True, False):
             for seeds in by_group(trial for trial in ready if self._on_gpu.get(trial) is was_on_gpu):
-                jobs = self._on_gpus(seeds, pack) if gpus and was_on_gpu is not False else []
+                jobs = self._on_gpus(seeds, cost) if gpus and was_on_gpu is not False else []
                 if was_on_gpu or not jobs:
                     fixed += jobs or [self._assign([trial], "cpu") for trial in seeds]
                 else:
@@ -140,7 +147,7 @@ class Balancer:
             job._replace(seconds=max(0, job.seconds - (now - self._timed_from.get(trials, now))))
             for trials, job in self._running.items()
         ]
-        options = [self._options(ready, pack, capacity.gpus) for pack in (None, True, False)]
+        options = [self._options(ready, cost, capacity.gpus) for cost in _COSTS]
         divisions = (
             division
             for (fixed, choices), order in product(options, (_Choice.gain, _Choice.length))

@@ -1,10 +1,12 @@
 """Adam or SGD, with clipping, for any model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from models.config import TrainSettings
 from models.jit import compiles_for
@@ -26,6 +28,33 @@ def _lazy_rules(model: nn.Module, settings: TrainSettings) -> dict[Tensor, "Lazy
     return {table.weight: LazyAdam(table, settings.beta1, settings.beta2) for table in tables}
 
 
+def adam_step(
+    weights: Sequence[Tensor],
+    gradients: Sequence[Tensor],
+    state: Mapping[str, list[Tensor]],
+    settings: TrainSettings,
+    rate: float,
+) -> None:
+    """Take a step of torch's Adam. Its class would import torch's compiler, which costs every worker seconds."""
+    with torch.no_grad():
+        adam(
+            list(weights),
+            list(gradients),
+            exp_avgs=state["exp_avg"],
+            exp_avg_sqs=state["exp_avg_sq"],
+            max_exp_avg_sqs=[],
+            state_steps=state["step"],
+            fused=True,
+            lr=rate,
+            beta1=settings.beta1,
+            beta2=settings.beta2,
+            weight_decay=settings.weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
 class Optimiser:
     """An optimiser with dense updates, as in the papers: a row that a batch does not touch still moves by momentum.
 
@@ -36,17 +65,30 @@ class Optimiser:
     def __init__(self, model: nn.Module, settings: TrainSettings) -> None:
         self._settings = settings
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        rate, decay = settings.learning_rate, settings.weight_decay
-        self._rule: torch.optim.Optimizer = (
-            torch.optim.Adam(self._parameters, rate, (settings.beta1, settings.beta2), weight_decay=decay, fused=True)
-            if settings.optimiser == "adam"
-            else torch.optim.SGD(self._parameters, rate, settings.beta1, weight_decay=decay)
-        )
+        self._rate = settings.learning_rate
+        self._moments: dict[Tensor, dict[str, Tensor]] = {}
         self._buffers: dict[Tensor, Tensor] = {}
         self._lazy = _lazy_rules(model, settings)
 
     def start_epoch(self, epoch: int) -> None:
-        self._rule.param_groups[0]["lr"] = self._settings.rate_in(epoch)
+        self._rate = self._settings.rate_in(epoch)
+
+    def _adam(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        for weight in (weight for weight in weights if weight not in self._moments):
+            zeros = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self._moments[weight] = {"step": weight.new_zeros((), dtype=torch.float32), **zeros}
+        state = {
+            name: [self._moments[weight][name] for weight in weights] for name in ("step", "exp_avg", "exp_avg_sq")
+        }
+        adam_step(weights, gradients, state, self._settings, self._rate)
+
+    @torch.no_grad()
+    def _sgd(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        momenta = [self._moments.get(weight, {}).get("momentum_buffer") for weight in weights]
+        rule = {"weight_decay": self._settings.weight_decay, "momentum": self._settings.beta1, "lr": self._rate}
+        sgd(weights, gradients, momenta, dampening=0, nesterov=False, maximize=False, **rule)  # type: ignore[arg-type]
+        for weight, momentum in zip(weights, momenta, strict=True):
+            self._moments[weight] = {} if momentum is None else {"momentum_buffer": momentum}
 
     def step(self, loss: Tensor) -> None:
         loss.backward()
@@ -63,28 +105,31 @@ class Optimiser:
                 value.mul_(scale)
         for table, rule in self._lazy.items():
             if (rows := sparse.pop(table, None)) is not None:
-                rule.step(rows.indices()[0], rows.values(), self._rule.param_groups[0]["lr"])
+                rule.step(rows.indices()[0], rows.values(), self._rate)
                 table.grad = None
         for table, gradient in sparse.items():
             if table not in self._buffers:
                 self._buffers[table] = torch.zeros_like(table)
             table.grad = self._buffers[table].index_copy_(0, gradient.indices()[0], gradient.values())
-        self._rule.step()
+        stepped = {weight: weight.grad for weight in self._parameters if weight.grad is not None}
+        (self._adam if self._settings.optimiser == "adam" else self._sgd)(list(stepped), list(stepped.values()))
         for table, gradient in sparse.items():
             self._buffers[table].index_fill_(0, gradient.indices()[0], 0)
-        self._rule.zero_grad()
+        for weight in stepped:
+            weight.grad = None
 
     def state(self) -> dict[str, Tensor]:
-        moments = self._rule.state_dict()["state"]
-        moments |= {i: self._lazy[param].state() for i, param in enumerate(self._parameters) if param in self._lazy}
-        return {f"{index}.{name}": value for index, entry in moments.items() for name, value in entry.items()}
+        moments = self._moments | {table: rule.state() for table, rule in self._lazy.items()}
+        entries = enumerate(moments.get(weight, {}) for weight in self._parameters)
+        return {f"{index}.{name}": value for index, entry in entries for name, value in entry.items()}
 
     def load(self, state: Mapping[str, Tensor]) -> None:
-        moments: dict[int, dict[str, Tensor]] = {}
+        self._moments = {}
         for key, value in state.items():
             index, _, name = key.partition(".")
-            moments.setdefault(int(index), {})[name] = value
-        for place, parameter in enumerate(self._parameters):
-            if parameter in self._lazy:
-                self._lazy[parameter].load(moments.pop(place, {}))
-        self._rule.load_state_dict(self._rule.state_dict() | {"state": moments})
+            weight = self._parameters[int(index)]
+            # The fused form needs a moment to lie in memory as its weight does.
+            place = weight.new_zeros((), dtype=torch.float32) if name == "step" else torch.empty_like(weight)
+            self._moments.setdefault(weight, {})[name] = place.copy_(value)
+        for table, rule in self._lazy.items():
+            rule.load(self._moments.pop(table, {}))

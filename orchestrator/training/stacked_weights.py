@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from models.config import TrainSettings
+from orchestrator.training.optimiser import adam_step
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -55,20 +55,4 @@ class Stack:
             scales = (settings.clip_norm / (norms + 1e-6)).clamp_max(1)
             for matrix in rows:
                 matrix.mul_(scales)
-        with torch.no_grad():
-            adam(
-                self._parameters,
-                gradients,
-                exp_avgs=self._state["exp_avg"],
-                exp_avg_sqs=self._state["exp_avg_sq"],
-                max_exp_avg_sqs=[],
-                state_steps=self._state["step"],
-                fused=True,
-                lr=self._rate,
-                beta1=settings.beta1,
-                beta2=settings.beta2,
-                weight_decay=settings.weight_decay,
-                eps=1e-8,
-                amsgrad=False,
-                maximize=False,
-            )
+        adam_step(self._parameters, gradients, self._state, settings, self._rate)

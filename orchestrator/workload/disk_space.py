@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from rich.filesize import decimal
 from torch import Tensor
 
 from data_pipelines.corpus import HELD_OUT
@@ -55,3 +56,10 @@ def bytes_needed(workload: Workload) -> int:
 
 def bytes_free(folder: Path) -> int:
     return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
+def lack_of_space(workload: Workload) -> str | None:
+    root = workload.store.root
+    if isinstance(root, Path) and (needed := bytes_needed(workload)) > (free := bytes_free(root)):
+        return f"the sweep needs about {decimal(needed)} in {root}, and only {decimal(free)} is free"
+    return None

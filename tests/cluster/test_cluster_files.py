@@ -1,18 +1,21 @@
 """The files that start a cluster."""
 
+import json
 import re
 import shlex
 import subprocess
+import sys
 import tomllib
 
 import pytest
 import yaml
 
-from orchestrator.scheduling.placement import growth_of, places_on, request
+from orchestrator.scheduling.placement import growth_of, places_on
 from orchestrator.spec.load import load_spec
-from orchestrator.spec.settings import SweepSettings
 from orchestrator.spec.values import VARIABLES
-from tests.support import ROOT
+from tests.cluster import aws
+from tests.cluster.testbed import has_namespaces
+from tests.support import ROOT, treesweep
 
 FILES = ROOT / "docs/clusters"
 LAUNCHED = [ROOT / "cluster.yaml", FILES / "lab.yaml"]
@@ -54,27 +57,62 @@ def test_every_image_has_the_projects_ray_and_python():
 
     # As the head's autoscaler reads it.
     config = AutoscalingConfig(read(ROOT / "cluster.yaml"), skip_content_hash=True)
-    head, worker = (config.get_docker_config(kind)["image"] for kind in ("head", "gpu"))
+    images = [config.get_docker_config(kind)["image"] for kind in ("head", "cpu", "gpu")]
     base = re.search(r"^FROM (\S+)", (FILES / "Dockerfile").read_text(), re.MULTILINE)[1]
     image = f"rayproject/ray:{ray}-py{python.replace('.', '')}"
-    assert [head, worker, base] == [f"{image}-cpu", f"{image}-gpu", f"{image}-gpu"]
+    assert [*images, base] == [f"{image}-{kind}" for kind in ("cpu", "cpu", "gpu", "gpu")]
     assert read(FILES / "kuberay.yaml")["spec"]["rayClusterSpec"]["rayVersion"] == ray
     assert f"python{python} -m venv" in (FILES / "lab.yaml").read_text()
 
 
-def test_aws_rents_spot_gpus_only_on_demand_and_opens_no_port():
-    config, account = read(ROOT / "cluster.yaml"), read(FILES / "aws-account.yaml")["Resources"]
-    head, gpu = config["available_node_types"].values()
-    assert (gpu["min_workers"], gpu["node_config"]["InstanceMarketOptions"]) == (0, {"MarketType": "spot"})
-    assert "InstanceMarketOptions" not in head["node_config"]
-    assert not re.search("security_?group", yaml.dump(config), re.IGNORECASE)
-    profiles = [resource["Properties"].get("InstanceProfileName") for resource in account.values()]
-    assert [node["node_config"]["IamInstanceProfile"]["Name"] for node in (head, gpu)] == list(filter(None, profiles))
-
+def test_aws_rents_cpus_and_gpus_only_on_demand():
+    config = read(ROOT / "cluster.yaml")
+    assert [kind.get("min_workers", 0) for kind in config["available_node_types"].values()] == [0, 0, 0]
     growth = growth_of(config, alive=1)
-    wanted = request(SweepSettings(name="x"), [head["resources"]], growth, whole_gpu=False)
-    assert (wanted, growth.rented, growth.unknown) == ({"CPU": 1, "GPU": 0.25}, True, False)
-    assert [places_on(node, wanted) * count for node, count in growth.kinds] == [20]
+    assert (growth.kinds, growth.rented, growth.unknown) == ((({"CPU": 4, "GPU": 1}, 5), ({"CPU": 16}, 4)), True, False)
+
+
+@pytest.mark.cluster
+@pytest.mark.skipif(not has_namespaces(), reason="needs unshare and ip")
+def test_ray_up_launches_a_head_and_spot_workers_with_their_roles_and_opens_only_ssh():
+    printed = treesweep("launch", command=[sys.executable, "-m", "tests.cluster.aws"], cwd=ROOT).stdout
+    asked = json.loads(printed[printed.index('{\n "launches"') :])
+    keys = ["InstanceType", "IamInstanceProfile.Name", "InstanceMarketOptions.MarketType"]
+    assert [[request.get(key) for key in keys] for request in asked["launches"]] == [
+        ["m6i.xlarge", "treesweep-head", None],
+        ["g4dn.xlarge", "treesweep-worker", "spot"],
+        ["m6a.4xlarge", "treesweep-worker", "spot"],
+    ]
+    for request in asked["launches"]:
+        assert request["ImageId"].startswith("resolve:ssm:/aws/service/deeplearning/")  # all that the head may read
+        assert (request["BlockDeviceMapping.1.Ebs.VolumeSize"], request["MaxCount"]) == ("200", "1")
+    assert [rule.get("FromPort") for rule in asked["rules"] if rule["IpRanges"]] == [22]
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize("file", ["cluster.yaml", "Dockerfile"])
+def test_the_set_up_installs_beside_the_images_packages_and_never_among_them(tmp_path, file):
+    """`python -m tests.cluster.aws image` does this with the real packages. Here pip only says how it was called."""
+    aws.new_home(tmp_path, "--without-pip")
+    (site,) = tmp_path.glob("anaconda3/lib/*/site-packages")
+    (site / "OpenSSL.py").touch()
+    commands = aws.CONFIG["setup_commands"] if file == "cluster.yaml" else aws.docker_commands()
+    for command in commands:
+        aws.on_node(tmp_path, re.sub(r"(\S*pip) install (.*)", r"test -x \1 && echo \1 \2 > ~/installed", command))
+    assert re.fullmatch(
+        rf"{tmp_path}/venv/bin/pip .*constraints.txt .*\[cluster\]\n", (tmp_path / "installed").read_text()
+    )
+    found = "import importlib.util, sys; print(sys.prefix, importlib.util.find_spec('OpenSSL'))"
+    assert aws.on_node(tmp_path, f'python -c "{found}"') == f"{tmp_path}/venv None\n"
+
+
+@pytest.mark.skipif(not has_namespaces(), reason="needs unshare and ip")
+def test_a_pod_counts_its_own_cpus_and_not_its_hosts():
+    limit = "mount -t tmpfs none /sys/fs/cgroup && echo '100000 100000' > /sys/fs/cgroup/cpu.max"
+    count = f"{sys.executable} -c 'from orchestrator.scheduling.machine import usable_cpus; print(usable_cpus())'"
+    assert (
+        treesweep(command=["unshare", "--map-root-user", "--mount", "sh", "-c", f"{limit} && {count}"]).stdout == "1\n"
+    )
 
 
 def test_the_kuberay_jobs_command_is_valid_and_fits_its_workers():

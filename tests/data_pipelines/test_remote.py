@@ -1,8 +1,10 @@
 """Files in a bucket, on a real S3 server."""
 
+import http.client
 import pickle
 import threading
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -13,7 +15,9 @@ from data_pipelines.files import files_in, names_in, read_bytes, read_json, repl
 from data_pipelines.local_copies import local_copy
 from data_pipelines.pixels import Pixels
 from data_pipelines.remote import locate
+from orchestrator.store.layout import Store
 from tests.cluster.testbed import ENVIRONMENT, WEED, ObjectServer
+from tests.http_support import serving
 
 NOWHERE = "endpoint_override=127.0.0.1:9"
 
@@ -112,6 +116,54 @@ def test_faults_of_a_bucket_name_it(server, bucket, data, cli):
     assert "Give each a folder of its own" in error(f"data={bucket}", f"out={bucket / 'runs'}")
     write_atomically(bucket / "dev_caps.txt", "a cat\n\na dog\n")
     assert f"error: {bucket.without_options}/dev_caps.txt, line 2: blank" in error(f"data={bucket}")
+
+
+def test_a_user_who_is_allowed_one_prefix_can_keep_a_store_there(server, cli):
+    def as_aws_would(request, body):
+        """Only `lab/mine/*` is allowed, and a key that is absent is refused, since the bucket may not be listed."""
+        address, denied = urlsplit(request.path), (403, {}, b"<Error><Code>AccessDenied</Code></Error>")
+        prefix = parse_qs(address.query).get("prefix", [""])[0]
+        if not (address.path.startswith("/lab/mine/") or prefix.startswith("mine/")):
+            return denied
+        connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=30)
+        chunks = [body] if (chunked := "Transfer-Encoding" in request.headers) else body
+        connection.request(request.command, request.path, chunks, dict(request.headers), encode_chunked=chunked)
+        answer = connection.getresponse()
+        headers = {name: value for name, value in answer.getheaders() if name != "Transfer-Encoding"}
+        return denied if answer.status == 404 else (answer.status, headers, answer.read())
+
+    with serving(as_aws_would) as address:
+        options = f"?endpoint_override={address}&scheme=http&region=us-east-1"
+        store = Store(locate(f"s3://lab/mine{options}"))
+        assert not store.exists()
+        store.create()
+        assert (store.exists(), store.trial("new").finished_epochs()) == (True, 0)
+        store.trial("new").failure_file.unlink(missing_ok=True)
+        with pytest.raises(InputError, match="cannot be read: No such file"):
+            store.trial("new").description()
+        assert "refused (" in cli("status", f"s3://lab/theirs{options}", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("uri", "status", "content"),
+    [
+        ("s3://lab/runs?region=us-east-1&", 400, b"<Error><Code>ExpiredToken</Code></Error>"),
+        ("s3://lab/runs?region=us-east-1&", 301, b"<Error><Code>PermanentRedirect</Code></Error>"),
+        ("gs://anonymous@lab/runs?", 403, b'{"error": {"code": 403, "message": "no"}}'),
+        ("gs://anonymous@lab/runs?", 401, b'{"error": {"code": 401, "message": "no"}}'),
+    ],
+)
+def test_a_refusal_is_not_waited_out_and_names_the_credentials(cli, monkeypatch, uri, status, content):
+    for name in (name for name in ENVIRONMENT if name.startswith("AWS")):
+        monkeypatch.setenv(name, ENVIRONMENT[name])
+    requests = []
+    with serving(lambda request, _: requests.append(request) or (status, {}, content)) as address:
+        folder = locate(f"{uri}endpoint_override={address}&scheme=http")
+        for action in (read_json, names_in, lambda path: write_atomically(path, "text"), lambda path: path.unlink()):
+            with pytest.raises(StorageError, match=r"lab/runs.*: refused .* credentials have not expired"):
+                action(folder / "file")
+        assert "credentials have not expired" in cli("status", folder, expect=2).err
+    assert len(requests) < 50
 
 
 def test_a_server_that_is_down_is_waited_for_but_not_for_ever(server, bucket, monkeypatch):

@@ -1,15 +1,20 @@
 """Reach MLflow and a sweep's experiment in it, and say what is wrong when that fails."""
 
 import re
+import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.errors import InputError, one_line
-from orchestrator.backends.mlflow.location import database_uri, is_database, redacted
+from data_pipelines.files import write_atomically
+from data_pipelines.local_copies import cache_folder
+from orchestrator.backends.mlflow.location import database_uri, is_database, is_whole_database, redacted
 from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.layout import Store
 
@@ -35,11 +40,20 @@ def describe_fault(error: Exception, uri: str) -> str:
 
 
 def create_database(store: Store) -> None:
-    """Make the database aside and move it in, since Ctrl-C during a migration leaves a file that never opens."""
+    """Make the database aside and move it in, since Ctrl-C during a migration leaves a file that never opens.
+
+    MLflow takes seconds to make one, so an empty one is kept in the user's cache for the next store.
+    """
+    empty = cache_folder("mlflow") / f"empty-{mlflow.__version__}.db"
     store.on_disk.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=store.on_disk) as folder:
         draft = Store(Path(folder))
-        MlflowClient(database_uri(draft)).search_experiments(max_results=1)
+        if is_whole_database(empty):
+            shutil.copyfile(empty, draft.mlflow_database)
+        else:
+            MlflowClient(database_uri(draft)).search_experiments(max_results=1)
+            with suppress(OSError):
+                write_atomically(empty, draft.mlflow_database.read_bytes())
         draft.mlflow_database.replace(store.mlflow_database)
 
 

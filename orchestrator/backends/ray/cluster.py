@@ -7,15 +7,17 @@ import signal
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from data_pipelines.errors import InputError
-from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
+from orchestrator.backends.environment import confine_ray_to_loopback, limit_threads, scratch_home
 from orchestrator.backends.ray.nodes import expected_growth
 from orchestrator.backends.ray.process_cleanup import cleaning_up
+from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.scheduling.placement import Growth
 from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.provenance import PROJECT_ROOT
@@ -36,6 +38,13 @@ def _check_reachable(address: str) -> None:
         socket.create_connection((parts.hostname, parts.port), timeout=10).close()
     except (OSError, ValueError) as error:
         raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
+
+
+def _without_services() -> AbstractContextManager[object]:
+    """Leave out the dashboard, the autoscaler and the log monitor. `ray.init` has no option for it, a local sweep
+    uses none of them, and they take seconds to start."""
+    unused = dict.fromkeys(["start_api_server", "start_monitor", "start_log_monitor"], lambda *_, **__: None)
+    return patch.multiple("ray._private.node.Node", **unused)
 
 
 def _shut_down() -> None:
@@ -59,6 +68,8 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         confine_ray_to_loopback()
     elif address != "auto":
         _check_reachable(address)
+    if address != "local":
+        limit_threads(usable_cpus())
     import ray
 
     with tempfile.TemporaryDirectory(prefix="treesweep-", ignore_cleanup_errors=True) as scratch, ExitStack() as stack:
@@ -69,7 +80,7 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):
             if address == "local":
-                with scratch_home(Path(scratch)):
+                with scratch_home(Path(scratch)), _without_services():
                     ray.init(address, num_cpus=settings.cpus, include_dashboard=False, **quiet)
             else:
                 try:

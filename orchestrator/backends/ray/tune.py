@@ -26,7 +26,6 @@ from orchestrator.scheduling.schedule import Job, Listener, Schedule
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
-from orchestrator.training.loop import MID_EPOCH
 from orchestrator.workload.workload import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
@@ -123,8 +122,8 @@ class _Relay(tune.Callback):
         trial, epoch = self._trials[result["trial"]], result["epoch"]
         if "failure" in result:
             self._schedule.failed(trial, result["failure"])
-        elif epoch == MID_EPOCH:
-            self._schedule.stepped(trial, result["metrics"]["loss"])
+        elif "recent_loss" in result:
+            self._schedule.stepped(trial, result["recent_loss"])
         else:
             if self._balancer:
                 self._balancer.finished_epoch(job, trial, epoch, result["metrics"].get("epoch_seconds"))

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from data_pipelines.brackets import Span
 
 INK, BLUE, RED = "#30343f", "#2563b8", "#d1495b"
-_COLUMNS = 4
+_COLUMNS, _DPI = 4, 110
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,13 @@ class Plot:
     def _saved(self, kind: str) -> bytes:
         buffer = io.BytesIO()
         with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+            # The layout is the slow part. With no engine left, each format then draws the figure only once.
+            if engine := self.figure.get_layout_engine():
+                self.figure.set_dpi(_DPI)
+                engine.execute(self.figure)
+                self.figure.set_layout_engine(None)
             undated = {"CreationDate": None} if kind == "pdf" else None
-            self.figure.savefig(buffer, format=kind, dpi=110, metadata=undated)
-        # The layout is the slow part, and serves both formats.
-        self.figure.set_layout_engine("none")
+            self.figure.savefig(buffer, format=kind, dpi=_DPI, metadata=undated)
         return buffer.getvalue()
 
     @cached_property
@@ -44,6 +48,7 @@ class Plot:
 def new_figure(title: str, width: float, height: float) -> Figure:
     """Start a figure. `title` should name the data, since a figure may be shown alone."""
     figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)
     figure.suptitle(title, parse_math=False)
     return figure
 

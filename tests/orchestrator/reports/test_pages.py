@@ -9,12 +9,18 @@ from pathlib import Path
 
 import psutil
 import pytest
+from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.gold import Gold
 from data_pipelines.trees import Tree
+from orchestrator.backends.mlflow.connection import create_database
+from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.backends.mlflow.server import serve
 from orchestrator.reports.html import browser_view, render_report
+from orchestrator.store.layout import Store
+from tests.cluster.testbed import wait_until
 from tests.support import TREESWEEP
 
 pytestmark = pytest.mark.ray
@@ -63,6 +69,51 @@ def test_the_printed_links_compare_configurations_by_f1_and_self_f1(swept, page)
             ui.terminate()
     assert ui.returncode == 0
     assert not psutil.wait_procs(server, 10)[1]
+
+
+PAUSING = """
+import time
+from models.vgnsl.config import VGNSLConfig
+from models.vgnsl.model import VGNSL
+
+class Model(VGNSL):
+    epochs = 0
+    def losses(self, *arguments, **options):
+        self.epochs += 1
+        time.sleep(600 * (self.epochs > 3))
+        return super().losses(*arguments, **options)
+
+class Config(VGNSLConfig):
+    def build(self, inputs):
+        return Model(self, inputs)
+"""
+
+
+def test_a_running_trials_curve_shows_and_a_stopped_one_is_marked(data, tmp_path, page):
+    (tmp_path / "pausing.py").write_text(PAUSING)
+    command = [TREESWEEP, "sweep", "model=pausing:Config", "name=live", f"data={data}", "seeds=1", "epochs=9", "cpus=1"]
+    create_database(store := Store(tmp_path / "runs"))
+    client = MlflowClient(database_uri(store))
+
+    def seed_run():
+        assert sweep.poll() is None
+        runs = client.search_runs(["1"], "tags.level = 'seed'")
+        return runs and len(client.get_metric_history(runs[0].info.run_id, "dev_f1_by_epoch")) == 3 and runs[0].info
+
+    with subprocess.Popen(command, cwd=tmp_path) as sweep, serve(store, 0) as server:
+        try:
+            run = wait_until(seed_run, "three epochs in MLflow", pause=1)
+            page.goto(f"{server.url}/#/experiments/1/runs/{run.run_id}/model-metrics")
+            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(
+                has=page.get_by_text("loss", exact=True)
+            )
+            chart.first.scroll_into_view_if_needed()
+            expect(chart.first.locator(".scatterlayer .point")).to_have_count(3)
+            page.screenshot(path=tmp_path / "live.png")
+            assert client.get_run(run.run_id).info.status == "RUNNING"
+        finally:
+            sweep.terminate()
+    assert client.get_run(run.run_id).info.status == "KILLED"
 
 
 def open_offline(page, path):

@@ -16,11 +16,15 @@ from contextlib import suppress
 
 import psutil
 import pytest
+import torch
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.backends.mlflow.server import serve
+from orchestrator.run.loading import load_sweep
+from orchestrator.run.receipts import valid_receipt
+from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import Store
 from orchestrator.store.provenance import provenance
 from tests.support import TREESWEEP, running, treesweep
@@ -28,6 +32,14 @@ from tests.support import TREESWEEP, running, treesweep
 pytestmark = pytest.mark.ray
 
 ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
+
+
+WITHOUT_LIBRARIES = """
+import sys
+sys.modules.update(ray=None, mlflow=None, torch=None, matplotlib=None)
+from orchestrator.cli import main
+sys.exit(main())
+"""
 
 
 def rows_of(results):
@@ -119,6 +131,19 @@ def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied):
     assert stamps(copied) == before
     assert runs_of(client_of(copied)).keys() == runs_of(client_of(swept.out)).keys()
     assert "6 trials: 6 done, 0 to run" in treesweep(*swept.arguments, f"out={copied}", "--dry-run").stdout
+
+    # Once more it needs no heavy library, until a result file or a run has gone.
+    light = [sys.executable, "-c", WITHOUT_LIBRARIES]
+    assert treesweep(*swept.arguments, f"out={copied}", command=light).stdout == swept.printed.stdout
+    sweep = load_sweep(load_spec([*swept.arguments[1:], f"out={copied}"]))
+    assert valid_receipt(sweep)
+    (client := client_of(copied)).delete_run(run := runs_of(client)[ORIGINAL].info.run_id)
+    assert not valid_receipt(sweep)
+    client.restore_run(run)
+    assert valid_receipt(sweep)
+    assert not valid_receipt(load_sweep(load_spec([*swept.arguments[1:], f"out={copied}", "selection.by=last"])))
+    (copied / "sweeps/table5/results.csv").write_text("edited")
+    assert not valid_receipt(sweep)
 
 
 def test_a_smaller_run_warns_and_the_larger_one_comes_back_whole(swept, copied):
@@ -225,7 +250,13 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert "table5: stopped" in treesweep("status", cwd=tmp_path).stdout
     assert not (tmp_path / "runs/sweeps").exists()
 
-    treesweep(*swept.arguments, cwd=tmp_path)
+    # Where the features lie, what is pruned and a GPU that does not work must change nothing.
+    claimed = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
+    resumed = treesweep(*swept.arguments, "memory=0.00001", "prune=true", cwd=tmp_path, env=claimed)
+    assert resumed.stdout == swept.printed.stdout
+    assert resumed.stderr.count("warning: the GPU of this machine cannot be used") == (not torch.cuda.is_available())
+    assert "streamed from disk" in resumed.stderr
+    assert len(list(tmp_path.glob("runs/trials/*/parser-*"))) == 6
     assert len(trees_of(swept.results)) == 12
     assert trees_of(tmp_path / "runs/sweeps/table5") == trees_of(swept.results)
     assert len(runs_of(client_of(tmp_path / "runs"))) == 8
@@ -253,6 +284,7 @@ def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path):
         up = treesweep(*arguments)
         assert len(runs_of(MlflowClient(server.url))) == 8
     assert f"{server.url}/#/experiments/1/runs" in up.stderr
+    assert up.stdout == swept.printed.stdout
     assert "secret" not in down.stderr + up.stderr + (copied / "sweeps/table5/sweep.json").read_text()
 
 
@@ -276,34 +308,6 @@ def test_baselines_with_generated_data(tmp_path):
         assert "generated demo corpus" in (results / name).read_text()
     client = client_of(tmp_path / "runs")
     assert {run.data.tags["generated_data"] for run in client.search_runs(["1"])} == {"true"}
-
-
-SHARING = """
-import sys
-from pathlib import Path
-from data_pipelines.shards import Shards
-from orchestrator.backends.ray.cluster import connect
-from orchestrator.spec.settings import SweepSettings
-with connect(SweepSettings(name="sharing")):
-    import ray
-    from orchestrator.backends.ray.data import read_splits
-
-    @ray.remote
-    def mapping_of_features(splits):
-        address = splits["train"].images.features.ctypes.data
-        for line in Path("/proc/self/maps").read_text().splitlines():
-            low, high = (int(edge, 16) for edge in line.split()[0].split("-"))
-            if low <= address < high:
-                return line
-
-    print(ray.get(mapping_of_features.remote(ray.put(read_splits(Shards(Path(sys.argv[1])))))))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_a_worker_sees_the_features_in_shared_memory(swept):
-    (shards,) = (swept.out / "data").iterdir()
-    assert "plasma" in treesweep(shards, command=[sys.executable, "-c", SHARING]).stdout
 
 
 @pytest.mark.parametrize("name", [ORIGINAL, VARIANT])

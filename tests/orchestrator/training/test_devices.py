@@ -1,0 +1,167 @@
+"""Trying a GPU, measuring the forms of training, and `doctor`. With no GPU here, the CPU stands in for one."""
+
+import json
+import re
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from data_pipelines.errors import StorageError
+from orchestrator.run import readiness
+from orchestrator.run.loading import load_sweep
+from orchestrator.spec.load import load_spec
+from orchestrator.training import devices, measuring
+from orchestrator.training.forms import DrawingOnCpu
+from orchestrator.training.jobs import JobTrainer
+from orchestrator.training.loop import CPU
+from orchestrator.training.stacked_weights import Stack
+from orchestrator.workload.paces import Pace, Paces, sample_batches
+from tests.support import treesweep
+from tests.sweep_support import training_data
+
+
+@pytest.fixture
+def sweep(data, tmp_path):
+    sizes = ["model.embedding_size=16", "train.batch_size=32", "seeds=2", "epochs=2"]
+    return load_sweep(load_spec(["model=vgnsl", *sizes, f"data={data}", f"out={tmp_path / 'runs'}"]))
+
+
+@pytest.mark.parametrize(
+    ("system", "built", "driver", "capability", "advice"),
+    [
+        ("Darwin", False, False, None, "it is Apple's"),
+        ("Linux", False, False, None, "install a CUDA build"),
+        ("Linux", True, False, None, "Update NVIDIA's driver"),
+        (
+            "Linux",
+            True,
+            True,
+            (7, 0),
+            "has compute capability 7.0, and torch .* needs 7.5. Install a torch for an older",
+        ),
+        ("Linux", True, True, (8, 6), None),
+    ],
+)
+def test_a_gpu_that_torch_cannot_use_is_explained(monkeypatch, system, built, driver, capability, advice):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("torch.backends.cuda.is_built", lambda: built)
+    facts = {"is_available": driver, "device_count": 1, "get_device_capability": capability, "get_device_name": "card"}
+    for name, value in (facts | {"get_arch_list": ["sm_75", "sm_90a", "compute_120"]}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
+    cause = devices.why_unsupported()
+    assert re.search(advice, cause) if advice else cause is None
+
+
+@pytest.mark.parametrize(
+    ("error", "ends_the_worker"),
+    [
+        (RuntimeError("cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"), True),
+        (RuntimeError("cublas runtime error : resource allocation failed"), True),
+        (RuntimeError("Found no NVIDIA driver on your system"), True),
+        (RuntimeError("Unexpected error from cudaGetDeviceCount(). Error 804. CUDA functions"), True),
+        (torch.cuda.DeferredCudaCallError("CUDA call failed lazily at initialization"), True),
+        (torch.OutOfMemoryError("CUDA out of memory"), True),
+        (StorageError("the disk is full"), True),
+        (RuntimeError("Expected all tensors to be on the same device, but found cuda:0 and cpu"), False),
+        (NotImplementedError("Could not run 'aten::x' with arguments from the 'CUDA' backend"), False),
+        (FloatingPointError("the loss became NaN"), False),
+    ],
+)
+@pytest.mark.parametrize("form", ["gpu", "packed"])
+def test_a_gpus_error_ends_the_worker_and_a_models_fails_its_trial(sweep, monkeypatch, error, ends_the_worker, form):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("orchestrator.training.loop.Learner.__init__", fail)
+    trainer = JobTrainer(sweep.store, None, threads=1, wants_gpu=False)
+    trainer.device, job = SimpleNamespace(type="cuda"), sweep.trials()
+    if ends_the_worker:
+        with pytest.raises(type(error)):
+            list(trainer.results(job, form))
+    else:
+        assert [result["done"] for result in trainer.results(job, form)] == [False, True]
+    assert [bool(sweep.store.trial(trial.id).failure()) for trial in job] == [not ends_the_worker] * 2
+
+
+@pytest.mark.parametrize("form", ["cpu", "packed"])
+def test_a_long_epoch_reports_its_recent_loss(sweep, monkeypatch, form):
+    monkeypatch.setattr("orchestrator.training.jobs._SECONDS_BETWEEN_LOSSES", 0)
+    job = sweep.trials()
+    results = JobTrainer(sweep.store, training_data(sweep), threads=1, wants_gpu=False).results(job, form)
+    *steps, epoch = [result for result in results if result["trial"] == job[1].id][:11]
+    assert sum(step["recent_loss"] for step in steps) / 10 == pytest.approx(epoch["metrics"]["loss"], rel=1e-5)
+
+
+def test_another_device_takes_the_cpus_random_numbers():
+    def stream_after(device):
+        torch.manual_seed(0)
+        with DrawingOnCpu():
+            assert torch.rand(3, 2, device=device).device.type == device
+        return torch.rand(1)
+
+    assert stream_after("meta") == stream_after("cpu")
+
+
+def measured(sweep):
+    pending = sweep.pending()
+    return measuring.measure(
+        {trial.id: trial for trial in pending}, sample_batches(sweep, pending), workers=2, device=CPU
+    )
+
+
+def test_only_a_form_that_gives_the_cpus_values_is_timed(sweep, monkeypatch):
+    assert measured(sweep).by_group == {}  # so short a sweep is not worth measuring
+    monkeypatch.setattr(measuring, "SHORT_SWEEP_SECONDS", 0)
+    monkeypatch.setattr(measuring, "_SHARE_OF_TIME", 1e9)
+    paces = measured(sweep)
+    assert set(paces.by_group["original_basic"]) == {"cpu", "gpu", "packed"}
+    assert ["CUDA graphs" in fault for fault in paces.faults] == [True]
+
+    step = Stack.step
+    monkeypatch.setattr(Stack, "step", lambda stack, losses: step(stack, -losses))
+    paces = measured(sweep)
+    assert set(paces.by_group["original_basic"]) == {"cpu", "gpu"}
+    assert "with the seeds packed: its " in paces.faults[0]
+
+
+def test_a_dry_run_shows_the_placement(data, cli, monkeypatch):
+    arguments = ["sweep", "grid=table5", "only=original_hi,original_basic", f"data={data}", "cpus=4", "--dry-run"]
+    assert "Placement: as set, by gpus_per_trial=0.5." in cli(*arguments, "gpus_per_trial=0.5").out
+    monkeypatch.setattr("orchestrator.run.forecast.why_unusable", lambda: "no driver")
+    assert "Placement: the CPU, 4 at once." in cli(*arguments).out
+    by_group = {"original_hi": {"cpu": Pace(60), "graphs": Pace(2, 1)}, "original_basic": {"cpu": Pace(1)}}
+    monkeypatch.setattr("orchestrator.run.forecast.why_unusable", lambda: None)
+    monkeypatch.setattr("orchestrator.run.forecast._measure_here", lambda *_: Paces(by_group))
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    shown = cli(*arguments).out
+    assert "on the CPU: original_basic (5)\n  on a GPU, with the seeds packed in CUDA graphs: original_hi (5)" in shown
+
+
+@pytest.mark.slow
+def test_every_family_gives_the_same_values_in_each_form():
+    gpus, _ = readiness.gpus()
+    findings = list(readiness.training(gpus) if gpus else readiness.training([CPU], ("gpu", "packed")))
+    assert len(findings) >= 2 * 11 + 1
+    assert [finding for finding in findings if finding.state != "ok"] == []
+
+
+def test_doctor_names_what_is_wrong_and_leaves_nothing_behind(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(readiness, "FAMILIES", ["pcfg"])
+    assert cli("doctor", "new/runs").out.endswith("This machine is ready.\n")
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "file").touch()
+    report = json.loads(cli("doctor", "file", "--tracking-uri=http://me:secret@127.0.0.1:9", "--json", expect=1).out)
+    assert [found["subject"] for found in report["findings"] if found["state"] == "fault"] == ["store", "tracking"]
+    assert "secret" not in str(report)
+
+
+@pytest.mark.slow
+def test_doctor_trains_without_ray_or_mlflow():
+    script = (
+        "import sys; sys.modules.update(ray=None, mlflow=None)\n"
+        "from orchestrator.run import readiness; readiness.FAMILIES = ['vgnsl']\n"
+        "from orchestrator.cli import main; main(['doctor'])"
+    )
+    assert "ok     vgnsl on the CPU" in treesweep(command=[sys.executable, "-c", script]).stdout
