@@ -12,6 +12,7 @@ from orchestrator.store.layout import Store
 from orchestrator.workload.paces import FORMS, MOST_TOGETHER, PACKED_FORMS, Form, Pace, Paces, by_group
 
 _UNKNOWN = Pace(0)
+_MOST_TO_MOVE = 100
 
 
 class Capacity(NamedTuple):
@@ -33,6 +34,10 @@ class Division(NamedTuple):
     seconds: float
     on_gpu: list[Assignment]
     on_cpu: list[Assignment]
+
+
+def _rank(division: Division) -> tuple[float, int]:
+    return round(division.seconds, 6), len(division.on_gpu)
 
 
 _Cost = Callable[[Sequence[Assignment]], float]
@@ -57,17 +62,20 @@ class _Choice(NamedTuple):
         return max(job.seconds for job in self.on_cpu)
 
 
-def _simulate(
-    running: Sequence[Assignment], on_gpu: Iterable[Assignment], on_cpu: Iterable[Assignment], capacity: Capacity
-) -> tuple[Division, float]:
+def _first_to_fit(jobs: Sequence[Assignment], gpus: float) -> int | None:
+    return next((place for place, job in enumerate(jobs) if job.gpu_share <= gpus), None) if gpus > 0 else None
+
+
+def _simulate(running: Sequence[Assignment], jobs: Iterable[Assignment], capacity: Capacity) -> tuple[Division, float]:
     """Start each job when it fits, the GPUs' first and the longest first. Also return when the CPUs' jobs end."""
-    on_gpu, on_cpu = (sorted(jobs, key=lambda job: -job.seconds) for jobs in (on_gpu, on_cpu))
-    for_gpu, for_cpu, now, cpus_end = on_gpu[::-1], on_cpu[::-1], 0.0, 0.0
+    jobs = sorted(jobs, key=lambda job: -job.seconds)
+    on_gpu, on_cpu = [job for job in jobs if job.gpu_share], [job for job in jobs if not job.gpu_share]
+    for_gpu, for_cpu, now, cpus_end = list(on_gpu), on_cpu[::-1], 0.0, 0.0
     ends, taken = sorted((job.seconds, job.gpu_share) for job in running), sum(job.gpu_share for job in running)
     while ends or for_gpu or for_cpu:
-        queue = for_gpu if for_gpu and taken + for_gpu[-1].gpu_share <= capacity.gpus else for_cpu
-        if queue and len(ends) < capacity.workers:
-            job = queue.pop()
+        place = _first_to_fit(for_gpu, capacity.gpus - taken)
+        if (place is not None or for_cpu) and len(ends) < capacity.workers:
+            job = for_cpu.pop() if place is None else for_gpu.pop(place)
             heapq.heappush(ends, (now + job.seconds, job.gpu_share))
             taken, cpus_end = taken + job.gpu_share, cpus_end if job.gpu_share else max(cpus_end, now + job.seconds)
         else:
@@ -79,19 +87,20 @@ def _simulate(
 def _divisions(
     running: Sequence[Assignment], fixed: Sequence[Assignment], choices: Sequence[_Choice], capacity: Capacity
 ) -> Iterator[Division]:
-    """Give the GPUs the first few choices: none, all, and about as many as let both sides end together."""
+    """Give the GPUs the first few choices: none, all, as many as gain, and as many as let both sides end together."""
 
     def cut(count: int) -> tuple[Division, float]:
         jobs = [*fixed, *(choice.on_gpu for choice in choices[:count])]
         jobs += [job for choice in choices[count:] for job in choice.on_cpu]
-        return _simulate(running, (j for j in jobs if j.gpu_share), (j for j in jobs if not j.gpu_share), capacity)
+        return _simulate(running, jobs, capacity)
 
     def gpus_end_last(count: int) -> bool:
         division, cpus_end = cut(count)
         return division.seconds > cpus_end
 
+    gaining = sum(choice.on_gpu.seconds < sum(job.seconds for job in choice.on_cpu) for choice in choices)
     even = bisect_left(range(len(choices)), True, key=gpus_end_last)
-    return (cut(count)[0] for count in sorted({0, max(0, even - 1), even, len(choices)}))
+    return (cut(count)[0] for count in sorted({0, max(0, even - 1), even, gaining, len(choices)}))
 
 
 class Balancer:
@@ -153,7 +162,20 @@ class Balancer:
             for (fixed, choices), order in product(options, (_Choice.gain, _Choice.length))
             for division in _divisions(running, fixed, sorted(choices, key=order, reverse=True), capacity)
         )
-        return min(divisions, key=lambda division: (division.seconds, len(division.on_gpu)))
+        best = min(divisions, key=_rank)
+        # Where a few jobs decide the end, each group is also moved by itself.
+        movable = by_group(trial for trial in ready if trial not in self._on_gpu)
+        for seeds in movable * 2 if capacity.gpus and len(ready) <= _MOST_TO_MOVE else ():
+            others = [job for job in (*best.on_gpu, *best.on_cpu) if job.trials[0] not in seeds]
+            moved = (_simulate(running, others + jobs, capacity)[0] for jobs in self._ways(seeds))
+            best = min([best, *moved], key=_rank)
+        return best
+
+    def _ways(self, seeds: Sequence[Trial]) -> Iterator[list[Assignment]]:
+        """Yield the ways to place a group: some of its seeds on the GPUs, alone or packed, and the rest on CPUs."""
+        for count, cost in product(range(len(seeds) + 1), _COSTS):
+            on_gpus = self._on_gpus(seeds[:count], cost) if count else []
+            yield on_gpus + [self._assign([trial], "cpu") for trial in seeds[count if on_gpus else 0 :]]
 
     def choose(self, trials: Iterable[Trial]) -> Sequence[Trial]:
         """Return the ready trials that should start now as one job, or none if the next must wait for room."""
@@ -163,8 +185,8 @@ class Balancer:
         if not (self._division and self._division[0] == set(ready) and self._running):
             self._division = set(ready), self.divide(ready)
         free, division = capacity.gpus - sum(job.gpu_share for job in self._running.values()), self._division[1]
-        fitting = [job for job in division.on_gpu[:1] if job.gpu_share <= free]
-        self._chosen = next(iter(fitting or division.on_cpu), None)
+        place = _first_to_fit(division.on_gpu, free)
+        self._chosen = next(iter(division.on_cpu), None) if place is None else division.on_gpu[place]
         return self._chosen.trials if self._chosen else ()
 
     def begin(self, trials: tuple[Trial, ...]) -> Assignment:

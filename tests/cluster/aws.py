@@ -141,7 +141,8 @@ def sweep(home):
     import boto3
 
     with mock_account() as launches:
-        config = ray_up(Path(tempfile.mkdtemp()), launches)
+        config = ray_up(laptop := Path(tempfile.mkdtemp()), launches)
+        shutil.copytree(laptop / ".ray", home / ".ray", dirs_exist_ok=True)  # `ray up` sends its token to each node
         boto3.resource("s3").create_bucket(
             Bucket="treesweep-123456789012",
             CreateBucketConfiguration={"LocationConstraint": config["provider"]["region"]},

@@ -94,7 +94,7 @@ class Gpus:
     def rent_one(self, minutes: float) -> None:
         """Have the cluster add a node with a GPU, and try it."""
         say("Waiting for a node with a GPU, to measure where the trials are quickest...")
-        demand = ray.remote(num_cpus=0, num_gpus=1)(int).remote()
+        demand = ray.remote(num_cpus=0, num_gpus=1)(lambda: None).remote()
         if not ray.wait([demand], timeout=60 * minutes)[0]:
             ray.cancel(demand)
             self.give_up(minutes)
