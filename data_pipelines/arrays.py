@@ -4,7 +4,7 @@ import io
 import math
 import mmap
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,11 @@ def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def read_matrix(path: Location) -> NDArray[np.float32]:
-    """Read a finite float32 matrix. A large one is memory-mapped, and a small one copied."""
+def read_matrix(path: Location, *, on_regions: Callable[[int], None] | None = None) -> NDArray[np.float32]:
+    """Read a finite float32 matrix. A large one is memory-mapped, and a small one copied.
+
+    With `on_regions`, an array of images x regions x width gives its mean over the regions, and that gets their number.
+    """
     path = local_copy(path)
     with open_input(path) as file:
         if file.read(6) != b"\x93NUMPY":
@@ -37,9 +40,11 @@ def read_matrix(path: Location) -> NDArray[np.float32]:
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
     except Exception as error:  # a damaged header is parsed as Python, and can raise nearly anything
         raise InputError(f"{path}: cut short, or not a plain array of numbers: {error}") from None
-    if stored.ndim != 2 or stored.size == 0 or stored.dtype.kind not in "biuf":
+    if on_regions and stored.ndim == 3:
+        on_regions(stored.shape[1])
+    if stored.ndim not in ((2, 3) if on_regions else (2,)) or stored.size == 0 or stored.dtype.kind not in "biuf":
         raise InputError(f"{path}: expected a matrix of numbers, found shape {stored.shape} of {stored.dtype}")
-    is_ready = stored.dtype == np.float32 and stored.flags.c_contiguous
+    is_ready = stored.ndim == 2 and stored.dtype == np.float32 and stored.flags.c_contiguous
     matrix = np.asarray(stored) if is_ready and stored.nbytes >= _MIN_SPILL_BYTES else _converted(stored)
     for first, block in row_blocks(matrix):
         if not (finite := np.isfinite(block)).all():
@@ -83,8 +88,9 @@ def gathered(shape: tuple[int, ...], rows: Iterable[Record]) -> NDArray[np.float
 
 
 def _converted(matrix: NDArray[Any]) -> NDArray[np.float32]:
+    blocks = ((first, block.mean(1, np.float64) if block.ndim == 3 else block) for first, block in row_blocks(matrix))
     with np.errstate(over="ignore"):
-        return gathered(matrix.shape, ((first, block.astype(np.float32).data) for first, block in row_blocks(matrix)))
+        return gathered((len(matrix), matrix.shape[-1]), ((n, block.astype(np.float32).data) for n, block in blocks))
 
 
 def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -68,11 +68,18 @@ class Corpus:
     objects: Mapping[str, Objects] = field(default_factory=dict)
     part_images: str = ""
     """A hash of the content of the part images."""
+    tokeniser: str = "nltk"
+    """How new text is split for a parser that was trained on this: a key of `tokenise.TOKENISERS`."""
+
+    @property
+    def noun(self) -> str:
+        """What messages call one of its texts."""
+        return "caption" if self.images else "sentence"
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the content, so a moved folder, or one saved with other line ends, is the same data."""
-        parts: list[object] = [self.vocabulary.words, self.captions]
+        parts: list[object] = [self.vocabulary.words, self.captions, *["cased"] * self.vocabulary.cased]
         for split, images in sorted(self.images.items()):
             parts += [split, hashed_bytes(images.features), images.rows]
         for split, objects in sorted(self.objects.items()):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_LISTED, _NEAREST = 20, 5
+
 
 class InputError(Exception):
     """A fault in the user's input. The command prints the message alone and exits with 2."""
@@ -17,8 +19,16 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
     known = list(choices)
     text = str(given).lower()
     nested = [choice for choice in known if choice.endswith(f".{text}")]
+    # A key is often given without its prefix, and misspelt as well.
+    nested = nested or [
+        choice for choice in known if "." in choice and get_close_matches(text, [choice.rpartition(".")[2]], cutoff=0.8)
+    ]
     nearest = nested or get_close_matches(text, known, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    if len(known) > _MOST_LISTED:
+        near = dict.fromkeys([*nested, *get_close_matches(text, known, n=_NEAREST, cutoff=0)])
+        listed = ", ".join(list(near)[:_NEAREST])
+        return f"unknown {kind} {shorten(str(given))!r}.{hint} The nearest of {len(known)}: {listed}"
     return f"unknown {kind} {shorten(str(given))!r}.{hint} Choose from: {', '.join(known)}"
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from data_pipelines.alignment import gold_for, same_words
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.files import digest, write_atomically
 from data_pipelines.plain_pickle import read_plain_pickle
 from data_pipelines.remote import Location
-from data_pipelines.sentences import SPECIAL_WORDS, UNKNOWN, fold
+from data_pipelines.sentences import fold
 from data_pipelines.tags import universal_tags
 from data_pipelines.trees import Tree, unescape
 
@@ -50,19 +51,14 @@ class Gold:
             write_atomically(path, json.dumps(self.trees))
 
 
-def same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
-    # Other programs write <unk> for words outside their vocabulary.
-    return gold == other or (
-        len(gold) == len(other)
-        and all(b == SPECIAL_WORDS[UNKNOWN] or fold(a) == fold(unescape(b)) for a, b in zip(gold, other, strict=True))
-    )
-
-
-def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path) -> Gold:
-    """Pair the trees of `path` with the sentences of `other`, leaving out lines whose words differ."""
+def match_gold(
+    trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path, lines: Sequence[int] = ()
+) -> Gold:
+    """Pair the trees of `path`, which start on `lines`, with the sentences of `other`. Leave out those that differ."""
+    lines = lines or range(1, len(trees) + 1)
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but {other} has {len(sentences):,} lines")
-    kept = [tree if same_words(tree.words, words) else None for tree, words in zip(trees, sentences, strict=True)]
+    kept = [gold_for(tree, words) for tree, words in zip(trees, sentences, strict=True)]
     differing = [row for row, tree in enumerate(kept) if tree is None]
 
     def first_difference(row: int) -> str:
@@ -75,15 +71,15 @@ def match_gold(trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, pat
     if len(differing) == len(trees) or len(differing) > max(1, _MAX_DIFFERING_SHARE * len(trees)):
         raise InputError(
             f"{path} and {other} are not of the same sentences: the words differ on {len(differing):,} of "
-            f"{len(trees):,} lines, first on line {differing[0] + 1} ({first_difference(differing[0])})"
+            f"{len(trees):,} lines, first on line {lines[differing[0]]} ({first_difference(differing[0])})"
         )
     warnings = [
-        f"{path}, line {row + 1}: its tokens differ from those in {other.name} ({first_difference(row)}); "
+        f"{path}, line {lines[row]}: its tokens differ from those in {other.name} ({first_difference(row)}); "
         "left out of the scores"
         for row in differing[:_LINES_REPORTED]
     ]
     if more := differing[_LINES_REPORTED:]:
-        warnings.append(f"{path}: also left out, for the same reason: lines {', '.join(str(r + 1) for r in more)}")
+        warnings.append(f"{path}: also left out, for the same reason: lines {', '.join(str(lines[r]) for r in more)}")
     return Gold(kept, path.name, tuple(warnings))
 
 

@@ -1,6 +1,7 @@
 """Sentences as word ids, and the vocabulary that gives the ids."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,19 +68,27 @@ class Sentences:
 class Vocabulary:
     words: tuple[str, ...]
     """The words in order of id, beginning with `SPECIAL_WORDS`."""
+    cased: bool = False
+    """Whether words that differ in letter case are different words."""
+
+    def form(self, text: str) -> str:
+        """Return text as its words are looked up."""
+        return unicodedata.normalize("NFC", text) if self.cased else fold(text)
 
     def __len__(self) -> int:
         return len(self.words)
 
     @classmethod
-    def of(cls, captions: Iterable[str]) -> Self:
-        seen = {word for caption in captions for word in fold(caption).split()}
-        return cls((*SPECIAL_WORDS, *sorted(seen - set(SPECIAL_WORDS))))
+    def of(cls, captions: Iterable[str], *, min_count: int = 1, cased: bool = False) -> Self:
+        form = cls((), cased).form
+        counts = Counter(word for caption in captions for word in form(caption).split())
+        seen = {word for word, count in counts.items() if count >= min_count}
+        return cls((*SPECIAL_WORDS, *sorted(seen - set(SPECIAL_WORDS))), cased)
 
     @cached_property
     def ids(self) -> dict[str, int]:
         # Last to first, so that among spellings of one word the lower-case one, else the first, wins.
-        folded = {fold(word): index for index, word in reversed(list(enumerate(self.words)))}
+        folded = {self.form(word): index for index, word in reversed(list(enumerate(self.words)))}
         return folded | {word: index for index, word in enumerate(self.words) if word in folded}
 
     @cached_property
@@ -98,7 +107,7 @@ class Vocabulary:
         tokens: list[int] = []
         lengths = []
         for caption in captions:
-            words = fold(caption).split()
+            words = self.form(caption).split()
             tokens.extend([distinct.setdefault(word, len(distinct)) for word in words])
             lengths.append(len(words))
         places = np.array(tokens, dtype=np.int64)

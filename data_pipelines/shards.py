@@ -117,6 +117,8 @@ class Shards:
             "captions": {split: len(captions) for split, captions in corpus.captions.items()},
             "images": {split: images.features.shape for split, images in corpus.images.items()},
             "part_images": corpus.part_images,
+            **({"cased": True} if corpus.vocabulary.cased else {}),
+            **({"tokeniser": corpus.tokeniser} if corpus.tokeniser != "nltk" else {}),
             **({"prepared": prepared} if prepared else {}),
             "files": files,
         }
@@ -135,7 +137,8 @@ class Shards:
         return StreamedFeatures(self.folder / f"features-{split}.bin", self.feature_shapes()[split])
 
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")))
+        cased = read_json(self.folder / MANIFEST).get("cased", False)
+        return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")), cased)
 
     def _objects(self) -> dict[str, Objects]:
         stored = read_json(self.folder / _OBJECTS) if self.files("parts") else {}
@@ -153,7 +156,16 @@ class Shards:
             for split, shape in self.feature_shapes().items()
         }
         features = {split: data.images for split, data in self.splits([table], matrices).items() if data.images}
-        corpus = Corpus(name, generated, self.vocabulary(), captions, features, self._objects(), images)
+        corpus = Corpus(
+            name,
+            generated,
+            self.vocabulary(),
+            captions,
+            features,
+            self._objects(),
+            images,
+            manifest.get("tokeniser", "nltk"),
+        )
         if corpus.fingerprint != manifest["fingerprint"]:
             raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")
         return corpus

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from data_pipelines.sentences import fold
 
-_LEAF = re.compile(r"\(([^\s()]+)\s+[^\s()]+\s*\)")
+_LEAF = re.compile(r"\(([^\s()]+)\s+[^\s()]+\s*\)", re.ASCII)
 _PENN = {
     "NOUN": "NN NNS NNP NNPS",
     "VERB": "VB VBD VBG VBN VBP VBZ MD",

@@ -23,8 +23,9 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
     """Return the last layer's mean over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
     import torch
 
-    transformers = quiet_transformers()
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    from data_pipelines.devices import best_device
+
+    transformers, device = quiet_transformers(), best_device()
     order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
     batch_features = []
     try:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
 from data_pipelines.files import open_input, text_encoding
-from data_pipelines.sentences import Vocabulary, fold
+from data_pipelines.sentences import Vocabulary
 
 _MAX_LINE = 1 << 20
 
@@ -40,8 +40,8 @@ def read_vec(path: Path, vocabulary: Vocabulary) -> NDArray[np.float32]:
                 continue
             width = len(rest.split())
         count += 1
-        index = vocabulary.ids.get(fold(word))
-        if index is None or (index in vector_by_id and word != fold(word)):
+        index = vocabulary.ids.get(vocabulary.form(word))
+        if index is None or (index in vector_by_id and word != vocabulary.form(word)):
             continue
         try:
             with np.errstate(over="ignore"):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,9 @@ from data_pipelines.arrays import read_matrix, write_matrix
 from data_pipelines.bin_file import check_bin
 from data_pipelines.corpus import Corpus
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
+from data_pipelines.files import digest, open_input
 from data_pipelines.remote import Location
-from data_pipelines.sentences import SPECIAL_WORDS, fold
+from data_pipelines.sentences import SPECIAL_WORDS
 from data_pipelines.vec_file import read_vec
 
 TRAINED_WIDTH = int(str(fasttext_worker.TRAINING["dim"]))
@@ -75,18 +76,37 @@ class VectorSource:
             matrix = _cached(self.cache / f"{key}.npy", lambda: self._read(file), keep=keep)
             return WordVectors(matrix, f"from {file.name}")
         if self.own:
-            matrix = read_matrix(self.own)
+            matrix = _read_authors_matrix(self.own)
             if len(matrix) != len(vocabulary):
                 raise InputError(f"{self.own} has {len(matrix):,} rows, for {len(vocabulary):,} words")
             return WordVectors(matrix, "the data folder's own")
         matrix = _cached(self._cached_training, lambda: _run_fasttext(self.corpus, None), keep=keep)
-        return WordVectors(matrix, "trained on the training captions")
+        return WordVectors(matrix, f"trained on the training {self.corpus.noun}s")
 
     def _read(self, file: Path) -> NDArray[np.float32]:
         if file.suffix.lower() == ".vec":
             return read_vec(file, self.corpus.vocabulary)
         check_bin(file)
         return _run_fasttext(self.corpus, file)
+
+
+def _read_authors_matrix(path: Path) -> NDArray[np.float32]:
+    """Read a `.npy` file, or the `torch.save` file that VG-NSL's authors give that name. Nothing in it is run."""
+    with open_input(path) as file:
+        if not file.read(2).startswith((b"PK", b"\x80")):
+            return read_matrix(path)
+    import torch
+
+    rebuild = np.empty(0).__reduce__()[0]
+    plain: list[Any] = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype]
+    try:
+        with torch.serialization.safe_globals(plain + [type(np.dtype(kind)) for kind in "efd"]):
+            matrix = torch.as_tensor(torch.load(path, map_location="cpu", weights_only=True)).detach().float()
+    except Exception:  # a damaged pickle can raise nearly anything
+        raise InputError(f"{path}: neither a NumPy .npy file nor a plain matrix that torch.save wrote") from None
+    if matrix.ndim != 2 or not matrix.numel() or not matrix.isfinite().all():
+        raise InputError(f"{path}: expected a matrix of finite numbers, found shape {tuple(matrix.shape)}")
+    return matrix.contiguous().numpy()
 
 
 def _cached(path: Location, make: Callable[[], NDArray[np.float32]], *, keep: bool) -> NDArray[np.float32]:
@@ -104,7 +124,9 @@ def _run_fasttext(corpus: Corpus, model: Path | None) -> NDArray[np.float32]:
         folder = Path(name)
         (folder / "words.json").write_text(json.dumps(corpus.vocabulary.words))
         if model is None:
-            (folder / "captions.txt").write_bytes(fold("\n".join(corpus.captions["train"]) + "\n").encode())
+            (folder / "captions.txt").write_bytes(
+                corpus.vocabulary.form("\n".join(corpus.captions["train"]) + "\n").encode()
+            )
         command = [sys.executable, "-P", fasttext_worker.__file__, name, *([str(model)] if model else [])]
         # fastText leaves part of its matrix as malloc gave it. With MALLOC_PERTURB_=255, glibc gives zeros.
         environment = os.environ | {"MALLOC_PERTURB_": "255"}

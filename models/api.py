@@ -35,6 +35,17 @@ class Generative(Protocol):
 
 
 @runtime_checkable
+class Probabilistic(Protocol):
+    """A parser that gives sentences and spans a probability. A compound PCFG does so with z at its mean."""
+
+    def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
+        """The log probability of each sentence, in nats, summed over its trees."""
+
+    def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
+        """For each sentence, the probability of each span of two words or more, by its first and last word."""
+
+
+@runtime_checkable
 class TagsWords(Protocol):
     """A parser whose config has a `tag_width`."""
 

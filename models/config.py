@@ -1,8 +1,9 @@
 """A model's settings. Importing them does not import torch, so a mistake in a grid is reported at once."""
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
@@ -23,6 +24,12 @@ Ability = Literal["vision", "language", "clusters", "retrieval"]
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
 _LEAST_COSINE_SHARE = 1e-3
+
+
+def readable(name: str) -> str:
+    """Write a name such as `vc_pcfg` as a paper would: VC-PCFG."""
+    words = name.replace("_", " ")
+    return re.sub(r"\b(?:(vc|lc|v|l|on) )?(pcfg|lstm)\b", lambda found: found[0].upper().replace(" ", "-"), words)
 
 
 class ContractError(InputError):
@@ -132,6 +139,11 @@ class ModelConfig(Settings, ABC):
         """The name of the configuration, in tables and file names."""
 
     @property
+    def display_name(self) -> str:
+        """The name as a paper would print it, for LaTeX."""
+        return readable(self.name)
+
+    @property
     def abilities(self) -> tuple[Ability, ...]:
         return ("language",)
 
@@ -184,9 +196,18 @@ class ModelConfig(Settings, ABC):
         names = {"vision": "vision", "language": self.language_output}
         return {modality: name for modality, name in names.items() if modality in self.abilities}
 
+    def settings_not_trained(self) -> Collection[str]:
+        """Name the settings that no trial reads. Every other setting, a subclass's too, is part of a trial's id."""
+        return ()
+
     def as_trained(self) -> Self:
-        """Reset the settings that a trial does not read, so that configurations that differ only in those share one."""
-        return self
+        """Reset `settings_not_trained`, so that configurations that differ only in those share a trial."""
+        unread = self.settings_not_trained()
+        return type(self)(**self.model_dump(exclude=set(unread))) if unread else self
+
+    def former_identity(self) -> Collection[str] | None:
+        """Name the settings that release 0.1.0 put in the id, if it left out some that a trial may read."""
+        return None
 
     def with_other_decoders(self) -> list[Self]:
         """Return the configs that learn the same weights as this one, but have trials of their own for their trees."""

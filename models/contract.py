@@ -1,8 +1,9 @@
 """What the orchestrator relies on in a model. `check_model` needs neither pytest, Ray nor data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 import torch
@@ -85,6 +86,23 @@ def _settings_survive_the_store(case: _Case) -> None:
     check_settings(case.config)
     stored = case.config.model_validate(case.config.model_dump(mode="json"))
     _require(stored.model_dump() == case.config.model_dump(), "the settings must come back from JSON as they were")
+
+
+def _every_setting_is_in_the_id_unless_it_is_declared(case: _Case) -> None:
+    config = case.config
+    for key, value in ((key, value) for key, value in config if key not in config.settings_not_trained()):
+        others = (
+            [not value] if isinstance(value, bool) else [value + 1, value / 2] if isinstance(value, int | float) else []
+        )
+        for other in [*others, *get_args(type(config).model_fields[key].annotation), f"{value}x"]:
+            with suppress(ValueError):
+                changed = config.model_validate(config.model_dump() | {key: other})
+                _require(
+                    getattr(changed, key) == value
+                    or changed.as_trained().model_dump() != config.as_trained().model_dump(),
+                    f"as_trained() drops the setting {key}, so rows that differ in it would share one trial. "
+                    "If training reads it, keep it. If not, name it in settings_not_trained()",
+                )
 
 
 def _a_seed_decides_the_weights(case: _Case) -> None:
@@ -176,6 +194,7 @@ def _a_seed_decides_the_loss(case: _Case) -> None:
 
 _CHECKS: tuple[Callable[[_Case], None], ...] = (
     _settings_survive_the_store,
+    _every_setting_is_in_the_id_unless_it_is_declared,
     _a_seed_decides_the_weights,
     _each_parse_is_a_binary_tree_that_ignores_its_batch_mates,
     _stored_weights_parse_as_the_model_does,

@@ -51,17 +51,20 @@ example:
 """
 _PARSE_HELP = """\
 With --ensemble, CONFIG may be several names or globs, separated by commas, and each family of
-models has the same say. CONFIG may also be consensus, if the table has that row.
+models has the same say. CONFIG may also be consensus, if the table has that row. An exported
+parser takes no CONFIG: treesweep parse FOLDER [FILE].
 
 example:
   treesweep parse runs/sweeps/table5 'original_hi,1_mhi_*' captions.txt --ensemble
 """
 _PREPARE_HELP = """\
-SOURCE:
-  coco       a folder with MSCOCO's captions and photographs, unpacked or as zip files
-  captions   a CSV, TSV, JSON Lines or Parquet file with the columns caption, and image or
-             features; split and tree are optional
-  partit     a folder in the layout of PartIt's authors
+kinds:
+  treebank OUT --train FILES --dev FILES --test FILES   bracketed trees, on one line or many
+  text OUT --train FILES [--dev FILES --test FILES]     a sentence on each line
+  captions FILE OUT   a table with the columns caption, and image or features, and perhaps split
+                      and tree; or the captions of Flickr8k or Flickr30k as they are handed out
+  coco FOLDER OUT     MSCOCO's captions and photographs, unpacked or as zip files
+  partit FOLDER OUT   a folder in the layout of PartIt's authors
 """
 
 
@@ -82,6 +85,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     sweep = command("sweep", "Train a grid over many seeds, select by agreement, and score.", _SWEEP_HELP)
     sweep.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     sweep.add_argument("--dry-run", action="store_true", help="list the trials, their devices and the disk needed")
+    sweep.add_argument(
+        "--debug", action="store_true", help="train one trial in this process, with no Ray; store nothing"
+    )
 
     evaluate = command("evaluate", "Score a file of trees against gold trees.")
     evaluate.add_argument("gold", type=Path, metavar="GOLD", help="a tree on each line, labelled or not")
@@ -95,35 +101,53 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     def checkpoint_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        sub = command(name, summary, epilog)
-        sub.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
-        sub.add_argument("config", metavar="CONFIG", help="a configuration of its table, or CONFIG/CATEGORY")
+        sub, may_be_exported = command(name, summary, epilog), name == "parse"
+        place = "such as runs/sweeps/table5" + (", or a folder that `export` wrote" if may_be_exported else "")
+        sub.add_argument("sweep", metavar="SWEEP_DIR", help=place)
+        row = "a configuration of its table, or CONFIG/CATEGORY"
+        sub.add_argument("config", nargs="?" if may_be_exported else None, metavar="CONFIG", help=row)
         sub.add_argument("--seed", type=int, metavar="K", help="default: the first")
-        sub.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
+        if name != "sample":
+            sub.add_argument("--ensemble", action="store_true", help="in place of --seed: let all the seeds vote")
+        if name != "export":
+            sub.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
         return sub
 
     parse = checkpoint_command("parse", "Parse sentences with a sweep's selected checkpoint.", _PARSE_HELP)
     parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
-    parse.add_argument("--ensemble", action="store_true", help="in place of --seed: the tree that all seeds vote for")
     parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
+    parse.add_argument("--json", action="store_true", help="print JSON Lines, with a PCFG's log_prob and marginals")
+
+    export = checkpoint_command("export", "Write a seed or an ensemble as a folder that parses with no store.")
+    export.add_argument("out", type=Path, metavar="OUT", help="a new folder")
 
     sample = checkpoint_command("sample", "Draw sentences from a sweep's selected grammar.")
     sample.add_argument("--count", type=int, default=10, metavar="N", help="default: 10")
     sample.add_argument("--draw", type=int, default=1, metavar="N", help="another number gives other sentences")
 
     prepare = command("prepare", "Turn a data set as you have it into a folder for data=.", _PREPARE_HELP)
-    prepare.add_argument("kind", choices=["coco", "captions", "partit"])
-    prepare.add_argument("source", type=Path, metavar="SOURCE")
+    prepare.add_argument("kind", choices=["treebank", "text", "captions", "coco", "partit"])
+    prepare.add_argument("source", type=Path, nargs="?", metavar="SOURCE", help="for captions, coco and partit")
     prepare.add_argument("out", type=Path, metavar="OUT", help="a new folder; the same command resumes")
-    option = prepare.add_argument_group("coco and captions").add_argument
-    option("--image-model", metavar="NAME|DIR", help="on Hugging Face (default: microsoft/resnet-101)")
-    option("--parser", metavar="NAME|PATH", help="benepar's model, for gold trees (default: benepar_en3)")
+    option = prepare.add_argument_group("treebank and text").add_argument
+    for split in ("train", "dev", "test"):
+        option(f"--{split}", nargs="+", action="extend", metavar="FILES", help="files, folders or globs")
+    option = prepare.add_argument_group("all but partit").add_argument
+    tokenisers = ["nltk", "whitespace", "characters"]
+    option("--tokeniser", "--tokenizer", choices=tokenisers, help="for this text and for `parse` (default: nltk)")
+    option("--keep-case", action="store_true", help="treat words that differ in letter case as different")
+    option("--min-count", type=_positive, metavar="N", help="rarer words are unknown (default: 4, or 2 with no images)")
+    option = prepare.add_argument_group("text, captions and coco").add_argument
+    option("--parser", metavar="NAME|PATH", help="benepar's model, for gold trees (default with images: benepar_en3)")
     option("--no-gold", action="store_true", help="do not run benepar: there will be self-F1, but no F1")
-    option("--held-out", type=_positive, metavar="N", help="images in dev, and in test (default: up to 1,000)")
+    option("--held-out", type=_positive, metavar="N", help="images or sentences in dev, and in test (up to 1,000)")
     option("--seed", type=int, metavar="K", help="of the split (default: 1)")
-    option("--min-count", type=_positive, metavar="N", help="rarer training words are unknown (default: 4)")
-    option("--tokenized", action="store_true", help="split captions at spaces only")
+    option("--tokenized", action="store_true", help="the text is split already, so split it at spaces only")
     option("--cpus", type=_positive, metavar="N", help="default: all")
+    option = prepare.add_argument_group("captions and coco").add_argument
+    network = "default: microsoft/resnet-101. The published MSCOCO features are reported to be ResNet-152's"
+    option("--image-model", metavar="NAME|DIR", help=f"on Hugging Face ({network})")
+    option("--images", type=Path, metavar="DIR", help="for captions: the photographs' folder (default: the table's)")
     option = prepare.add_argument_group("coco").add_argument
     option("--download", action="store_true", help="fetch the official zip files into SOURCE, about 20 GB")
     option("--mirror", metavar="URL", help="another server with the official layout")
@@ -136,11 +160,16 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     report = command("report", "Make a sweep's tables, figures and report.html again, from its store alone.")
     report.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
+    columns = "the columns of results.tex, by heading, as in NP,F1,self-F1 (default: the sweep's latex_columns)"
+    report.add_argument("--columns", metavar="A,B", help=columns)
 
-    compare = command("compare", "Say whether the difference in F1 between two rows of a sweep is real.")
+    compare = command("compare", "Say whether the difference in F1 between two rows, or files of trees, is real.")
     compare.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
-    compare.add_argument("first", metavar="A", help="a row of its table")
-    compare.add_argument("second", metavar="B", help="another")
+    compare.add_argument("first", metavar="A", help="a row of its table, or a file of test trees")
+    compare.add_argument("second", nargs="+", metavar="[SWEEP_DIR] B", help="another, which may be another sweep's row")
+    where = "show the tag patterns and sentences where each wins, and write a row for each gold span to CSV"
+    compare.add_argument("--examples", action="store_true", help=where)
+    compare.add_argument("--csv", type=Path, metavar="FILE", help="for --examples (default: A-vs-B.csv)")
     default = "on PartIt (default: language, if both have it)"
     compare.add_argument("--modality", choices=["language", "vision"], help=default)
     compare.add_argument("--json", action="store_true", help="print the figures as JSON")

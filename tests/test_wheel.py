@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -31,4 +32,10 @@ def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):
     script = "import treesweep; print(treesweep.__file__, len(treesweep.load('runs/sweeps/table1').table))"
     found = treesweep(command=[python, "-c", script], cwd=tmp_path).stdout
     assert found == f"{packages / 'treesweep/__init__.py'} 1\n"
+    export = ["export", *parse[1:], "sent", "--ensemble"]
+    treesweep(*export, cwd=tmp_path)
+    expected = (tmp_path / f"{parse[1]}/consensus/{parse[2]}.test.txt").read_text()
+    shutil.rmtree(tmp_path / "runs")
+    again = ["parse", "sent", data / "test_caps.txt", "--tokenized"]
+    assert treesweep(*again, command=[python.with_name("treesweep")], cwd=tmp_path).stdout == expected
     assert (packages / "treesweep/py.typed").exists()

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.trees import format_tree
+from data_pipelines.trees import format_labelled, format_tree
 from orchestrator.store.locations import location_of, open_sweep
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from orchestrator.parsers.loading import LoadedParser
+
+Sentence = str | Sequence[str]
+"""A string, or a list of tokens."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +23,12 @@ class Tree:
     words: tuple[str, ...]
     spans: tuple[tuple[int, int], ...]
     """The start and end of each constituent of two words or more, as in `words[start:end]`."""
+    labels: tuple[tuple[int, int, str], ...] = ()
+    """With `labelled=True`, the start, end and label of every node, those over one word included."""
 
     def __str__(self) -> str:
         """Format the tree as `treesweep parse` prints it: `( ( A cat ) sleeps )`."""
-        return format_tree(self.words, self.spans)
+        return format_labelled(self.words, self.labels) if self.labels else format_tree(self.words, self.spans)
 
 
 class Parser:
@@ -33,19 +40,65 @@ class Parser:
     def __repr__(self) -> str:
         return f"<Parser: {self._selected}>"
 
-    def parse(self, sentences: Iterable[str], *, tokenized: bool = False) -> list[Tree]:
-        """Return a tree for each sentence. Words are split as in training, or only at spaces if `tokenized`."""
-        from orchestrator.parsers.parsing import find_spans, split_words
+    def _split(self, sentences: Iterable[Sentence], *, tokenized: bool) -> list[list[str]]:
+        from orchestrator.parsers.parsing import split_words
 
         if isinstance(sentences, str):
             raise InputError(f"expected a list of sentences, as in parse([{shorten(sentences, 40)!r}])")
         lines = list(sentences)
         for number, line in enumerate(lines, start=1):
-            if not isinstance(line, str):
-                raise InputError(f"sentence {number}: expected a string, not {shorten(repr(line))}")
-        split = split_words(self._selected, lines, tokenized=tokenized, unit="sentence")
-        parses = find_spans(self._selected, split)
-        return [Tree(tuple(words), tuple(spans)) for words, spans in zip(split, parses, strict=True)]
+            are_tokens = isinstance(line, list | tuple) and all(isinstance(word, str) and word.strip() for word in line)
+            if not isinstance(line, str) and not are_tokens:
+                raise InputError(f"sentence {number}: expected a string or a list of tokens, not {shorten(repr(line))}")
+        return split_words(self._selected, lines, tokenized=tokenized, unit="sentence")
+
+    def parse(self, sentences: Iterable[Sentence], *, tokenized: bool = False, labelled: bool = False) -> list[Tree]:
+        """Return a tree for each sentence. A string is split as in training, or only at spaces if `tokenized`.
+
+        With `labelled`, a full-rank PCFG gives its most probable derivation, with the symbols that it induced.
+        """
+        from orchestrator.parsers.parsing import find_labelled, find_spans
+
+        split = self._split(sentences, tokenized=tokenized)
+        if not labelled:
+            return list(map(Tree, map(tuple, split), map(tuple, find_spans(self._selected, split))))
+        return [
+            Tree(tuple(words), tuple(sorted({node[:2] for node in nodes if node[1] - node[0] > 1})), tuple(nodes))
+            for words, nodes in zip(split, find_labelled(self._selected, split), strict=True)
+        ]
+
+    def log_prob(self, sentences: Iterable[Sentence], *, tokenized: bool = False) -> list[float]:
+        """Return each sentence's log probability under a PCFG, in nats. A compound PCFG's z is at its mean."""
+        from orchestrator.parsers.parsing import find_log_probs
+
+        return find_log_probs(self._selected, self._split(sentences, tokenized=tokenized))
+
+    def marginals(
+        self, sentences: Iterable[Sentence], *, tokenized: bool = False
+    ) -> list[dict[tuple[int, int], float]]:
+        """Return for each sentence the probability, under a PCFG, that each `(start, end)` is a constituent."""
+        from orchestrator.parsers.parsing import find_marginals
+
+        return find_marginals(self._selected, self._split(sentences, tokenized=tokenized))
+
+    @property
+    def module(self) -> "nn.Module":
+        """The torch module that parses. An ensemble's is a `ModuleList` of its members'."""
+        from torch import nn
+
+        from orchestrator.parsers.loading import Ensemble
+        from orchestrator.parsers.reading import model_of
+
+        parser = self._selected.parser
+        models = list(map(model_of, parser.members if isinstance(parser, Ensemble) else [parser]))
+        if len(modules := [model for model in models if isinstance(model, nn.Module)]) < len(models):
+            raise InputError(f"{self._selected.name}: its parser is not a torch module")
+        return nn.ModuleList(modules) if isinstance(parser, Ensemble) else modules[0]
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """The words that it knows, in the order of the ids that `module` takes."""
+        return self._selected.vocabulary.words
 
 
 def joined(names: str | Sequence[str]) -> str:
@@ -54,12 +107,25 @@ def joined(names: str | Sequence[str]) -> str:
 
 
 def load_parser(
-    folder: str | os.PathLike[str], config: str | Sequence[str], *, seed: int | None = None, ensemble: bool = False
+    folder: str | os.PathLike[str],
+    config: str | Sequence[str] | None = None,
+    *,
+    seed: int | None = None,
+    ensemble: bool = False,
 ) -> Parser:
-    """The checkpoint that a finished sweep selected for a seed of `config`; by default, for the first.
+    """Load the checkpoint that a finished sweep selected for a seed of `config`; by default, for the first.
 
-    In an `ensemble` every seed votes, and `config` may be several names or globs.
+    In an `ensemble` every seed votes, and `config` may be several names or globs. A folder that `treesweep export`
+    wrote needs no `config`.
     """
-    from orchestrator.parsers.loading import select
+    from orchestrator.parsers.exporting import exported_folder
+    from orchestrator.parsers.loading import load_exported, select
 
-    return Parser(select(*open_sweep(location_of(os.fspath(folder))), joined(config), seed, ensemble=ensemble))
+    exported = exported_folder(location := location_of(os.fspath(folder)))
+    if exported and (config or seed is not None or ensemble):
+        raise InputError(f"{location} is an exported parser, so it takes no config, seed or ensemble")
+    if exported:
+        return Parser(load_exported(exported))
+    if config is None:
+        raise InputError(f"{location}: not an exported parser. With a sweep's folder, name a row of its table")
+    return Parser(select(*open_sweep(location), joined(config), seed, ensemble=ensemble))

@@ -84,12 +84,23 @@ class Results:
 
         return Parser(select(self._store, self._record, joined(config), seed, ensemble=ensemble))
 
-    def compare(self, first: str, second: str, *, modality: str | None = None) -> "ComparisonReport":
-        """Compare two rows as `treesweep compare` does, from the sweep as it is stored now."""
+    def compare(
+        self,
+        first: str,
+        second: str,
+        *,
+        modality: str | None = None,
+        other: "Results | None" = None,
+        examples: bool = False,
+    ) -> "ComparisonReport":
+        """Compare two rows or files of trees, as `treesweep compare` does. With `other`, the second is its row."""
         from orchestrator.reports.comparisons import ComparisonReport
         from orchestrator.results.compare import compare
 
-        return ComparisonReport(**vars(compare(self.folder, first, second, modality)))
+        comparison = compare(
+            self.folder, first, second, modality, other=other.folder if other else None, examples=examples
+        )
+        return ComparisonReport(**vars(comparison))
 
     def __repr__(self) -> str:
         failed = f", {len(self.failed)} failed" if self.failed else ""

@@ -110,9 +110,17 @@ def read_partit(root: Path) -> Source:
     captions = {
         split: [" ".join(entry.item.words) for entry in split_entries] for split, split_entries in entries.items()
     }
-    # Only the dictionary's words are taken, since no weights that use its ids are read.
-    dictionary = find_file(root, "partnet.dict.pkl")
-    vocabulary = Vocabulary.of(read_word_ids(dictionary) if dictionary else captions["train"])
+    # Only the dictionaries' words are taken, since no weights that use their ids are read.
+    folders = [root, *filter(None, (find_file(root, name) for name in FOLDERS.values()))]
+    dictionaries = [path for folder in folders if (path := find_file(folder, "partnet.dict.pkl"))]
+    words = [word for path in dictionaries for word in read_word_ids(path)]
+    # A category with no dictionary, its own or the whole set's, brings the words of its training sentences.
+    covered = {path.parent.name.lower() for path in dictionaries}
+    if not find_file(root, "partnet.dict.pkl"):
+        words += [
+            word for entry in entries["train"] if FOLDERS[entry.category] not in covered for word in entry.item.words
+        ]
+    vocabulary = Vocabulary.of(words)
     generated = find_file(root, GENERATED_MARK) is not None
     corpus = Corpus(
         "generated PartIt" if generated else root.resolve().name,

@@ -67,7 +67,11 @@ def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
         except ValueError as error:
             raise InputError(f"{path}, line {row + 1}: {error}") from None
     matched = match_gold(
-        trees, [captions[row].split() for row, _ in numbered], path=path, other=path.with_name(MANIFEST)
+        trees,
+        [captions[row].split() for row, _ in numbered],
+        path=path,
+        other=path.with_name(MANIFEST),
+        lines=[row + 1 for row, _ in numbered],
     )
     by_row = {row: tree for (row, _), tree in zip(numbered, matched.trees, strict=True)}
     source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else path.name
@@ -88,6 +92,8 @@ def read_captions(folder: Path) -> Source:
     }
     notes = [f"Image features: {record['image_model']}."] if record["image_model"] else []
     if left_out := record["captions_left_out"]:
-        notes.append(f"Captions left out in preparation: {left_out:,}; see problems.txt in the data folder.")
+        notes.append(
+            f"{corpus.noun.capitalize()}s left out in preparation: {left_out:,}; see problems.txt in the data folder."
+        )
     photographs = read_json(folder / "photographs.json")["train"] if record["image_model"] else ()
     return Source(corpus, gold, notes=notes, photographs=photographs)

@@ -28,7 +28,7 @@ def locate_parser(model: str) -> Path:
         fetch = f"python -c \"import benepar; benepar.download('{BENEPAR_EN3}')\""
         raise InputError(
             f"benepar's model {model} is not installed. Get its standard one with: {fetch}, or name a file or folder "
-            f"with --parser. {_NO_GOLD_HINT}"
+            f"with --parser. Behind a proxy, first call nltk.set_proxy(URL). {_NO_GOLD_HINT}"
         ) from None
 
 

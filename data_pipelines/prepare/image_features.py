@@ -13,6 +13,7 @@ from data_pipelines.prepare.collection import Location
 from data_pipelines.pretrained import quiet_transformers
 
 RESNET_101 = "microsoft/resnet-101"
+"""The default. VC-PCFG's authors report that the published features of VG-NSL are ResNet-152's."""
 
 
 def open_photograph(location: Location) -> Image.Image:
@@ -37,8 +38,10 @@ class ImageEncoder:
     def __init__(self, model: str) -> None:
         import torch
 
+        from data_pipelines.devices import best_device
+
         transformers = quiet_transformers()
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = best_device()
         self._processor = transformers.AutoImageProcessor.from_pretrained(model, trust_remote_code=False)
         network, loaded = transformers.AutoModel.from_pretrained(
             model, trust_remote_code=False, output_loading_info=True

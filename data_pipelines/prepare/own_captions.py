@@ -1,5 +1,7 @@
 """A user's table of captions, each with a photograph or its features."""
 
+import ast
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,31 @@ from data_pipelines.prepare.collection import Caption, Collection, Location
 from data_pipelines.prepare.rows import read_rows
 from data_pipelines.prepare.splits import split_named
 
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_LONGEST_LIST = 1 << 20
+
 
 def _text(row: dict[str, Any], column: str, where: str) -> str:
     value = row.get(column)
     if not isinstance(value, str | int | None):
         raise InputError(f"{where}: {column} must be text, not {shorten(repr(value), 40)}")
     return "" if value is None else str(value).strip()
+
+
+def _texts(row: dict[str, Any], column: str, where: str) -> list[str]:
+    """Read a cell that may hold a list, or the text that pandas writes for one."""
+    value = row.get(column)
+    if (
+        isinstance(value, str)
+        and len(value) < _LONGEST_LIST
+        and re.fullmatch(r"""\s*\[\s*['"].*['"]\s*\]\s*""", value, re.DOTALL)
+    ):
+        try:
+            # NumPy, which pandas uses for a Parquet file's lists, leaves out the commas.
+            value = list(map(ast.literal_eval, _QUOTED.findall(value)))
+        except (ValueError, SyntaxError):
+            raise InputError(f"{where}: {column} looks like a list, but cannot be read as one") from None
+    return [_text({column: item}, column, where) for item in (value if isinstance(value, list) else [value])]
 
 
 def _features(value: Any, where: str) -> NDArray[np.float32]:
@@ -34,7 +55,8 @@ def _features(value: Any, where: str) -> NDArray[np.float32]:
     raise InputError(f"{where}: features must be a list of finite numbers, not {shorten(repr(value), 40)}")
 
 
-def read_own_captions(path: Path) -> Collection:
+def read_own_captions(path: Path, images: Path | None = None) -> Collection:
+    """Read a table. Its photographs are in the folder `images`, or else beside it."""
     captions, photographs = [], {}
     features: dict[str, NDArray[np.float32]] = {}
     splits: dict[str, str] = {}
@@ -54,7 +76,7 @@ def read_own_captions(path: Path) -> Collection:
                 raise InputError(f"{where}: the image {shorten(image)!r} has other features in an earlier row")
         elif image:
             image = Path(image.replace("\\", "/")).as_posix()
-            photographs[image] = Location(str(path.resolve().parent / image))
+            photographs[image] = Location(str((images.resolve() if images else path.resolve().parent) / image))
         else:
             raise InputError(f"{where}: no image")
         if features and photographs:
@@ -64,9 +86,11 @@ def read_own_captions(path: Path) -> Collection:
             and splits.setdefault(image, split := split_named(_text(row, "split", where), where)) != split
         ):
             raise InputError(f"{where}: the image {shorten(image)!r} is in both {splits[image]} and {split}")
-        captions.append(
-            Caption(_text(row, "caption", where), image, f"{path.name}, {place}", _text(row, "tree", where))
-        )
+        texts, trees = _texts(row, "caption", where), _texts(row, "tree", where)
+        if any(trees) and len(trees) != len(texts):
+            raise InputError(f"{where}: {len(texts)} captions, but {len(trees)} trees")
+        for text, tree in zip(texts, trees if any(trees) else [""] * len(texts), strict=True):
+            captions.append(Caption(text, image, f"{path.name}, {place}", tree))
     if not captions:
         raise InputError(f"{path}: no captions in the file")
     if splits and (unassigned := next((caption for caption in captions if caption.image not in splits), None)):

@@ -1,8 +1,9 @@
 """Turn a collection of raw captions into a corpus with its gold trees."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +19,11 @@ from data_pipelines.prepare.collection import Caption, Collection, Location
 from data_pipelines.prepare.jobs import Features, Jobs, Tokens, Trees
 from data_pipelines.pretrained import identity_of
 from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
+from data_pipelines.tokenise import TOKENISERS
+from data_pipelines.tree_files import NO_BREAK, with_escaped_brackets
 from data_pipelines.trees import has_labels, parse_tree
+
+_MOST_OF_ONE_TOKEN = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class Options:
     """The benepar model for gold trees. With None, only the user's own trees are gold."""
     min_count: int
     tokenized: bool
+    """Whether the text has been split already, as `tokeniser` would split it."""
+    tokeniser: str = "nltk"
+    cased: bool = False
 
 
 @dataclass
@@ -43,6 +51,10 @@ class Prepared:
     """Each problem's message, and the number of captions that were left out for it."""
 
 
+# A sentence is stored with spaces between its tokens, so a no-break space within one becomes an underscore.
+_JOINED = re.compile(rf"(?<=[^\s()])[{NO_BREAK}](?=[^\s()])")
+
+
 class _Entry(NamedTuple):
     caption: Caption
     words: list[str]
@@ -50,21 +62,19 @@ class _Entry(NamedTuple):
 
 
 def _letters(words: Sequence[str]) -> str:
-    return fold("".join(words)).replace("``", '"').replace("''", '"')
+    return fold("".join(words)).replace("``", '"').replace("''", '"').replace("_", "")
 
 
 def _entries(
     captions: Sequence[Caption], options: Options, jobs: Jobs, problems: list[tuple[str, int]]
 ) -> list[_Entry]:
     texts = [caption.text for caption in captions]
-    tokens = (
-        map(str.split, texts)
-        if options.tokenized
-        else (caption_tokens for job in jobs.run(Tokens(), texts) for caption_tokens in json.loads(job))
-    )
+    tokens: Iterable[list[str]] = map(str.split if options.tokenized else TOKENISERS[options.tokeniser], texts)
+    if not options.tokenized and options.tokeniser == "nltk":  # the one that is slow
+        tokens = (caption_tokens for job in jobs.run(Tokens(), texts) for caption_tokens in json.loads(job))
     labelled, entries = has_labels([caption.tree for caption in captions if caption.tree]), []
     for caption, words in zip(captions, tokens, strict=True):
-        tree = " ".join(caption.tree.split())
+        tree = with_escaped_brackets(" ".join(_JOINED.sub("_", caption.tree).split()))
         if tree:
             try:
                 leaves = parse_tree(tree, labelled=labelled).words
@@ -79,6 +89,11 @@ def _entries(
         else:
             cause = f"{len(words):,} words, over the limit of {MAX_WORDS}" if words else "no words"
             problems.append((f"{caption.where}: {cause}", 1))
+    if sum(len(entry.words) == 1 for entry in entries) > _MOST_OF_ONE_TOKEN * len(entries):
+        raise InputError(
+            f"{entries[0].caption.where}, and nearly every other: one token, so there is nothing to parse. Put spaces "
+            "between the words and add --tokeniser whitespace, or add --tokeniser characters"
+        )
     return entries
 
 
@@ -130,35 +145,38 @@ def prepare(collection: Collection, splits: Mapping[str, str], options: Options,
     problems: list[tuple[str, int]] = []
     entries = _entries([caption for caption in collection.captions if caption.image in splits], options, jobs, problems)
     caption_counts, features = Counter(entry.caption.image for entry in entries), collection.features
-    if not features:
+    if collection.photographs and not features:
         features, faults = _encode(
             {image: collection.photographs[image] for image in caption_counts}, options.image_model, jobs
         )
         problems += [(fault, caption_counts[image]) for image, fault in faults.items()]
-    by_split = {
-        split: [entry for entry in entries if splits[entry.caption.image] == split and entry.caption.image in features]
-        for split in SPLITS
-    }
+    has_images = bool(collection.photographs or features)
+    entries = [entry for entry in entries if not has_images or entry.caption.image in features]
+    by_split = {split: [entry for entry in entries if splits[entry.caption.image] == split] for split in SPLITS}
     if empty := [split for split, split_entries in by_split.items() if not split_entries]:
         cause = f". The first of {len(problems):,} faults: {problems[0][0]}" if problems else ""
-        raise InputError(f"no usable caption is in {' or '.join(empty)}{cause}")
+        raise InputError(f"no usable {'caption' if has_images else 'sentence'} is in {' or '.join(empty)}{cause}")
 
     images, names = {}, {}
-    for split, split_entries in by_split.items():
+    for split, split_entries in by_split.items() if has_images else ():
         rows = {image: row for row, image in enumerate(dict.fromkeys(entry.caption.image for entry in split_entries))}
         image_rows = np.array([rows[entry.caption.image] for entry in split_entries], dtype=np.int64)
         images[split] = Images(np.stack([features[image] for image in rows]), image_rows)
         names[split] = [str(collection.photographs.get(image, image)) for image in rows]
-    counts = Counter(fold(word) for entry in by_split["train"] for word in entry.words)
-    vocabulary = Vocabulary.of(word for word, count in counts.items() if count >= options.min_count)
     captions = {split: [" ".join(entry.words) for entry in split_entries] for split, split_entries in by_split.items()}
+    vocabulary = Vocabulary.of(captions["train"], min_count=options.min_count, cased=options.cased)
     trees, origin = _gold(by_split, options.parser, jobs, problems)
     model = Path(options.image_model)
     made_with: dict[str, object] = {
-        "tokeniser": "none" if options.tokenized else f"nltk {version('nltk')}",
+        "tokeniser": "none" if options.tokenized else options.tokeniser.replace("nltk", f"nltk {version('nltk')}"),
         "min_count": options.min_count,
-        "image_model": None if collection.features else model.name if model.is_absolute() else options.image_model,
+        "image_model": None
+        if not collection.photographs
+        else model.name
+        if model.is_absolute()
+        else options.image_model,
         "gold": origin,
         "captions_left_out": sum(count for _, count in problems),
     }
-    return Prepared(Corpus(options.name, False, vocabulary, captions, images), names, trees, made_with, problems)
+    corpus = Corpus(options.name, False, vocabulary, captions, images, tokeniser=options.tokeniser)
+    return Prepared(corpus, names, trees, made_with, problems)

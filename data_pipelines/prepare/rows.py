@@ -1,9 +1,10 @@
-"""The rows of a CSV, TSV, JSON Lines or Parquet file."""
+"""The rows of a table of captions: CSV, TSV, JSON Lines or Parquet, or one of Flickr's or Karpathy's files."""
 
 import csv
 import io
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,49 @@ from data_pipelines.files import MAX_TEXT_BYTES, read_lines
 from data_pipelines.shards import read_table
 
 _Rows = Iterator[tuple[str, list[tuple[str, Any]]]]
+_FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>.*)")
+_OTHER_NAMES = {"image": ("image_name", "filename", "file_name"), "caption": ("captions", "comment", "sentence", "raw")}
+
+
+def _flickr_tokens(path: Path, lines: Sequence[str]) -> _Rows:
+    for number, line in enumerate(lines, start=1):
+        if found := _FLICKR_TOKENS.fullmatch(line):
+            yield f"line {number}", list(found.groupdict().items())
+        elif line.strip():
+            raise InputError(f"{path}, line {number}: expected IMAGE#NUMBER, a tab and a caption, as on the first line")
+
+
+def _cells(path: Path, lines: Sequence[str], delimiter: str, quoting: Any) -> list[tuple[int, list[str]]]:
+    """Split the rows, each with its first line. Quotes that swallow whole rows are stray, and not a long cell."""
+    text, rows, first = io.StringIO("\n".join(lines)), list[tuple[int, list[str]]](), 1
+    reader = csv.reader(text, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
+    try:
+        for cells in reader:
+            spanned, separators = lines[first - 1 : reader.line_num], len(rows[0][1]) - 1 if rows else 0
+            if separators and len(spanned) > 1 and all(line.count(delimiter) >= separators for line in spanned if line):
+                raise csv.Error(f"a quote runs on to line {reader.line_num}")
+            rows += [(first, cells)] if any(map(str.strip, cells)) else []
+            first = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {first}: its quotes do not pair up ({error})") from None
+    return rows
 
 
 def _delimited(path: Path) -> _Rows:
     lines = read_lines(path)
     header = next((line for line in lines if line.strip()), "")
-    delimiter = max(",;\t", key=header.count)
-    # Spreadsheets quote a TSV's fields as a CSV's; programs do not, and their captions may begin with a quote.
+    if _FLICKR_TOKENS.fullmatch(header):
+        yield from _flickr_tokens(path, lines)
+        return
+    delimiter = max(",;\t|", key=header.count)
     csv.field_size_limit(MAX_TEXT_BYTES)
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
-        text = io.StringIO("\n".join(lines))
-        reader = csv.reader(text, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-            break
-        except csv.Error as error:
-            if delimiter != "\t" or quoting == csv.QUOTE_NONE:
-                raise InputError(f"{path}, line {reader.line_num}: its quotes do not pair up ({error})") from None
+    try:
+        rows = _cells(path, lines, delimiter, csv.QUOTE_MINIMAL)
+    except InputError:
+        # Spreadsheets quote a TSV's fields as a CSV's; programs do not, and their captions may begin with a quote.
+        if delimiter in ",;":
+            raise
+        rows = _cells(path, lines, delimiter, csv.QUOTE_NONE)
     for line, cells in rows[1:]:
         names = rows[0][1]
         if any(map(str.strip, cells[len(names) :])):
@@ -51,13 +78,26 @@ def _json_lines(path: Path) -> _Rows:
             yield f"line {number}", list(row.items())
 
 
+def _karpathy(path: Path) -> _Rows:
+    try:
+        for number, image in enumerate(json.loads("\n".join(read_lines(path)))["images"], start=1):
+            name = "/".join(filter(None, [image.get("filepath"), image["filename"]]))
+            captions = [sentence["raw"] for sentence in image["sentences"]]
+            split = [("split", image["split"].replace("restval", "train"))] if "split" in image else []
+            yield f"image {number}", [("image", name), ("caption", captions), *split]
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
+        form = "a list of images, each with filename and sentences. Name a file of JSON Lines .jsonl"
+        raise InputError(f"{path}: expected Karpathy's form ({shorten(repr(error))}): {form}") from None
+
+
 def _parquet(path: Path) -> _Rows:
     batches = read_table(path, "Is it a Parquet file?").to_batches(1024)
     rows = (row for batch in batches for row in batch.to_pylist())
     return ((f"row {number}", list(row.items())) for number, row in enumerate(rows, start=1))
 
 
-_READERS = {".csv": _delimited, ".tsv": _delimited, ".jsonl": _json_lines, ".ndjson": _json_lines, ".parquet": _parquet}
+_READERS = dict.fromkeys([".csv", ".tsv", ".txt", ".token"], _delimited)
+_READERS |= {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _karpathy, ".parquet": _parquet}
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -66,6 +106,9 @@ def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         raise InputError(f"{path}: expected a file that ends in one of {', '.join(_READERS)}")
     for place, cells in _READERS[path.suffix.lower()](path):
         named = [(name.strip().lower(), value) for name, value in cells if name.strip()]
-        if len(dict(named)) < len(named):
+        if len(row := dict(named)) < len(named):
             raise InputError(f"{path}, {place}: two columns have the same name")
-        yield place, dict(named)
+        for name, others in _OTHER_NAMES.items():
+            if name not in row and (other := next((other for other in others if other in row), None)):
+                row[name] = row.pop(other)
+        yield place, row

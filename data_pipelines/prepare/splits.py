@@ -44,10 +44,10 @@ def karpathy_splits(path: Path, *, held_out: int | None, restval: bool) -> dict[
     return splits
 
 
-def seeded_splits(images: Iterable[str], *, held_out: int | None, seed: int) -> dict[str, str]:
+def seeded_splits(images: Iterable[str], *, held_out: int | None, seed: int, unit: str = "images") -> dict[str, str]:
     """Assign each image to a split by a hash of its key, so that the order of the rows does not matter."""
     order = sorted(set(images), key=lambda image: digest(seed, image))
     size = held_out or max(1, min(HELD_OUT_IMAGES, len(order) // 10))
     if 2 * size >= len(order):
-        raise InputError(f"{len(order):,} images leave none to train on, after {size:,} each for dev and test")
+        raise InputError(f"{len(order):,} {unit} leave none to train on, after {size:,} each for dev and test")
     return {image: HELD_OUT[rank // size] if rank < 2 * size else "train" for rank, image in enumerate(order)}

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field
@@ -39,6 +40,9 @@ class LowRankConfig(ModelConfig):
     @property
     def is_teachable(self) -> bool:
         return True
+
+    def settings_not_trained(self) -> Collection[str]:
+        return ("rank",) if self.simple else ()
 
     def as_trained(self) -> Self:
         return self.model_copy(update={"rank": self.nonterminals}) if self.simple else self

@@ -94,3 +94,19 @@ class LowRankPCFG(Model):
         potentials = self._potentials(sentences, torch.float32)
         groups = rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank)
         return sum(float(log_partition(potentials(rows)).sum()) for rows in groups)
+
+    def _by_row(
+        self, sentences: Sentences, compute: Callable[[LowRankPotentials], Tensor]
+    ) -> list[NDArray[np.float64]]:
+        potentials, by_row = self._potentials(sentences, torch.float64), dict[int, NDArray[np.float64]]()
+        for rows in rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank):
+            by_row.update(zip(rows.tolist(), compute(potentials(rows)).cpu().numpy(), strict=True))
+        return [by_row[row] for row in sorted(by_row)]
+
+    @torch.no_grad()
+    def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
+        return np.array(self._by_row(sentences, log_partition))
+
+    @torch.no_grad()
+    def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
+        return self._by_row(sentences, span_marginals)

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt
@@ -41,6 +42,9 @@ class ONLSTMConfig(ModelConfig):
     @property
     def language_output(self) -> str:
         return "language" if self.splitting == "original" else self.splitting
+
+    def settings_not_trained(self) -> Collection[str]:
+        return ("splitting",)
 
     def as_trained(self) -> Self:
         return self.model_copy(update={"splitting": "original"})

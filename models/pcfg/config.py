@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Self
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from models.config import Ability, Inputs, TrainSettings
 from models.nn.settings import EncoderConfig
@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from models.api import Model, Parser
+
+_OF_THE_GRAMMAR = LanguageSettings.model_fields.keys() - {"span_lstm"}
 
 
 class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
@@ -37,12 +39,18 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
     def part_side(self) -> int | None:
         return self.image_side if self.grounded else None
 
-    def as_trained(self) -> Self:
-        used_fields = LanguageSettings.model_fields.keys() - {"span_lstm"}
-        return self if self.grounded else type(self)(**self.model_dump(include=used_fields))
+    def settings_not_trained(self) -> Collection[str]:
+        # A subclass that builds a model of its own may read any of them.
+        is_plain = not self.grounded and type(self).build is PCFGConfig.build
+        return PCFGConfig.model_fields.keys() - _OF_THE_GRAMMAR if is_plain else ()
+
+    def former_identity(self) -> Collection[str] | None:
+        return None if self.grounded else _OF_THE_GRAMMAR
 
     def conflict(self, inputs: Inputs | None = None) -> str | None:
-        return super().conflict(inputs) if self.grounded and inputs and inputs.part_types else None
+        if not (self.grounded and inputs) or inputs.image_size:
+            return None
+        return super().conflict(inputs) if inputs.part_types else "this model needs images, and the data has none"
 
     def build(self, inputs: Inputs) -> "Model":
         from models.pcfg.model import PCFG, GroundedPCFG

@@ -150,6 +150,18 @@ class Modality(nn.Module):
         return sum(float((inside(batch.potentials).log_z - batch.divergence).sum()) for batch in batches)
 
     @torch.no_grad()
+    def posteriors(self, padded: Padded, lengths: NDArray[np.int64]) -> list[tuple[float, NDArray[np.float64]]]:
+        """Return each sequence's log probability and the marginals of its spans, with z at its mean."""
+        by_row = {}
+        for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float64):
+            chart = inside(potentials)
+            for row, log_z, spans in zip(
+                rows, chart.log_z.tolist(), chart.marginals().sum(3).cpu().numpy(), strict=True
+            ):
+                by_row[row] = log_z, spans[: lengths[row], : lengths[row]]
+        return [by_row[row] for row in sorted(by_row)]
+
+    @torch.no_grad()
     def derivations(self, padded: Padded, lengths: NDArray[np.int64]) -> list[Derivation]:
         by_row: dict[int, Derivation] = {}
         for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float64):

@@ -1,10 +1,16 @@
 """The base class of the models that have a grammar of sentences."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from jaxtyping import Float
+from numpy.typing import NDArray
 from torch import Tensor
 
+from data_pipelines.batching import Batch
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
@@ -16,6 +22,8 @@ from models.pcfg.settings import AlignmentSettings, LanguageSettings
 from models.pcfg.spans import WordSpans
 from models.structs.derivations import Derivation
 from models.structs.generation import generate
+from models.structs.inside import inside
+from models.structs.potentials import Potentials
 
 
 def language_modality(
@@ -27,6 +35,17 @@ def language_modality(
     modality = Modality(grammar, spans, decoder=settings.decoder, short_spans=short)
     start_with_xavier(modality)
     return modality
+
+
+class Chart(NamedTuple):
+    """What the inside pass gives for a batch. A gradient flows through all of it."""
+
+    loss: Float[Tensor, ""]
+    """The grammar's own loss: the negative log likelihood or, for a compound PCFG, the negative ELBO."""
+    log_z: Float[Tensor, " batch"]
+    marginals: Float[Tensor, "batch first last nonterminal"]
+    """The probability that each span of two words or more is a constituent with each label."""
+    potentials: Potentials
 
 
 class SentenceModel(Model):
@@ -52,6 +71,19 @@ class SentenceModel(Model):
 
     def log_likelihood(self, sentences: Sentences) -> float:
         return self.language.log_likelihood(self._tokens(sentences), sentences.lengths)
+
+    def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
+        return np.array([log_z for log_z, _ in self.language.posteriors(self._tokens(sentences), sentences.lengths)])
+
+    def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
+        return [spans for _, spans in self.language.posteriors(self._tokens(sentences), sentences.lengths)]
+
+    def chart(self, batch: Batch) -> Chart:
+        """Run the inside pass on a training batch, for a loss that is built on the grammar's own."""
+        texts = [batch.texts] if isinstance(self._grammar.posterior, torch.nn.Linear) else []
+        potentials, divergence = self._grammar(batch.tokens, batch.lengths, *texts)
+        chart = inside(potentials := replace(potentials, span_bonus=batch.span_bonus), second_order=True)
+        return Chart((divergence - chart.log_z).mean(), chart.log_z, chart.marginals(differentiable=True), potentials)
 
     def _with_labels(self, nodes: Derivation) -> LabelledTree:
         nonterminals = len(self._grammar.rules.nonterminals)

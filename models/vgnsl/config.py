@@ -93,6 +93,13 @@ class VGNSLConfig(ModelConfig):
         variant = "original" if self.is_original else f"{self.dim}_{self.score}_{self.combine}"
         return f"{variant}_{self.setting}"
 
+    @property
+    def display_name(self) -> str:
+        combine = {"mean": "ME", "max": "MX", "normalized_sum": "sum"}[self.combine]
+        variant = "VG-NSL" if self.is_original else f"{self.dim}, {self.score.upper()}, {combine}"
+        additions = {"hi": " +HI", "fasttext": " +FastText", "noimgnorm": " -IN", "basic": ""}
+        return variant + "".join(additions[part] for part in self.setting.split("_"))
+
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         if self.score in ("m", "mhi") and self.dim != 1:
             return (
@@ -100,7 +107,9 @@ class VGNSLConfig(ModelConfig):
                 f"not dim={self.dim}. Use score=ws, or exclude this combination"
             )
         if inputs and not inputs.image_size:
-            return "VG-NSL needs image features, and this data has part images instead"
+            return "VG-NSL needs image features, and this data has " + (
+                "part images instead" if inputs.part_types else "none"
+            )
         if inputs and inputs.word_vectors is not None and inputs.word_vectors.shape[1] >= self.embedding_size:
             return (
                 f"the word vectors have {inputs.word_vectors.shape[1]} columns, which leaves none of "

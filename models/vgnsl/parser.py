@@ -31,9 +31,13 @@ def _batches_by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]
         remaining = remaining[size:]
 
 
-class GreedyParser:
+class GreedyParser(torch.nn.Module):
+    tags: Tensor
+
     def __init__(self, config: VGNSLConfig, tags: Float[Tensor, "word dim"], scorer: Scorer) -> None:
-        self.config, self.tags, self.scorer = config, tags, scorer
+        super().__init__()
+        self.config, self.scorer = config, scorer
+        self.register_buffer("tags", tags)
 
     @classmethod
     def from_weights(cls, config: VGNSLConfig, weights: Mapping[str, Tensor]) -> Self:

@@ -1,4 +1,5 @@
-from typing import TYPE_CHECKING, ClassVar, Self
+from collections.abc import Collection
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import NonNegativeFloat
 
@@ -49,8 +50,8 @@ class VisionPCFGConfig(VisionConfig):
     def uses_text_features(self) -> bool:
         return self.grounded
 
-    def as_trained(self) -> Self:
-        return self if self.grounded else type(self)(**self.model_dump(exclude=set(AlignmentSettings.model_fields)))
+    def settings_not_trained(self) -> Collection[str]:
+        return () if self.grounded else AlignmentSettings.model_fields.keys()
 
     def build(self, inputs: Inputs) -> "Model":
         from models.vlgrammar.vision_model import VisionPCFG

@@ -11,6 +11,7 @@ from statistics import fmean
 
 import torch
 
+from data_pipelines.devices import why_unusable
 from data_pipelines.errors import InputError
 from models.jit import has_numba
 from orchestrator.console import say
@@ -53,8 +54,8 @@ def _rows(timings: Mapping[str, Timing], *, in_units: bool) -> list[list[str]]:
 def run(arguments: Namespace) -> int:
     device = torch.device(arguments.device)
     on_cpu = device.type == "cpu"
-    if not on_cpu and not torch.cuda.is_available():
-        raise InputError(f"--device cuda: torch {torch.__version__} finds no GPU")
+    if not on_cpu and (cause := why_unusable()):
+        raise InputError(f"--device cuda: torch finds no GPU that it can use: {cause}")
     prepare_process(threads=1, device=device)
     sample, product, timings = captions(arguments.data), unit_work(), {}
     waiting = works(sample, device)

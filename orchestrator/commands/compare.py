@@ -1,17 +1,35 @@
-"""`treesweep compare`: whether the difference between two rows of a sweep is real."""
+"""`treesweep compare`: whether the difference between two rows, or files of trees, is real, and where it lies."""
 
 import json
+import re
 from argparse import Namespace
+from pathlib import Path
 
+from data_pipelines.errors import InputError
+from data_pipelines.files import write_atomically
+from orchestrator.console import say
 from orchestrator.reports.comparisons import ComparisonReport
+from orchestrator.reports.formats import as_csv
 from orchestrator.results.compare import compare
+from orchestrator.results.examples import GoldSpan
 from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    comparison = compare(location_of(arguments.sweep), arguments.first, arguments.second, arguments.modality)
-    if arguments.json:
-        print(json.dumps(comparison.as_dict(), indent=2))
-    else:
-        print(ComparisonReport(**vars(comparison)), end="")
+    *others, second = [arguments.second] if isinstance(arguments.second, str) else arguments.second
+    if len(others) > 1:
+        raise InputError("expected: treesweep compare SWEEP_DIR A [OTHER_SWEEP_DIR] B")
+    other, file = location_of(others[0]) if others else None, getattr(arguments, "csv", None)
+    examples = bool(file or getattr(arguments, "examples", False))
+    comparison = compare(
+        location_of(arguments.sweep), arguments.first, second, arguments.modality, other=other, examples=examples
+    )
+    print(
+        json.dumps(comparison.as_dict(), indent=2) + "\n" if arguments.json else ComparisonReport(**vars(comparison)),
+        end="",
+    )
+    if comparison.examples:
+        file = file or Path(re.sub(r"[^\w.+-]", "_", f"{Path(arguments.first).name}-vs-{Path(second).name}.csv"))
+        write_atomically(file, as_csv([span._asdict() for span in comparison.examples.spans], GoldSpan._fields))
+        say(f"Every gold span, with the share of each side's seeds that find it: {file}")
     return 0

@@ -6,11 +6,14 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from data_pipelines.alignment import parse_for
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_lines
-from data_pipelines.gold import match_gold
-from data_pipelines.trees import brackets_of, read_trees
+from data_pipelines.gold import Gold, match_gold
+from data_pipelines.tokens import is_punctuation
+from data_pipelines.tree_files import tree_texts
+from data_pipelines.trees import Tree, brackets_of, parse_trees
 from orchestrator.console import warn
+from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.spec.conventions import LABELS, describe_method
 
@@ -24,13 +27,32 @@ def run(arguments: Namespace) -> int:
         gc.enable()
 
 
+def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
+    """Read both files, and fit each predicted tree to its gold tree's words where it can be."""
+    texts = tree_texts(arguments.gold)
+    gold = Gold(trees := parse_trees(texts, arguments.gold), arguments.gold.name)
+    if arguments.punctuation == "kim" and not (gold := gold.tagged([text for _, text in texts])).is_tagged:
+        raise InputError(f"{arguments.gold}: --punctuation kim goes by gold tags, and some of its trees have none")
+    predicted, hint = read_parses(arguments.predicted, len(trees)), ""
+    for row, (tree, parse) in enumerate(zip(trees, predicted, strict=False)):
+        if parse.words != tree.words:
+            marks = [tag == "." for tag in gold.tags[row]] if gold.tags else list(map(is_punctuation, tree.words))
+            fitted = parse_for(parse, tree.words, () if arguments.punctuation == "keep" else marks)
+            if not fitted and parse_for(parse, tree.words, marks):
+                hint = ". If the parser never saw punctuation, add --punctuation drop"
+            predicted[row] = fitted or parse
+    try:
+        sentences, lines = [tree.words for tree in predicted], [number for number, _ in texts]
+        matched = match_gold(trees, sentences, path=arguments.gold, other=arguments.predicted, lines=lines)
+    except InputError as error:
+        raise InputError(f"{error}{hint}") from None
+    return matched.tagged([text for _, text in texts]) if gold.tags else matched, predicted
+
+
 def _evaluate(arguments: Namespace) -> int:
-    trees, predicted = read_trees(arguments.gold), read_trees(arguments.predicted)
-    gold = match_gold(trees, [tree.words for tree in predicted], path=arguments.gold, other=arguments.predicted)
+    gold, predicted = _matched(arguments)
     for warning in gold.warnings:
         warn(warning)
-    if arguments.punctuation == "kim" and not (gold := gold.tagged(read_lines(arguments.gold))).is_tagged:
-        raise InputError(f"{arguments.gold}: --punctuation kim goes by gold tags, and some of its trees have none")
     labels = [label for name in getattr(arguments, "labels", "").upper().split(",") if (label := name.strip())]
     limit = getattr(arguments, "max_length", None)
     options: dict[str, Any] = {"punctuation": arguments.punctuation, "labels": labels or LABELS, "max_length": limit}

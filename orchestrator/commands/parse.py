@@ -1,35 +1,75 @@
-"""`treesweep parse`: parse new sentences with a selected checkpoint, or with the votes of several."""
+"""`treesweep parse`: parse new sentences with a selected checkpoint, the votes of several, or an exported parser."""
 
+import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, shorten
 from data_pipelines.files import decode_lines, read_lines
 from data_pipelines.trees import format_labelled, format_tree
-from orchestrator.parsers.loading import load_selected
-from orchestrator.parsers.parsing import find_labelled, find_spans, split_words
+from orchestrator.console import say, warn
+from orchestrator.parsers import parsing
+from orchestrator.parsers.exporting import exported_folder
+from orchestrator.parsers.loading import LoadedParser, load_exported, load_selected
 from orchestrator.store.locations import location_of
+
+
+def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
+    """Return the parser, and the file to parse. An exported parser takes no CONFIG, so the file comes in its place."""
+    if not (exported := exported_folder(folder := location_of(arguments.sweep))):
+        if not arguments.config:
+            raise InputError(f"{folder}: not an exported parser. After a sweep's folder, name a row of its table")
+        return load_selected(folder, arguments.config, arguments.seed, ensemble=arguments.ensemble), arguments.file
+    if arguments.file or arguments.seed is not None or arguments.ensemble:
+        raise InputError(f"{folder} is an exported parser, so it takes no CONFIG, --seed or --ensemble")
+    say(str(selected := load_exported(exported)))
+    return selected, arguments.config and Path(arguments.config)
+
+
+def _read(file: Path | None) -> tuple[str, list[str]]:
+    if file is None or file == Path("-"):
+        return "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")
+    if " " in str(file) and not file.exists():
+        raise InputError(f"{file}: no such file. To parse a sentence, pipe it in: echo ... | treesweep parse ...")
+    return str(file), read_lines(file)
+
+
+def _records(selected: LoadedParser, sentences: Sequence[list[str]], *, labelled: bool) -> Iterator[dict[str, Any]]:
+    if labelled:
+        for words, nodes in zip(sentences, parsing.find_labelled(selected, sentences), strict=True):
+            spans = sorted({(start, end) for start, end, _ in nodes if end - start > 1})
+            yield {"words": words, "tree": format_labelled(words, nodes), "spans": spans, "labels": nodes}
+    else:
+        for words, found in zip(sentences, parsing.find_spans(selected, sentences), strict=True):
+            yield {"words": words, "tree": format_tree(words, found), "spans": found}
 
 
 def run(arguments: Namespace) -> int:
     if arguments.labelled and arguments.ensemble:
         raise InputError("--labelled cannot go with --ensemble: its members vote on spans, and share no labels")
-    folder = location_of(arguments.sweep)
-    selected = load_selected(folder, arguments.config, arguments.seed, ensemble=arguments.ensemble)
+    selected, file = _load(arguments)
     if arguments.labelled:
         selected.grammar()  # refused before any input is waited for
-    if arguments.file in (None, Path("-")):
-        source, lines = "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")
-    elif " " in str(arguments.file) and not arguments.file.exists():
-        remedy = "To parse a sentence, pipe it in: echo ... | treesweep parse ..."
-        raise InputError(f"{arguments.file}: no such file. {remedy}")
-    else:
-        source, lines = str(arguments.file), read_lines(arguments.file)
-    sentences = split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")
-    if arguments.labelled:
-        trees = map(format_labelled, sentences, find_labelled(selected, sentences))
-    else:
-        trees = map(format_tree, sentences, find_spans(selected, sentences))
-    sys.stdout.writelines(f"{tree}\n" for tree in trees)
+    source, lines = _read(file)
+    sentences = parsing.split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")
+    if strange := parsing.mostly_unknown(selected, sentences):
+        numbers = f"line{'s' * (len(strange) > 1)} {shorten(', '.join(map(str, strange)), 60)}"
+        warn(f"{source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
+    records, as_json = (
+        list(_records(selected, sentences, labelled=arguments.labelled)),
+        getattr(arguments, "json", False),
+    )
+    if as_json and parsing.has_probabilities(selected):
+        scores = zip(
+            parsing.find_log_probs(selected, sentences), parsing.find_marginals(selected, sentences), strict=True
+        )
+        for record, (log_prob, marginals) in zip(records, scores, strict=True):
+            record["log_prob"] = log_prob if record["words"] else None
+            record["marginals"] = [[*span, probability] for span, probability in marginals.items()]
+    sys.stdout.writelines(
+        f"{json.dumps(record, ensure_ascii=False) if as_json else record['tree']}\n" for record in records
+    )
     return 0

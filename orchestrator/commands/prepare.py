@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
+from data_pipelines.corpus import SPLITS
 from data_pipelines.errors import InputError
 from data_pipelines.extras import missing_extra
 from data_pipelines.partit.prepared import holds_only_ours, write_prepared
@@ -21,15 +22,24 @@ from data_pipelines.prepare.jobs import Jobs, Worker
 from data_pipelines.prepare.own_captions import read_own_captions
 from data_pipelines.prepare.pipeline import Options, Prepared, prepare
 from data_pipelines.prepare.splits import karpathy_splits, seeded_splits
+from data_pipelines.prepare.texts import read_texts
 from orchestrator.commands.stats import show_statistics
 from orchestrator.console import say, warn
 from orchestrator.run.progress import progress_bar
 from orchestrator.spec.settings import SweepSettings
 
 _PROBLEMS_SHOWN = 10
-_MIN_COUNT = 4
-_ONLY_COCO = ("download", "mirror", "year", "split_file", "restval")
-_NOT_PARTIT = ("image_model", "parser", "no_gold", "held_out", "seed", "min_count", "tokenized", "cpus")
+_MIN_COUNT, _MIN_COUNT_OF_TEXT = 4, 2
+_OF_TEXT = ("min_count", "tokeniser", "keep_case")
+_OF_RAW_TEXT = (*_OF_TEXT, "parser", "no_gold", "held_out", "seed", "tokenized", "cpus")
+_OPTIONS = {
+    "coco": (*_OF_RAW_TEXT, "image_model", "download", "mirror", "year", "split_file", "restval"),
+    "captions": (*_OF_RAW_TEXT, "image_model", "images"),
+    "text": (*_OF_RAW_TEXT, *SPLITS),
+    "treebank": (*_OF_TEXT, *SPLITS),
+    "partit": (),
+}
+_TEXTS = ("text", "treebank")
 
 
 class _OnRay(ExitStack):
@@ -55,34 +65,48 @@ class _OnRay(ExitStack):
                 update(count, done + len(jobs))
 
 
-def _collect(arguments: Namespace) -> tuple[Collection, Mapping[str, str]]:
+def _read(arguments: Namespace) -> Collection:
+    if arguments.kind in _TEXTS:
+        patterns = {split: given for split in SPLITS if (given := getattr(arguments, split))}
+        if list(patterns) != list(SPLITS) and (arguments.kind == "treebank" or list(patterns) != ["train"]):
+            alone = ", or --train alone" if arguments.kind == "text" else ""
+            raise InputError(f"`prepare {arguments.kind}` needs --train, --dev and --test{alone}")
+        return read_texts(patterns, are_trees=arguments.kind == "treebank")
     if arguments.download:
         for url in coco_urls(arguments.year or "2014", arguments.mirror or OFFICIAL):
             with progress_bar(f"Downloading {url}") as update:
                 download(url, arguments.source, update)
     say(f"Reading {arguments.source}...")
-    year = arguments.year or ("2014" if arguments.download else None)
-    collection = read_coco(arguments.source, year) if arguments.kind == "coco" else read_own_captions(arguments.source)
+    if arguments.kind == "coco":
+        return read_coco(arguments.source, arguments.year or ("2014" if arguments.download else None))
+    return read_own_captions(arguments.source, arguments.images)
+
+
+def _collect(arguments: Namespace) -> tuple[Collection, Mapping[str, str]]:
+    collection = _read(arguments)
     if arguments.split_file:
         return collection, karpathy_splits(arguments.split_file, held_out=arguments.held_out, restval=arguments.restval)
     if collection.splits and (arguments.held_out or arguments.seed is not None):
-        warn(f"{arguments.source} has a split column, so --held-out and --seed are not used")
+        warn(f"{arguments.source or 'the text'} has its splits, so --held-out and --seed are not used")
     images = (caption.image for caption in collection.captions)
     seed = 1 if arguments.seed is None else arguments.seed
-    return collection, collection.splits or seeded_splits(images, held_out=arguments.held_out, seed=seed)
+    unit = "sentences" if arguments.kind in _TEXTS else "images"
+    return collection, collection.splits or seeded_splits(images, held_out=arguments.held_out, seed=seed, unit=unit)
 
 
 def _summarise(prepared: Prepared, out: Path) -> None:
+    corpus, nouns = prepared.corpus, f"{prepared.corpus.noun}s"
     for message, count in prepared.problems[:_PROBLEMS_SHOWN]:
-        warn(message + (f"; captions left out: {count}" if count else ""))
+        warn(message + (f"; {nouns} left out: {count}" if count else ""))
     if len(prepared.problems) > _PROBLEMS_SHOWN:
         warn(f"{out / 'problems.txt'} has all {len(prepared.problems):,} faults")
-    corpus = prepared.corpus
     for split, captions in corpus.captions.items():
-        images, trees = len(corpus.images[split].features), sum(map(bool, prepared.trees.get(split, ())))
-        print(f"{split:5} {len(captions):9,} captions {images:8,} images {trees:7,} gold trees")
-    print(f"{len(corpus.vocabulary):,} words, {corpus.images['train'].features.shape[1]:,} image features.")
-    print(f"Captions left out: {prepared.made_with['captions_left_out']:,}.")
+        images = f" {len(corpus.images[split].features):8,} images" if corpus.images else ""
+        trees = sum(map(bool, prepared.trees.get(split, ())))
+        print(f"{split:5} {len(captions):9,} {nouns}{images} {trees:7,} gold trees")
+    features = f", {corpus.images['train'].features.shape[1]:,} image features" if corpus.images else ""
+    print(f"{len(corpus.vocabulary):,} words{features}.")
+    print(f"{nouns.capitalize()} left out: {prepared.made_with['captions_left_out']:,}.")
 
 
 def _prepare_captions(arguments: Namespace) -> None:
@@ -90,15 +114,21 @@ def _prepare_captions(arguments: Namespace) -> None:
     needs_parser = arguments.kind == "coco" and not arguments.no_gold
     parser = locate_parser(arguments.parser or BENEPAR_EN3) if needs_parser else None
     collection, splits = _collect(arguments)
-    if not arguments.no_gold and (arguments.parser or not any(caption.tree for caption in collection.captions)):
+    lacks_gold = arguments.kind not in _TEXTS and not any(caption.tree for caption in collection.captions)
+    if not arguments.no_gold and (arguments.parser or lacks_gold):
         parser = locate_parser(arguments.parser or BENEPAR_EN3)
     if collection.photographs and (missing := missing_extra("transformers")):
         raise InputError(f"image features: {missing}")
     model = arguments.image_model or RESNET_101
     # Workers have another working directory.
     model = str(Path(model).resolve()) if Path(model).exists() else model
-    min_count = arguments.min_count or _MIN_COUNT
-    options = Options(arguments.out.resolve().name, model, parser, min_count, arguments.tokenized)
+    min_count = arguments.min_count or (_MIN_COUNT_OF_TEXT if arguments.kind in _TEXTS else _MIN_COUNT)
+    tokens = (
+        arguments.tokenized or arguments.kind == "treebank",
+        arguments.tokeniser or "nltk",
+        bool(arguments.keep_case),
+    )
+    options = Options(arguments.out.resolve().name, model, parser, min_count, *tokens)
     (arguments.out / CACHE).mkdir(parents=True, exist_ok=True)
     with _OnRay(arguments.cpus) as runner:
         jobs = Jobs(arguments.out / CACHE, runner)
@@ -116,12 +146,16 @@ def _prepare_partit(arguments: Namespace) -> None:
 
 def run(arguments: Namespace) -> int:
     kind, out = arguments.kind, arguments.out
-    for name in {"coco": (), "captions": _ONLY_COCO, "partit": _ONLY_COCO + _NOT_PARTIT}[kind]:
-        if getattr(arguments, name) is not None and getattr(arguments, name) is not False:
+    for name in dict.fromkeys(name for names in _OPTIONS.values() for name in names):
+        value = vars(arguments).setdefault(name, None)
+        if name not in _OPTIONS[kind] and value is not None and value is not False:
             raise InputError(f"--{name.replace('_', '-')} is not an option of `prepare {kind}`")
+    if (arguments.source is None) != (kind in _TEXTS):
+        form = "OUT --train FILES --dev FILES --test FILES" if kind in _TEXTS else "SOURCE OUT"
+        raise InputError(f"expected: treesweep prepare {kind} {form}")
     if out.exists() and not (holds_only_ours if kind == "partit" else may_write)(out):
         raise InputError(f"{out}: it exists, and is not a prepared set of this kind. Name a new folder")
     (_prepare_partit if kind == "partit" else _prepare_captions)(arguments)
-    grid = "vlg_table2" if kind == "partit" else "table5"
+    grid = "vlg_table2" if kind == "partit" else "best" if kind in _TEXTS else "table5"
     say(f"\nUse it with: treesweep sweep grid={grid} {shlex.quote(f'data={out}')}")
     return 0

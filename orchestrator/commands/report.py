@@ -1,6 +1,7 @@
 """`treesweep report`: make a sweep's tables, figures and report again, from the store alone."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from orchestrator.console import say
 from orchestrator.reports.files import write_results
@@ -14,6 +15,11 @@ from orchestrator.store.locations import location_of
 
 def run(arguments: Namespace) -> int:
     sweep = load_snapshot(location_of(arguments.sweep))
+    if columns := getattr(arguments, "columns", None):
+        settings = sweep.spec.settings.model_copy(
+            update={"latex_columns": tuple(filter(None, map(str.strip, columns.split(","))))}
+        )
+        sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
     tasks = tasks_of(sweep)
     results = [select_and_score(sweep, tasks, trials) for trials in sweep.plan.values()]
     with Claims(sweep.store) as claims, claims.holding(f"sweeps/{sweep.spec.settings.name}"):

@@ -1,8 +1,10 @@
 """`treesweep sweep`: train what the store lacks, then select, score and report."""
 
 import atexit
+import bdb
 import gc
 import shlex
+import traceback
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -33,7 +35,7 @@ def run(arguments: Namespace) -> int:
     atexit.register(gc.freeze)
     try:
         sweep = load_sweep(load_spec(arguments.settings), dry_run=arguments.dry_run)
-        return _dry_run(sweep) if arguments.dry_run else _sweep(sweep)
+        return (_dry_run if arguments.dry_run else _debug if getattr(arguments, "debug", False) else _sweep)(sweep)
     except StorageError as error:
         room = " `treesweep prune` may make room." if "disk is full" in str(error) else ""
         raise StorageError(f"{error}.{room} Finished epochs are stored, and the same command resumes") from None
@@ -81,6 +83,19 @@ def _dry_run(sweep: Sweep) -> int:
     return 0
 
 
+def _debug(sweep: Sweep) -> int:
+    from orchestrator.run.debugging import debug
+
+    try:
+        debug(sweep)
+    except bdb.BdbQuit:
+        raise KeyboardInterrupt from None
+    except Exception:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
 def _closing(sweep: Sweep, finished: "Finished") -> Iterator[str]:
     from orchestrator.backends.mlflow.location import redacted
     from orchestrator.backends.mlflow.views import view_link
@@ -116,8 +131,11 @@ def _sweep(sweep: Sweep) -> int:
     if search := finished.sweep.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]
     for trial in missing:
-        details = store.trial(trial.id).failure_file
-        say(f"Failed:  {trial.label}" + (f" (see {details})" if details.exists() else ""))
+        folder = store.trial(trial.id)
+        details = [str(file) for file in (folder.failure_file, folder.log_file) if file.exists()]
+        say(f"Failed:  {trial.label}" + (f" (see {' and '.join(details)})" if details else ""))
+    if missing:
+        say(f"To debug it in this process, add: only={shlex.quote(missing[0].configuration.name)} --debug")
     if not missing and finished.mirror.experiment_id is not None:
         keep_receipt(sweep, Receipt(tables=tables, closing=closing, experiment_id=finished.mirror.experiment_id))
     return 1 if missing else 0

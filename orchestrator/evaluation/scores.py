@@ -63,6 +63,7 @@ class Scorer:
         self._words = None if punctuation == "keep" else words
         self._gold = self._prepare(brackets_of(trees))
         self._labelled = {label: self._prepare(brackets_of(trees, label=label)) for label in labels}
+        self._flags = flags
         self.sentences = len(trees)
         self.left_out = len(gold.trees) - len(trees)
         self.short_sentences = int((self._gold.lengths <= 2).sum())
@@ -79,6 +80,18 @@ class Scorer:
     def counts(self, parse: Brackets, label: str | None = None) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The arguments of `f1`, for each scored sentence. With a label, they give its recall."""
         return self._counts(self._prepare(parse.of_sentences(self._scored)), label)
+
+    def scored_tokens(self) -> dict[int, list[int]]:
+        """Return the places of the tokens that count, by the number of each scored sentence."""
+        return {row: np.flatnonzero(self._flags[row]).tolist() for row in np.flatnonzero(self._scored).tolist()}
+
+    def gold_spans(self) -> Brackets:
+        """Return the gold spans that count, over the scored sentences and tokens."""
+        return self._gold
+
+    def finds(self, parse: Brackets) -> NDArray[np.bool_]:
+        """Flag each of `gold_spans` that a parse has."""
+        return np.isin(self._gold.keys, self._prepare(parse.of_sentences(self._scored)).keys)
 
     def corpus_f1(self, parse: Brackets) -> float:
         return float(f1(*map(np.sum, self.counts(parse))))

@@ -1,14 +1,16 @@
 """What a parser is made from, and a folder that holds all of it, so that the parser can be loaded without its store."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import open_input, read_json, write_json
+from data_pipelines.local_copies import local_copy
 from data_pipelines.punctuation import Tokens
 from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from models.api import Parser
 
 _SPEC, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
+
+_ENSEMBLE = "ensemble.json"
 
 
 class ParserSpec(BaseModel):
@@ -85,4 +89,33 @@ def read_exported(folder: Path) -> tuple[ParserSpec, Path, Vocabulary]:
         spec = ParserSpec.model_validate(read_json(folder / _SPEC))
     except ValidationError:
         raise InputError(f"{folder / _SPEC}: damaged, or from a later treesweep") from None
-    return spec, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)))
+    return spec, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)), spec.data.cased)
+
+
+class EnsembleSpec(BaseModel):
+    """An exported ensemble. Its members are exported parsers, in the folders 1, 2 and so on."""
+
+    format: Literal[1] = 1
+    name: str
+    members: PositiveInt
+
+
+def export_ensemble(
+    name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary, folder: Path
+) -> None:
+    for number, member in enumerate(members, start=1):
+        (folder / str(number)).mkdir()
+        export(*member, vocabulary, folder / str(number))
+    write_json(folder / _ENSEMBLE, EnsembleSpec(name=name, members=len(members)).model_dump())
+
+
+def read_ensemble(folder: Path) -> EnsembleSpec | None:
+    try:
+        return EnsembleSpec.model_validate(read_json(folder / _ENSEMBLE)) if (folder / _ENSEMBLE).exists() else None
+    except ValidationError:
+        raise InputError(f"{folder / _ENSEMBLE}: damaged, or from a later treesweep") from None
+
+
+def exported_folder(location: Location) -> Path | None:
+    """Return a local folder if `location` holds an exported parser, and None if it does not."""
+    return local_copy(location) if any((location / name).is_file() for name in (_SPEC, _ENSEMBLE)) else None

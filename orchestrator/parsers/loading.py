@@ -13,7 +13,7 @@ from data_pipelines.shards import Shards
 from data_pipelines.text_features import stored_width
 from models.api import Generative, Parser
 from orchestrator.console import say
-from orchestrator.parsers.exporting import ParserSpec, read_exported
+from orchestrator.parsers.exporting import ParserSpec, read_ensemble, read_exported
 from orchestrator.selection.consensus import CONSENSUS, consensus, equal_shares
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
@@ -122,32 +122,39 @@ def _members(store: Store, record: SweepRecord, names: Sequence[str], *, require
     return members
 
 
-def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
-    """Load a checkpoint, or an ensemble of comma-separated names and globs. The consensus row is an ensemble."""
-
-    def weights(spec: ParserSpec) -> Location:
-        return store.trial(spec.trial).parser_file(spec.epoch)
-
-    def vocabulary() -> Vocabulary:
-        return Shards(store.data(record.data.fingerprint)).vocabulary()
-
+def selected_specs(
+    store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool
+) -> tuple[list[ParserSpec], bool]:
+    """Find a checkpoint, or those of comma-separated names and globs. Also say whether they vote as an ensemble."""
     row, _, category = name.partition("/")
     # Where there is no such row, a configuration may have its name.
     is_consensus = row == CONSENSUS and (bool(record.consensus) or name not in record.selected)
     if not ensemble and not is_consensus:
         if name not in record.selected and set(name) & set(",*?["):
             raise InputError(f"{name}: several configurations parse only as an ensemble (--ensemble, or ensemble=True)")
-        spec = _parser_spec(store, record, name, seed)
-        return _load_one(spec, weights(spec), vocabulary())
+        return [_parser_spec(store, record, name, seed)], False
     patterns = [] if is_consensus else [pattern.strip() for pattern in name.split(",")]
     names = _in_consensus(record, category) if is_consensus else _matching(record, patterns)
     if seed is not None:
         raise InputError(f"{name}: every seed votes in an ensemble, so leave out --seed (or seed=)")
     if not (members := _members(store, record, names, required=patterns)):
         raise InputError(f"{name}: none of these has a finished seed that parses sentences")
-    voters = Ensemble([spec.load(weights(spec)) for spec in members], equal_shares([spec.family for spec in members]))
+    return members, True
+
+
+def _load_ensemble(name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary) -> LoadedParser:
+    shares = equal_shares([spec.family for spec, _ in members])
+    voters = Ensemble([spec.load(weights) for spec, weights in members], shares)
     origin = f"the votes of {len(members)} checkpoint{'s' * (len(members) > 1)}"
-    return LoadedParser(name, voters, vocabulary(), record.data, origin)
+    return LoadedParser(name, voters, vocabulary, members[0][0].data, origin)
+
+
+def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
+    """Load a checkpoint, or an ensemble of comma-separated names and globs. The consensus row is an ensemble."""
+    specs, is_ensemble = selected_specs(store, record, name, seed, ensemble=ensemble)
+    members = [(spec, store.trial(spec.trial).parser_file(spec.epoch)) for spec in specs]
+    vocabulary = Shards(store.data(record.data.fingerprint)).vocabulary()
+    return _load_ensemble(name, members, vocabulary) if is_ensemble else _load_one(*members[0], vocabulary)
 
 
 def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
@@ -158,4 +165,7 @@ def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bo
 
 
 def load_exported(folder: Path) -> LoadedParser:
-    return _load_one(*read_exported(folder))
+    if not (ensemble := read_ensemble(folder)):
+        return _load_one(*read_exported(folder))
+    members = [read_exported(folder / str(number)) for number in range(1, ensemble.members + 1)]
+    return _load_ensemble(ensemble.name, [member[:2] for member in members], members[0][2])

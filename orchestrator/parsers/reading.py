@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
@@ -60,6 +61,17 @@ class _GrammarReader(_Reader):
 
     def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
         return self.grammar.generate(max_length=max_length)
+
+
+def as_read(parser: Parser, sentences: Sentences) -> tuple[Parser, Sentences, list[NDArray[np.int64]]]:
+    """Return the model behind a parser, the sentences as it reads them, and each token's place in its sentence."""
+    reader = parser if isinstance(parser, _Reader) else _Reader(parser, "all", None)
+    flags = np.split(is_word(sentences) | (reader.tokens == "all"), sentences.lengths.cumsum()[:-1])
+    return reader.parser, reader._read(sentences), list(map(np.flatnonzero, flags))
+
+
+def model_of(parser: Parser) -> Parser:
+    return parser.parser if isinstance(parser, _Reader) else parser
 
 
 def reading(parser: Parser, tokens: Tokens, text_model: tuple[str, str] | None = None) -> Parser:

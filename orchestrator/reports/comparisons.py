@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from data_pipelines.errors import shorten
 from orchestrator.evaluation.bootstrap import LEVEL, MOST_SEEDS, POWER, RESAMPLES
 from orchestrator.reports.formats import ABSENT, as_markdown, as_text, written
 from orchestrator.reports.search import search_table
@@ -65,7 +66,23 @@ class ComparisonReport(Comparison):
     """A comparison that prints as a table, with its conclusion in words."""
 
     def __str__(self) -> str:
-        return as_text(self.table())
+        return "\n".join([as_text(self.table()), *self._examples()])
+
+    def _examples(self) -> Iterator[str]:
+        wins = zip("AB", self.examples.patterns, self.examples.sentences, strict=True) if self.examples else ()
+        for side, patterns, sentences in wins:
+            rows = [
+                [name, f"{spans:,}", f"{a:.0f}", f"{b:.0f}", shorten(words, 50)]
+                for name, spans, a, b, words in patterns
+            ]
+            lines = [
+                f"Sentence {won.number}, with F1 {won.f1_a:.0f} for A and {won.f1_b:.0f} for B\n"
+                + "\n".join(f"  {name:4} {tree}" for name, tree in zip(("gold", "A", "B"), won.trees, strict=True))
+                for won in sentences
+            ]
+            yield as_text(
+                Table(f"Where {side} wins", ["gold spans", "count", "A's recall", "B's recall", "example"], rows, lines)
+            )
 
     def _repr_markdown_(self) -> str:
         return as_markdown(self.table())

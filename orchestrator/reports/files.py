@@ -10,9 +10,10 @@ from data_pipelines.files import files_in, write_atomically, write_json
 from data_pipelines.remote import Location
 from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
-from orchestrator.reports.formats import as_csv, as_latex, as_markdown
+from orchestrator.reports.formats import as_csv, as_markdown
 from orchestrator.reports.html import View, render_report
-from orchestrator.reports.plots.curves import agreement_curves, learning_curves
+from orchestrator.reports.latex import results_tex
+from orchestrator.reports.plots.curves import agreement_curves, learning_curves, loss_curves
 from orchestrator.reports.plots.disputes import dispute_plots
 from orchestrator.reports.plots.overview import overview
 from orchestrator.reports.plots.plot import Plot
@@ -83,11 +84,14 @@ def write_folder(
     """Write `files`, `plots` and what every sweep has, and remove what is left of an earlier run."""
     sweep, title, settings = results.sweep, results.sweep.title, results.sweep.spec.settings
     folder = sweep.store.sweep(settings.name)
-    plots = [*plots, *learning_curves(results.configs, title), *agreement_curves(results.configs, title)]
+    plots = [
+        *plots,
+        *(plot for draw in (learning_curves, loss_curves, agreement_curves) for plot in draw(results.configs, title)),
+    ]
     files = {**files, **comparison_files(results), **dict(file for plot in plots for file in plot.files().items())}
     about, data = settings.description, sweep.describe_data()
     report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
-    texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": "\n".join(map(as_latex, tables))}
+    texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
     for name, content in {**files, **texts, "report.html": report}.items():
         write_atomically(folder / name, content)
     # The earlier run's files would pass for this one's. Their trials stay in the store.

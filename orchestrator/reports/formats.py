@@ -20,6 +20,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"\dag{}",
     "\n": " ",
+    "\r": " ",
 }
 
 
@@ -64,19 +65,32 @@ def as_markdown(table: Table) -> str:
     return as_lines([f"**{escape(table.title)}**", "", line(table.header), rule, *map(line, table.rows), "", *notes])
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Table, *, label: str = "", names: Mapping[str, str] = {}) -> str:
+    """Write a table for a paper, which needs booktabs and graphicx. `names` has a readable name for some rows."""
+
     def escape(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
+        # After a line break, LaTeX would take [ for an argument.
+        return re.sub(r"^\[", "{[}", text.translate(str.maketrans(_LATEX)))
 
     def line(cells: Sequence[str | Number]) -> str:
         return " & ".join(map(escape, map(cell_text, cells))) + r" \\"
 
+    def row(cells: Sequence[str | Number]) -> str:
+        name, space, marks = cell_text(cells[0]).partition(" ")
+        return (r"\quad" if cells[0] == PAPER_ROW else "") + line([names.get(name, name) + space + marks, *cells[1:]])
+
+    label = re.sub(r"[^A-Za-z0-9:.-]", "-", label)
     lines = [
-        r"\begin{table*}\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table*}[tp]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{escape(table.title)}.}}" + (rf"\label{{{label}}}" if label else ""),
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
-        *(r"\hline", line(table.header), r"\hline", *map(line, table.rows), r"\hline"),
-        r"\end{tabular}",
-        rf"\caption{{{escape(' '.join([table.title + '.', *table.notes]))}}}",
+        *(r"\toprule", line(table.header), r"\midrule", *map(row, table.rows), r"\bottomrule"),
+        r"\end{tabular}}",
+        r"\par\smallskip\begin{minipage}{\linewidth}\scriptsize",
+        *map(escape, table.notes),
+        r"\end{minipage}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"

@@ -41,7 +41,7 @@ def _selection(results: SweepResults) -> Iterator[str]:
         within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
         lasts = {trained[row] for row in agreeing}
         among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
-        items = "a dev split cut from train" if sweep.corpus.objects else "the dev captions"
+        items = "a dev split cut from train" if sweep.corpus.objects else f"the dev {sweep.corpus.noun}s"
         subject = "Other checkpoints" if otherwise else "Checkpoints"
         yield f"{subject} selected by agreement on {items}, among {among}{within}."
         if names := [row.name for row in agreeing if row.train and row.train.first_length]:

@@ -1,14 +1,18 @@
-"""`compare`: whether the difference in F1 between two rows of a finished sweep is real."""
+"""`compare`: whether the difference in F1 between two rows of finished sweeps, or files of trees, is real."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.remote import Location
+from data_pipelines.sentences import fold
 from orchestrator.evaluation.bootstrap import Difference
 from orchestrator.results.differences import Breakdown, Comparer
+from orchestrator.results.examples import Examples, find_examples
 from orchestrator.results.extra_trees import SelectedEpochs, extra_trees
+from orchestrator.results.imported_trees import read_parse
 from orchestrator.results.snapshot import load_snapshot
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import reported_trees, tasks_of
@@ -33,6 +37,7 @@ class Comparison:
     breakdowns: Sequence[Breakdown]
     """F1 differences: over all sentences first, then by label and by length."""
     method: str
+    examples: Examples | None = None
 
     @property
     def difference(self) -> Difference:
@@ -42,7 +47,16 @@ class Comparison:
         parts: dict[str, dict[str, Any]] = {"by_label": {}, "by_length": {}}
         for breakdown in self.breakdowns[1:]:
             parts[f"by_{breakdown.kind}"][breakdown.part] = _as_dict(breakdown)
-        about = {"configs": [self.first, self.second], "seeds": list(self.seeds), "paired": self.paired}
+        about: dict[str, Any] = {"configs": [self.first, self.second], "seeds": list(self.seeds), "paired": self.paired}
+        if self.examples:
+            about["patterns"] = {
+                side: [pattern._asdict() for pattern in found]
+                for side, found in zip("ab", self.examples.patterns, strict=True)
+            }
+            about["sentences_won"] = {
+                side: [won._asdict() for won in found]
+                for side, found in zip("ab", self.examples.sentences, strict=True)
+            }
         return about | _as_dict(self.breakdowns[0]) | parts | {"modality": self.modality, "method": self.method}
 
 
@@ -67,23 +81,61 @@ def _task(sweep: Sweep, modality: str | None, names: Sequence[str]) -> TreeTask:
     return tasks[modality or shared[0]]
 
 
-def compare(folder: Location, first: str, second: str, modality: str | None = None) -> Comparison:
-    sweep = load_snapshot(folder)
-    task, selected = _task(sweep, modality, [first.lower(), second.lower()]), _recorded_epochs(sweep, folder)
-    if task.test_scorer is None:
-        raise InputError(f"{folder}: its data has no gold trees for test, so there is no F1 to compare")
-    extras = extra_trees(task, selected)
-    comparer, known = Comparer(task, task.test_scorer, selected, extras), [*sweep.plan, *(row.name for row in extras)]
+class _Rows:
+    """A finished sweep's rows that have one kind of tree."""
 
-    def row(given: str) -> str:
-        if (name := next((name for name in known if name.lower() == given.lower()), None)) is None:
-            raise InputError(unknown("configuration", given, known))
-        if not comparer.parses(name):
-            raise InputError(f"{name} has no finished seed with {task.output.name} trees")
+    def __init__(self, folder: Location, modality: str | None, names: Sequence[str]) -> None:
+        self.sweep = sweep = load_snapshot(folder)
+        self.task, selected = _task(sweep, modality, [name.lower() for name in names]), _recorded_epochs(sweep, folder)
+        if self.task.test_scorer is None:
+            raise InputError(f"{folder}: its data has no gold trees for test, so there is no F1 to compare")
+        self.scorer, extras = self.task.test_scorer, extra_trees(self.task, selected)
+        self.comparer, self._known = (
+            Comparer(self.task, self.scorer, selected, extras),
+            [*sweep.plan, *(row.name for row in extras)],
+        )
+
+    def named(self, given: str) -> str:
+        """Return the name of a row in any letter case. A file of trees becomes a row, under its path."""
+        if (name := next((name for name in self._known if name.lower() == given.lower()), None)) is None:
+            if not Path(given).is_file():
+                raise InputError(f"{unknown('configuration', given, self._known)}, or give a file of trees")
+            sentences, punctuation = (
+                self.sweep.source.words("test")[self.task.output.name],
+                self.task.scoring.punctuation,
+            )
+            self.comparer.others[name := given] = {1: read_parse(Path(given), sentences, punctuation=punctuation)}
+        if not self.comparer.parses(name):
+            raise InputError(f"{name} has no finished seed with {self.task.output.name} trees")
         return name
 
-    if (first := row(first)) == (second := row(second)):
+    def borrow(self, folder: Location, given: str) -> str:
+        """Add another sweep's row, to be scored as this sweep's are."""
+        other = _Rows(folder, output := self.task.output.name, [given])
+        ours, theirs = ([fold(text) for text in rows.sweep.source.words("test")[output]] for rows in (self, other))
+        if ours != theirs:
+            raise InputError(f"{folder}: its test sentences are not those of {self.sweep.spec.settings.name}")
+        self.comparer.others[name := f"{other.named(given)} of {folder}"] = other.comparer.parses(other.named(given))
+        return name
+
+
+def compare(
+    folder: Location,
+    first: str,
+    second: str,
+    modality: str | None = None,
+    *,
+    other: Location | None = None,
+    examples: bool = False,
+) -> Comparison:
+    """Compare two rows or files. With `other`, the second is a row of that sweep."""
+    other = None if other and other.resolve() == folder.resolve() else other
+    rows = _Rows(folder, modality, [first] if other else [first, second])
+    comparer, task = rows.comparer, rows.task
+    if (first := rows.named(first)) == (second := rows.borrow(other, second) if other else rows.named(second)):
         raise InputError(f"{first} is named twice: give two rows of the table")
     seeds, paired = (len(comparer.seeds(first)), len(comparer.seeds(second))), comparer.are_paired(first, second)
-    breakdowns = list(comparer.breakdowns(first, second))
-    return Comparison(first, second, task.output.name, seeds, paired, breakdowns, sweep.describe_scoring())
+    breakdowns, gold = list(comparer.breakdowns(first, second)), task.gold("test") if examples else None
+    parses = ([*comparer.parses(name).values()] for name in (first, second))
+    found = find_examples(gold, rows.scorer, *parses) if gold else None
+    return Comparison(first, second, task.output.name, seeds, paired, breakdowns, rows.sweep.describe_scoring(), found)

@@ -37,6 +37,8 @@ class Comparer:
         self._task, self._scorer = task, scorer
         self._rows: dict[str, Configuration] = {row.name: row for row in selected}
         self._selected, self._extras = selected, {extra.name: extra for extra in extras}
+        self.others: dict[str, Mapping[int, Brackets]] = {}
+        """Parses from outside the sweep, by name and then by seed."""
         self._whole: dict[str, tuple[list[int], Resampled]] = {}
 
     @cached_property
@@ -44,6 +46,8 @@ class Comparer:
         return Resampler(self._scorer.sentences)
 
     def parses(self, name: str) -> Mapping[int, Brackets]:
+        if name in self.others:
+            return self.others[name]
         if name in self._extras:
             return dict(enumerate(self._extras[name].parses["test"], start=1))
         return self._task.read(self._selected[self._rows[name]], "test")

@@ -6,11 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from data_pipelines.alignment import parse_for
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.gold import same_words
 from data_pipelines.remote import Location
-from data_pipelines.trees import brackets_of, read_trees
+from data_pipelines.tokens import is_punctuation
+from data_pipelines.trees import brackets_of
+from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.spec.settings import check_name
 
 MOST_FILES = 100
@@ -24,18 +26,20 @@ class ImportedTrees:
     """One parse for each file, which counts as a seed."""
 
 
-def read_parse(path: Location, sentences: Sequence[str], split: str = "test") -> Brackets:
+def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *, punctuation: str = "keep") -> Brackets:
     """Read a tree for every sentence of a split. With any left out, a row could not be compared with the rest."""
-    trees = read_trees(path)
+    trees, fitted = read_parses(path, len(sentences)), []
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
-    for number, (tree, sentence) in enumerate(zip(trees, sentences, strict=True), start=1):
-        if not (same_words(sentence.split(), tree.words) or same_words(tree.words, sentence.split())):
+    for number, (tree, words) in enumerate(zip(trees, map(str.split, sentences), strict=True), start=1):
+        marks = [punctuation != "keep" and (is_punctuation(word) or word in "$#") for word in words]
+        if not (fit := parse_for(tree, words, marks)):
             raise InputError(
                 f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that {split} sentence is "
-                f"{shorten(sentence)!r}. The trees must be of the {split} sentences, with every token"
+                f"{shorten(' '.join(words))!r}. Each tree must be of its sentence, with every token that is scored"
             )
-    return brackets_of(trees)
+        fitted.append(fit)
+    return brackets_of(fitted)
 
 
 def _natural_order(path: Path) -> list[tuple[int, str]]:
@@ -67,7 +71,9 @@ def _rows(entries: Sequence[str]) -> list[tuple[str, list[str]]]:
     return rows
 
 
-def read_imported(entries: Sequence[str], sentences: Sequence[str], taken: Collection[str]) -> dict[str, ImportedTrees]:
+def read_imported(
+    entries: Sequence[str], sentences: Sequence[str], taken: Collection[str], *, punctuation: str = "keep"
+) -> dict[str, ImportedTrees]:
     """Read the imported trees of each row, by its name. `taken` has the names of the other rows."""
     rows: dict[str, ImportedTrees] = {}
     for name, patterns in _rows(entries):
@@ -84,5 +90,5 @@ def read_imported(entries: Sequence[str], sentences: Sequence[str], taken: Colle
         if name.lower() in map(str.lower, [*taken, *rows]):
             raise InputError(f"{given}: another row is named {name!r}. Name this one, as in trees=NAME=FILE")
         origin = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
-        rows[name] = ImportedTrees(origin, [read_parse(path, sentences) for path in files])
+        rows[name] = ImportedTrees(origin, [read_parse(path, sentences, punctuation=punctuation) for path in files])
     return rows

@@ -96,7 +96,10 @@ def _keep_parts(store: Store, parts: Annotations) -> _Parts:
 
 
 def _keep_imported(sweep: Sweep, imported: ImportedTrees) -> _ImportedTrees:
-    texts = ["\n".join([*format_trees(sweep.corpus.captions["test"], parse), ""]) for parse in imported.parses]
+    lines = (format_trees(sweep.corpus.captions["test"], parse) for parse in imported.parses)
+    texts = [
+        "".join(f"{line if line.startswith('(') or ' ' not in line else '(())'}\n" for line in trees) for trees in lines
+    ]
     names = [f"{digest(text)}.txt" for text in texts]
     for name, text in zip(names, texts, strict=True):
         if not (sweep.store.imported / name).exists():
@@ -144,7 +147,9 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
         }
 
     shards, kept = Shards(store.data(record.data.fingerprint)), snapshot.parts
-    corpus = replace(shards.corpus(), name=record.data.name, generated=record.data.generated)
+    corpus = replace(
+        shards.corpus(), name=record.data.name, generated=record.data.generated, tokeniser=record.data.tokeniser
+    )
     parts = Annotations(kept.names, gold(kept.trees), kept.hidden, kept.problems, shards.part_images) if kept else None
     return Source(corpus, gold(snapshot.gold), parts=parts, notes=snapshot.notes, photographs=snapshot.photographs)
 
@@ -178,7 +183,12 @@ def load_snapshot(folder: Location) -> Sweep:
     fingerprints = {"word_vectors": vectors.fingerprint if vectors else None, "text_model": snapshot.text_model}
     files = snapshot.teacher_files
     plan = make_plan(
-        spec, data=record.data.fingerprint, categories=corpus.categories, teacher_files=files, **fingerprints
+        spec,
+        data=record.data.fingerprint,
+        categories=corpus.categories,
+        teacher_files=files,
+        stored_settings=store.model_settings,
+        **fingerprints,
     )
     imported = {
         name: ImportedTrees(

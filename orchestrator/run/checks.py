@@ -18,7 +18,7 @@ from orchestrator.console import warn
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import Trial, inputs_of
 from orchestrator.spec.rungs import competes
-from orchestrator.spec.settings import Spec
+from orchestrator.spec.settings import Configuration, Spec
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record
 from orchestrator.workload.workload import Workload, too_long
@@ -63,7 +63,8 @@ def _check_outside(trial: Trial, inputs: Inputs) -> None:
 def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:
     for configuration in spec.with_stages():
         if conflict := configuration.model.conflict(inputs.for_model(configuration.model)):
-            raise InputError(f"{configuration.name}: {conflict}")
+            others = ". Leave it out with only=" if len(spec.configurations) > 1 else ""
+            raise InputError(f"{configuration.name}: {conflict}{others}")
         if configuration.staging.train_on != ("all",) and not corpus.categories:
             raise InputError(f"{configuration.name}: train_on needs categories, as PartIt has, and the data has none")
         for category in configuration.staging.named_categories or ():
@@ -127,9 +128,22 @@ def check_trials(trials: list[Trial], train: Split, inputs: Inputs) -> None:
                 limits = settings.model_dump(include={"max_length", "max_parts", "first_length"}, exclude_none=True)
                 given = " with ".join(f"train.{key}={value}" for key, value in limits.items())
                 shortest = train.of_categories(trial.train_on).sentences.lengths.min()
-                raise InputError(f"{given} leaves no caption for {trial.group}: the shortest has {shortest} words")
+                raise InputError(f"{given} leaves no sentence for {trial.group}: the shortest has {shortest} words")
             if trial.starts or (train.objects and trial.configuration.model.part_side):
                 _check_start(trial, inputs)
+
+
+def _undeclared_sharing(spec: Spec) -> Iterator[str]:
+    """Warn of rows that one trial would fill, though a setting in which they differ may affect training."""
+    firsts: dict[object, Configuration] = {}
+    for row in spec.configurations:
+        first = firsts.setdefault((row.family, repr(row.model.as_trained()), row.train, row.staging), row)
+        declared = {*row.model.settings_not_trained(), *first.model.settings_not_trained()}
+        if differing := [key for key, value in row.model if getattr(first.model, key) != value and key not in declared]:
+            yield (
+                f"{first.name} and {row.name} differ in {', '.join(differing)}, but share one trial, since "
+                "as_trained() drops that. If training reads it, keep it. If not, name it in settings_not_trained()"
+            )
 
 
 def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
@@ -138,13 +152,15 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         yield from gold.warnings
     if source.parts:
         yield from source.parts.warnings()
+    yield from (note for note in source.notes if "the mean over" in note)
+    yield from _undeclared_sharing(spec)
     if "test" not in source.gold:
         yield f"{settings.data} has neither test_trees.txt nor test_ground-truth.txt: there will be self-F1, but no F1"
     share = np.mean(corpus.vocabulary.encode(corpus.captions["dev"]).ids == UNKNOWN)
     if share > _SUSPECT_UNKNOWN_SHARE:
         has_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
         vocabulary = "vocab.pkl" if has_file else "the vocabulary"
-        yield f"{share:.0%} of the dev captions' words are not in {vocabulary}: is it theirs, and are they tokenised?"
+        yield f"{share:.0%} of the dev {corpus.noun}s' words are not in {vocabulary}: are they tokenised as it is?"
     if settings.seeds < 2 and settings.selection.by == "agreement":
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
     for row in spec.with_stages():

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 import torch
 
+from data_pipelines.devices import why_unusable
 from orchestrator.console import clock, say, warn
 from orchestrator.scheduling.balance import Balancer, Capacity, devices_so_far, trials_by_form
 from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.spec.plan import Trial
-from orchestrator.training.devices import why_unusable
 from orchestrator.training.loop import prepare_process
 from orchestrator.training.measuring import measure
 from orchestrator.workload.paces import FORMS, Paces, by_group, sample_batches

@@ -112,7 +112,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
 
     norms = _read_norms(settings.norms, corpus.vocabulary)
     taken = [row.name for row in spec.with_stages()] + ([CONSENSUS] if settings.consensus.of else [])
-    imported = read_imported(settings.trees, corpus.captions["test"], taken)
+    imported = read_imported(settings.trees, corpus.captions["test"], taken, punctuation=settings.scoring.punctuation)
     check_consensus(spec, imported)
     paths = dict.fromkeys(path for row in spec.configurations for path in row.teacher_files)
     given = {path: read_parse(_fetch(locate(path)), corpus.captions["train"], "training") for path in paths}
@@ -125,6 +125,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
         text_model=text_model,
         categories=corpus.categories,
         teacher_files=files,
+        stored_settings=store.model_settings,
     )
 
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Sweep:
@@ -160,7 +161,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
 
     store.create()
     if must_train:
-        say(f"Training fastText vectors on {len(corpus.captions['train']):,} captions, once for this data...")
+        say(f"Training fastText vectors on {len(corpus.captions['train']):,} {corpus.noun}s, once for this data...")
         vectors = vector_source.load()
     if text_model and not text_source.path.exists():
         say(f"Encoding the sentences with {settings.text_model}, once for this data...")

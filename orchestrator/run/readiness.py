@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
+from data_pipelines.devices import why_unusable
 from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import names_in, read_bytes, write_atomically
 from models.jit import has_numba
@@ -19,7 +20,6 @@ from models.registry import FAMILIES, config_class
 from models.samples import sample_for
 from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.store.layout import Store
-from orchestrator.training.devices import why_unusable
 from orchestrator.training.forms import Case, Outcome, Steps
 from orchestrator.training.loop import CPU
 from orchestrator.workload.paces import PACKED_FORMS, Form

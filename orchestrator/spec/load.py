@@ -1,7 +1,8 @@
 """Load a `Spec` from the arguments of `sweep` and the grid that they name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,12 +58,27 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
     return values
 
 
-def _check_keys(values: Values, also: Sequence[str]) -> None:
-    """Refuse unknown keys. Model keys are checked later, against their family, and serve here as suggestions."""
+def _check_keys(values: Values, also: Sequence[str], families: Callable[[], Iterable[str]]) -> None:
+    """Refuse unknown keys. Model keys are checked later, and those of the grid's `families` serve as suggestions."""
     known = [*also, *keys_of(SweepSettings), "model", *OF_EVERY_ROW, *keys_of(TrainSettings, "train.")]
     unknown_keys = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
     if unknown_keys:
-        check_keys(unknown_keys, known + [key for name in FAMILIES for key in keys_of(config_class(name), "model.")])
+        of_models = (key for family in families() for key in keys_of(config_class(family), "model."))
+        check_keys(unknown_keys, dict.fromkeys([*known, *of_models]))
+
+
+def _families_in(values: Values) -> list[str]:
+    """Return the built-in families that a grid file mentions, or all if it mentions none."""
+    return [name for name in FAMILIES if f"'{name}'" in repr([given.value for given in values.values()])] or list(
+        FAMILIES
+    )
+
+
+def _families_of(overrides: Values) -> list[str]:
+    with suppress(InputError):
+        spec = load_spec([f"{key}={overrides[key].value}" for key in ("grid", "model") if key in overrides])
+        return [row.family for row in spec.with_stages()]
+    return list(FAMILIES)
 
 
 def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Values]]:
@@ -73,10 +89,10 @@ def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Value
     values = flatten(read_yaml(path), origin, whole=_SECTIONS)
     if "model.family" in values:
         values["model"] = values.pop("model.family")
-    _check_keys(values, _SECTIONS)
+    _check_keys(values, _SECTIONS, partial(_families_in, values))
     values |= {key: Given([], origin) for key in _SECTIONS if key in values and is_nothing(values[key].value or None)}
     preset = flatten(values.pop("generated", Given([], origin)).value or {}, f"{origin}, generated")
-    _check_keys(preset, ())
+    _check_keys(preset, (), partial(_families_in, values))
     if (base := values.pop("extends", None)) and base.value:
         return [*_layers(_find_grid(str(base.value), path.parent), [*within, path.resolve()]), (values, preset)]
     return [(values, preset)]
@@ -88,7 +104,7 @@ def _as_name(text: str) -> str:
 
 def load_spec(arguments: Sequence[str]) -> Spec:
     overrides = _parse_arguments(arguments)
-    _check_keys(overrides, ["grid"])
+    _check_keys(overrides, ["grid"], partial(_families_of, overrides))
     if "grid" in overrides:
         path = _find_grid(overrides.pop("grid").value, Path())
         layers = _layers(path)

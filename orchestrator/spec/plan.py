@@ -1,7 +1,7 @@
 """Turn a sweep's settings into trials."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ class Trial:
     """The trials whose last epoch it needs: those that it starts from, and those that teach it."""
     teachers: tuple[tuple["Trial", ...] | str, ...] = ()
     """For each teacher, the stages that vote for its trees, or the fingerprint of its file."""
+    has_former_id: bool = field(default=False, compare=False)
+    """Whether a store holds it under the id that `ModelConfig.former_identity` gave."""
 
     @property
     def starts(self) -> list["Trial"]:
@@ -81,6 +83,8 @@ class Trial:
             # so this has the settings that there were, and takes no account of today's defaults.
             unused = set(model.later_settings) - identity["model"].keys()
             given = model.as_trained().model_dump(mode="json", exclude_unset=True, exclude=unused)
+            if self.has_former_id:
+                given = model.model_dump(mode="json", include=set(model.former_identity() or ()), exclude=unused)
             identity |= {"revision": None, "model": given}
         return digest(identity | self.context)
 
@@ -143,8 +147,12 @@ def make_plan(
     text_model: str | None = None,
     categories: tuple[str, ...] = (),
     teacher_files: Mapping[str, str] = {},
+    stored_settings: Callable[[str], Mapping[str, Any] | None] = lambda trial_id: None,
 ) -> Plan:
-    """Make the trials. `teacher_files` has the fingerprint of each file of trees that teaches a row, by its path."""
+    """Make the trials. `teacher_files` has the fingerprint of each file of trees that teaches a row, by its path.
+
+    `stored_settings` gives the model settings of a stored trial, by which one with a former id is recognised.
+    """
 
     @cache
     def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
@@ -167,7 +175,14 @@ def make_plan(
         stages = [trial(by_name[name], seed, category) for name in configuration.staging.start]
         stages += [voter for teacher in teachers if not isinstance(teacher, str) for voter in teacher]
         distinct = tuple(dict.fromkeys(stages))
-        return Trial(configuration, seed, epochs, data, vectors, encoder, category, distinct, teachers)
+        planned = Trial(configuration, seed, epochs, data, vectors, encoder, category, distinct, teachers)
+        if not (is_outside(configuration.family) and model.former_identity()) or stored_settings(planned.id):
+            return planned
+        stored, ours = (
+            stored_settings((former := replace(planned, has_former_id=True)).id),
+            model.model_dump(mode="json"),
+        )
+        return former if stored and all(ours.get(key) == value for key, value in stored.items()) else planned
 
     return {
         configuration.name: [

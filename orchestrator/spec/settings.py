@@ -169,6 +169,8 @@ class SweepSettings(Settings):
     """The abilities that get a table in a sweep over objects."""
     show: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), Field(max_length=20)] = ()
     """The test objects whose trees are drawn; by default, one of each category."""
+    latex_columns: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
+    """The columns of `results.tex`, by their headings, as in `NP,F1,self-F1`. By default it has them all."""
     address: _Text | None = None
     tracking_uri: _Text | None = None
     experiment: _Text | None = None

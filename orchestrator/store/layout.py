@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.files import names_in, read_json, read_lines, write_atomically, write_json
+from data_pipelines.files import (
+    MAX_TEXT_BYTES,
+    names_in,
+    read_bytes,
+    read_json,
+    read_lines,
+    write_atomically,
+    write_json,
+)
 from data_pipelines.local_copies import cache_place
 from data_pipelines.remote import Location, RemotePath
 from orchestrator.store.tensor_files import read_tensors, under, write_tensors
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FORMAT = 1
+_MOST_LOG_BYTES = 1 << 20
 DEV_LIKELIHOOD = "dev_log_likelihood"
 """The name of a metric that only some models have, in nats per word."""
 
@@ -137,6 +146,15 @@ class TrialFolder:
     def failure_file(self) -> Location:
         return self.path / "failure.txt"
 
+    @property
+    def log_file(self) -> Location:
+        return self.path / "output.log"
+
+    def add_to_log(self, text: str) -> None:
+        """Keep what the trial printed. A bucket cannot append, so the file is rewritten, with only its last part."""
+        earlier = read_bytes(self.log_file, limit=MAX_TEXT_BYTES) if self.log_file.exists() else b""
+        write_atomically(self.log_file, (earlier + text.encode(errors="replace"))[-_MOST_LOG_BYTES:])
+
     def write_failure(self, cause: str, details: str = "") -> None:
         write_atomically(self.failure_file, f"{details}{' '.join(cause.split())}\n")
 
@@ -175,6 +193,10 @@ class Store:
 
     def trial(self, trial_id: str) -> TrialFolder:
         return TrialFolder(self.trials / trial_id)
+
+    def model_settings(self, trial_id: str) -> Mapping[str, Any] | None:
+        folder = self.trial(trial_id)
+        return dict(folder.description()["model"]) if (folder.path / "trial.json").exists() else None
 
     def data(self, fingerprint: str) -> Location:
         return self.root / "data" / fingerprint

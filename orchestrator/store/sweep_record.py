@@ -17,11 +17,14 @@ class DataRecord(BaseModel):
     generated: bool
     fingerprint: str
     objects: bool = False
+    tokeniser: str = "nltk"
+    cased: bool = False
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
-        objects = bool(corpus.objects)
-        return cls(name=corpus.name, generated=corpus.generated, fingerprint=corpus.fingerprint, objects=objects)
+        text: dict[str, Any] = {"tokeniser": corpus.tokeniser, "cased": corpus.vocabulary.cased}
+        kind: dict[str, Any] = {"generated": corpus.generated, "objects": bool(corpus.objects)}
+        return cls(name=corpus.name, fingerprint=corpus.fingerprint, **kind, **text)
 
 
 class Checkpoint(BaseModel):

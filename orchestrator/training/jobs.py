@@ -1,15 +1,17 @@
 """Train the trials of one job on a device, and report each epoch and each failure as a plain result."""
 
+import io
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
 import torch
 
+from data_pipelines.devices import is_gpu_fault, why_unsupported
 from data_pipelines.errors import StorageError
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
-from orchestrator.training.devices import is_gpu_fault, why_unsupported
 from orchestrator.training.loop import CPU, MID_EPOCH, prepare_process, train
 from orchestrator.training.packs import train_together
 from orchestrator.workload.paces import PACKED_FORMS, Form
@@ -39,6 +41,18 @@ class JobTrainer:
                 yield trial, 0, error
 
     def results(self, job: Sequence[Trial], form: Form) -> Iterator[dict[str, Any]]:
+        """Train a job, and keep in each trial's log what is printed meanwhile, with any traceback."""
+        results = self._results(job, form)
+        while True:
+            with redirect_stdout(printed := io.StringIO()), redirect_stderr(printed):
+                result = next(results, None)
+            if result is None:
+                return
+            if printed.tell():
+                self._store.trial(result["trial"]).add_to_log(printed.getvalue())
+            yield result
+
+    def _results(self, job: Sequence[Trial], form: Form) -> Iterator[dict[str, Any]]:
         """Yield a result for each epoch. A trial's error is a result too, since a retry would fail in the same way."""
         unfinished = dict.fromkeys(job)
 
@@ -70,4 +84,5 @@ class JobTrainer:
         cause = f"{type(error).__name__}: {error}"
         details = "".join(["Traceback (most recent call last):\n", *traceback.format_tb(error.__traceback__)])
         self._store.trial(trial.id).write_failure(cause, details)
+        print(details + cause)
         return cause

@@ -129,8 +129,9 @@ class Workload:
         if corpus.objects:
             kind = "GENERATED, not the real set; " if corpus.generated else ""
             return f"Data: {corpus.name} ({kind}{sizes} objects; {corpus.count_parts():,} parts)."
-        kind = "GENERATED, not real captions; " if corpus.generated else ""
-        return f"Data: {corpus.name} ({kind}{sizes} captions; {self.inputs.image_size:,} image features)."
+        kind = f"GENERATED, not real {corpus.noun}s; " if corpus.generated else ""
+        features = f"; {self.inputs.image_size:,} image features" if corpus.images else ""
+        return f"Data: {corpus.name} ({kind}{sizes} {corpus.noun}s{features})."
 
 
 @dataclass(frozen=True)

@@ -51,10 +51,11 @@ def test_the_result_files_keep_all_that_they_had(frozen):
     for name in expected.keys() - {"inputs.json", "sweep.json"}:
         (folder / name).unlink(missing_ok=True)
     found = reported(folder)
-    assert found.keys() == expected.keys()
+    assert found.keys() >= expected.keys()
     for name, text in expected.items():
         if name in ("inputs.json", "sweep.json"):
-            old = {key: value for key, value in json.loads(text).items() if key != "notes"}
+            old = {key: value for key, value in json.loads(text).items() if key not in ("notes", "files")}
+            assert set(json.loads(text).get("files", ())) <= set(json.loads(found[name]).get("files", ()))
             assert within(json.loads(found[name]), old) == old, name
         elif name == "results.csv":
             old, new = (list(csv.reader(table.splitlines())) for table in (text, found[name]))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 from urllib.parse import urlsplit
 
 from data_pipelines.errors import InputError
@@ -43,8 +43,9 @@ def _check_reachable(address: str) -> None:
 def _without_services() -> AbstractContextManager[object]:
     """Leave out the dashboard, the autoscaler and the log monitor. `ray.init` has no option for it, a local sweep
     uses none of them, and they take seconds to start."""
-    unused = dict.fromkeys(["start_api_server", "start_monitor", "start_log_monitor"], lambda *_, **__: None)
-    return patch.multiple("ray._private.node.Node", **unused)
+    return patch.multiple(
+        "ray._private.node.Node", start_api_server=DEFAULT, start_monitor=DEFAULT, start_log_monitor=DEFAULT
+    )
 
 
 def _shut_down() -> None:

@@ -38,7 +38,7 @@ class _Tester:
     """An actor on a node with GPUs. It asks Ray for none, since another sweep may hold them all for hours."""
 
     def why_unusable(self) -> str | None:
-        from orchestrator.training.devices import why_unusable
+        from data_pipelines.devices import why_unusable
 
         return why_unusable()
 
@@ -72,7 +72,7 @@ class Gpus:
     def _tester(self, node_id: str) -> Any:
         if node_id not in self._testers:
             there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-            self._testers[node_id] = ray.remote(num_cpus=0, scheduling_strategy=there)(_Tester).remote()
+            self._testers[node_id] = ray.remote(_Tester).options(num_cpus=0, scheduling_strategy=there).remote()
         return self._testers[node_id]
 
     def try_nodes(self) -> None:

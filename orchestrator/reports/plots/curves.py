@@ -38,14 +38,28 @@ def _shown(count: int) -> str:
     return f" The first {MOST_SUBPLOTS} of {count:,} are shown." if count > MOST_SUBPLOTS else ""
 
 
+def _trained(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if result.finished and result.configuration.train]
+
+
 def learning_curves(results: Sequence[Result], title: str) -> list[Plot]:
     """Plot each trial's dev F1 where there is dev gold, or else its loss."""
     plots = [
         (result, curve)
-        for result in results
-        if result.finished and result.configuration.train
+        for result in _trained(results)
         for curve in [name for name in _DEV_CURVES if name in result.finished[0].curves] or ["loss"]
     ]
+    return _curves(plots, title, "learning-curves", "Learning curves")
+
+
+def loss_curves(results: Sequence[Result], title: str) -> list[Plot]:
+    """Plot the loss of the trials whose learning curve is their dev F1. One epoch makes no curve."""
+    scored = [result for result in _trained(results) if result.finished[0].curves.keys() & _DEV_CURVES]
+    plots = [(result, "loss") for result in scored if result.finished[0].trial.epochs > 1]
+    return _curves(plots, title, "loss-curves", "Training loss")
+
+
+def _curves(plots: Sequence[tuple[Result, str]], title: str, stem: str, heading: str) -> list[Plot]:
     if not plots:
         return []
     share_y = all(name != "loss" for _, name in plots)
@@ -59,8 +73,8 @@ def learning_curves(results: Sequence[Result], title: str) -> list[Plot]:
             axes.plot(seed.epoch, values[seed.epoch], "o", color=colour, markersize=4)
         _label(axes, result.name, _CURVES[curve])
     _finish(figure, lines)
-    caption = "A line is a trial, and its dot the selected epoch. The curves play no part in selection."
-    return [Plot("learning-curves", "Learning curves", caption + _shown(len(plots)), figure)]
+    caption = "A line is a trial, and its dot the selected epoch. These curves play no part in selection."
+    return [Plot(stem, heading, caption + _shown(len(plots)), figure)]
 
 
 def agreement_curves(results: Sequence[Result], title: str) -> list[Plot]:

@@ -39,7 +39,7 @@ def dispute_plots(study: Study, title: str) -> list[Plot]:
     for axes, name in zip(subplots[0], names, strict=True):
         axes.set_title(name, fontsize=10)
     caption = (
-        "Dev captions on which seeds agree, and the two models do not. Dotted red: a span that the other lacks. "
+        "Dev sentences on which seeds agree, and the two models do not. Dotted red: a span that the other lacks. "
         "F1 here drops the whole-sentence span."
     )
     return [Plot("disputes", "Where two models part ways", caption, figure)]

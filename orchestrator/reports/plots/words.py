@@ -47,7 +47,7 @@ def _tags_plot(study: Study, names: Sequence[str], title: str) -> Plot:
         _draw_tags(axes, study.word_tags(name)[0], study.parts_of_speech)
         axes.set_title(f"{name}, seed {study.seeds(name)[0].trial.seed}", fontsize=10)
     caption = (
-        f"The {len(study.parts_of_speech):,} words of the dev captions, by their commonest universal tag there. "
+        f"The {len(study.parts_of_speech):,} words of the dev sentences, by their commonest universal tag there. "
         "Of each width, the configuration whose seeds agree most is shown."
     )
     return Plot("word-tags", "Tags by part of speech", caption, figure)
@@ -103,7 +103,7 @@ def _extremes_plot(study: Study, nouns: Sequence[int], title: str) -> Plot:
         row[0].set_ylabel(name, fontsize=11)
         if any([_draw_noun(axes, study, noun) for axes, noun in zip(row, group, strict=True)]):  # noqa: C419
             figure.set_figheight(6.4)
-    caption = "Each noun has its count in the training captions, and the first of those that hold it."
+    caption = "Each noun has its count in the training sentences, and the first of those that hold it."
     return Plot("extreme-nouns", "The most and least concrete nouns", caption, figure)
 
 

@@ -157,7 +157,7 @@ class CaptionTrees(TreeTask):
         scorers = ((split, gold, self.scorer(split, self.whole)) for split, gold in self.sweep.source.gold.items())
         return [
             f"Corpus F1 and recall on test, {self.method}. "
-            "± is the standard deviation over seeds (n-1). Self-F1 is on the test captions.",
+            f"± is the standard deviation over seeds (n-1). Self-F1 is on the test {self.sweep.corpus.noun}s.",
             *(f"Gold, {split}: {gold.source}; {scorer.describe()}." for split, gold, scorer in scorers if scorer),
             *(
                 f"F1 to {self.scoring.short} is the corpus F1 of the {short.sentences:,} sentences that short."

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from data_pipelines import devices
 from data_pipelines.errors import StorageError
 from orchestrator.run import readiness
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.training import devices, measuring
+from orchestrator.training import measuring
 from orchestrator.training.forms import DrawingOnCpu
 from orchestrator.training.jobs import JobTrainer
 from orchestrator.training.loop import CPU

@@ -50,6 +50,11 @@ def why_unusable() -> str | None:
     return None
 
 
+def best_device() -> torch.device:
+    """Return a GPU if torch can use one, and otherwise the CPU."""
+    return torch.device("cpu" if why_unusable() else "cuda")
+
+
 def is_gpu_fault(error: BaseException | None) -> bool:
     """Whether an error came from a GPU or its libraries. Those outlast a trial, so a new process may do better."""
     if error is None or isinstance(error, NotImplementedError):
