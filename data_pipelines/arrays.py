@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.errors import InputError
+from data_pipelines.checksums import cause_of, check_seal, checksum, checksum_file, seal
+from data_pipelines.errors import Damaged, InputError
 from data_pipelines.files import open_input, write_atomically
 from data_pipelines.local_copies import local_copy
 from data_pipelines.record_files import Record, write_records
@@ -24,7 +25,18 @@ def write_matrix(path: Location, matrix: NDArray[np.float32]) -> None:
     # Saved through a buffer: writing straight to a file, NumPy would hide the cause of a failed write.
     buffer = io.BytesIO()
     np.save(buffer, matrix)
+    checksum_file(path).unlink(missing_ok=True)
     write_atomically(path, buffer.getvalue())
+    seal(path, checksum([buffer.getbuffer()]))
+
+
+def read_stored_matrix(path: Location) -> NDArray[np.float32]:
+    """Read a matrix that `write_matrix` wrote."""
+    check_seal(path)
+    try:
+        return read_matrix(path)
+    except InputError as error:
+        raise Damaged(path, cause_of(error, path)) from None
 
 
 def read_matrix(path: Location, *, on_regions: Callable[[int], None] | None = None) -> NDArray[np.float32]:

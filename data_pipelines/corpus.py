@@ -1,13 +1,15 @@
 """The corpus that every data set is read into. It has no place for gold trees."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import hashed_bytes
+from data_pipelines.arrays import hashed_bytes, row_blocks
+from data_pipelines.errors import InputError
 from data_pipelines.files import digest
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
@@ -16,6 +18,7 @@ from data_pipelines.votes import SpanVotes
 
 HELD_OUT = ("dev", "test")
 SPLITS = ("train", *HELD_OUT)
+_SAMPLED_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -77,14 +80,48 @@ class Corpus:
         return "caption" if self.images else "sentence"
 
     @cached_property
-    def fingerprint(self) -> str:
-        """A hash of the content, so a moved folder, or one saved with other line ends, is the same data."""
+    def _hashes(self) -> tuple[str, dict[str, str]]:
+        sums = dict.fromkeys(self.images, 0)
+
+        def summed(split: str) -> Iterator[bytes | memoryview]:
+            yield next(chunks := hashed_bytes(self.images[split].features))  # the type and the shape
+            for chunk in chunks:
+                sums[split] = zlib.crc32(chunk, sums[split])
+                yield chunk
+
         parts: list[object] = [self.vocabulary.words, self.captions, *["cased"] * self.vocabulary.cased]
         for split, images in sorted(self.images.items()):
-            parts += [split, hashed_bytes(images.features), images.rows]
+            parts += [split, summed(split), images.rows]
         for split, objects in sorted(self.objects.items()):
             parts += [split, objects.ids.tolist(), objects.counts, objects.first_images, self.part_images]
-        return digest(*parts)
+        return digest(*parts), {split: f"{value:08x}" for split, value in sums.items()}
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the content, so a moved folder, or one saved with other line ends, is the same data."""
+        return self._hashes[0]
+
+    @property
+    def feature_checksums(self) -> dict[str, str]:
+        """The checksum of each split's features as they were for the fingerprint. Their file may change later."""
+        return self._hashes[1]
+
+    def feature_blocks(self, split: str) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Yield a split's features in blocks, and raise at the end unless they are those of the fingerprint."""
+        expected, value = self.feature_checksums[split], 0
+        for first, block in row_blocks(self.images[split].features):
+            value = zlib.crc32(block.data, value)
+            yield first, block
+        if f"{value:08x}" != expected:
+            raise InputError(f"{self.name}: {split}_ims.npy changed while it was in use. Run the command again")
+
+    @cached_property
+    def feature_sample(self) -> NDArray[np.float32]:
+        """Some training features, evenly spread, for checks of their scale."""
+        if "train" not in self.images:
+            return np.empty((0, 0), np.float32)
+        step = -(-len(features := self.images["train"].features) // _SAMPLED_IMAGES)
+        return np.concatenate([block[-first % step :: step].copy() for first, block in row_blocks(features)])
 
     @property
     def categories(self) -> tuple[str, ...]:

@@ -3,11 +3,23 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+REPAIR = "For a store, run `treesweep verify OUT --repair`, and then the sweep's command, which makes it again"
 _MOST_LISTED, _NEAREST = 20, 5
 
 
 class InputError(Exception):
     """A fault in the user's input. The command prints the message alone and exits with 2."""
+
+
+class Damaged(InputError):
+    """A file that treesweep wrote is missing, or is not as it was written."""
+
+    def __init__(self, path: object, cause: str = "its checksum does not match") -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: missing or damaged ({self.cause}). {REPAIR}"
 
 
 class StorageError(OSError):

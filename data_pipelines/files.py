@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import shutil
 import stat
 import tempfile
 import uuid
@@ -143,6 +144,22 @@ def replacing(path: Location) -> Iterator[BinaryIO]:
 def write_atomically(path: Location, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_if_different(path: Location, content: bytes) -> None:
+    if not path.is_file() or read_bytes(path, limit=MAX_TEXT_BYTES) != content:
+        write_atomically(path, content)
+
+
+def move(source: Location, target: Location) -> None:
+    """Move a file over any that is there. A bucket has no such operation, so there it is copied and deleted."""
+    if isinstance(source, Path) and isinstance(target, Path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+        return
+    with open_input(source) as original, replacing(target) as copy:
+        shutil.copyfileobj(original, copy)
+    source.unlink(missing_ok=True)
 
 
 def read_json(path: Location) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from data_pipelines.alignment import gold_for, same_words
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest, write_atomically
+from data_pipelines.files import digest, write_if_different
 from data_pipelines.plain_pickle import read_plain_pickle
 from data_pipelines.remote import Location
 from data_pipelines.sentences import fold
@@ -47,8 +47,7 @@ class Gold:
 
     def save(self, folder: Location) -> None:
         """Save the trees in `folder`, so that a store holds all the gold that its results were scored against."""
-        if not (path := folder / f"{self.fingerprint}.json").exists():
-            write_atomically(path, json.dumps(self.trees))
+        write_if_different(folder / f"{self.fingerprint}.json", json.dumps(self.trees).encode())
 
 
 def match_gold(

@@ -13,6 +13,7 @@ from data_pipelines.sentences import fold
 
 _MAX_BYTES = 64 << 20
 _RATING = re.compile(r"conc\.m|concreteness|abstractness|rating|score")
+_WORD = re.compile(r"words?|terms?|tokens?|lemmas?|items?")
 
 
 def _number(cell: str, *, decimal_comma: bool) -> float | None:
@@ -38,6 +39,8 @@ def read_norms(path: Path) -> dict[str, float]:
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from None
     first, comma = [cell.lower() for cell in rows[0][1]], delimiter != ","
+    while first and not first[-1]:  # a spreadsheet may end each line with a separator
+        first.pop()
     word, rating, sign = 0, 1, 1
     if len(first) != 2 or _number(first[1], decimal_comma=comma) is None:  # a header
         named = [column for column, name in enumerate(first) if _RATING.fullmatch(name)]
@@ -45,6 +48,11 @@ def read_norms(path: Path) -> dict[str, float]:
             raise InputError(
                 f"{path}, line {rows[0][0]}: expected a word and its rating, or a header with Word and one of "
                 "Conc.M, concreteness, abstractness, rating and score"
+            )
+        if not named and not _WORD.fullmatch(first[0]):
+            fault = f"the rating {shorten(rows[0][1][1], 30)!r} is not a number"
+            raise InputError(
+                f"{path}, line {rows[0][0]}: {fault}. If this line is a header, call its first column Word"
             )
         rating = named[0] if named else 1
         word = first.index("word") if "word" in first else int(rating == 0)

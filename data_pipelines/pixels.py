@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.checksums import checksum_file, seal
 from data_pipelines.files import facts_of, replacing
 from data_pipelines.local_copies import local_copy
 from data_pipelines.record_files import read_records, write_records
@@ -30,8 +31,10 @@ class Pixels:
 
     def write(self, images: Iterable[tuple[int, bytes]]) -> None:
         """Write the file from pairs of an image's number and its pixels, which may come in any order."""
+        checksum_file(self.path).unlink(missing_ok=True)
         with replacing(self.path) as file:
             write_records(file, images, self.side**2)
+        seal(self.path)
 
     def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
         with self._local_path.open("rb", buffering=0) as file:

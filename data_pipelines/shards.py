@@ -1,9 +1,10 @@
 """A corpus on disk: Parquet shards of captions, of image features and of part images, with a manifest."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from data_pipelines.arrays import gathered, row_blocks
+from data_pipelines.arrays import gathered
+from data_pipelines.checksums import checksum, read_sealed, sealed
 from data_pipelines.corpus import SPLITS, Corpus, Images, Split
-from data_pipelines.errors import InputError
-from data_pipelines.files import names_in, open_input, read_json, replacing, write_atomically, write_json
+from data_pipelines.errors import Damaged, InputError, StorageError, one_line
+from data_pipelines.files import MAX_TEXT_BYTES, names_in, open_input, read_bytes, write_atomically
 from data_pipelines.objects import Objects
 from data_pipelines.pixels import Pixels
 from data_pipelines.record_files import Record
@@ -39,7 +41,7 @@ PARTS = pa.schema([("row", pa.int64()), ("path", pa.string()), ("content", pa.bi
 
 _PARTS_IN_A_SHARD = 512
 _CAPTIONS_IN_A_SHARD = 100_000
-MANIFEST, _OBJECTS = "manifest.json", "objects.json"
+MANIFEST, _OBJECTS, _VOCABULARY = "manifest.json", "objects.json", "vocabulary.json"
 _KINDS = ("captions", "images", "parts")
 
 
@@ -57,7 +59,7 @@ def _caption_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
 def _image_tables(corpus: Corpus, split: str) -> Iterator[pa.Table]:
     if split not in corpus.images:
         return
-    for first, block in row_blocks(corpus.images[split].features):
+    for first, block in corpus.feature_blocks(split):
         values = [row.tobytes() for row in block]
         yield pa.table([[split] * len(values), first + np.arange(len(values)), values], schema=IMAGES)
 
@@ -85,9 +87,40 @@ def read_table(path: Location, remedy: str = "Delete its folder, and convert the
 class Shards:
     folder: Location
 
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return read_sealed(self.folder / MANIFEST)
+
+    def names(self) -> list[str]:
+        """Name the files that the manifest stands for."""
+        shards = [path.name for kind in _KINDS for path in self.files(kind)]
+        return [*shards, _VOCABULARY, *([_OBJECTS] if self.files("parts") else [])]
+
     def exist(self) -> bool:
         present = names_in(self.folder)
-        return MANIFEST in present and all(path.name in present for kind in _KINDS for path in self.files(kind))
+        return MANIFEST in present and present.issuperset(self.names())
+
+    def read(self, name: str) -> bytes:
+        if not (path := self.folder / name).exists():
+            raise Damaged(path, "there is no such file")
+        content = read_bytes(path, limit=MAX_TEXT_BYTES)
+        if self.manifest.get("checksums", {}).get(name, found := checksum([content])) != found:
+            raise Damaged(path)
+        return content
+
+    def table(self, path: Location) -> pa.Table:
+        try:
+            return pq.ParquetFile(pa.BufferReader(self.read(path.name))).read()
+        except (pa.ArrowException, OSError) as error:
+            if isinstance(error, StorageError):
+                raise
+            raise Damaged(path, one_line(error, 100)) from None
+
+    def _json(self, name: str) -> Any:
+        try:
+            return json.loads(self.read(name))
+        except ValueError as error:
+            raise Damaged(self.folder / name, one_line(error, 100)) from None
 
     def write(
         self,
@@ -98,18 +131,25 @@ class Shards:
     ) -> None:
         """Write the shards, and the manifest last, so that an interrupted conversion starts again."""
         files: dict[str, list[str]] = {kind: [] for kind in _KINDS}
+        checksums = {}
+
+        def keep(name: str, content: bytes) -> None:
+            write_atomically(self.folder / name, content)
+            checksums[name] = checksum([content])
+
+        (self.folder / MANIFEST).unlink(missing_ok=True)
         sources = [("captions", f"-{split}", _caption_tables(corpus, split)) for split in SPLITS]
         sources += [("images", f"-{split}", _image_tables(corpus, split)) for split in SPLITS]
         for kind, suffix, tables in [*sources, ("parts", "", _part_tables(part_images))]:
             for number, table in enumerate(tables):
                 files[kind].append(f"{kind}{suffix}-{number:05}.parquet")
-                with replacing(self.folder / files[kind][-1]) as file:
-                    pq.write_table(table, file, use_dictionary=["split"], write_statistics=False)
+                pq.write_table(table, content := io.BytesIO(), use_dictionary=["split"], write_statistics=False)
+                keep(files[kind][-1], content.getvalue())
         if corpus.objects:
             columns = {split: vars(objects).items() for split, objects in corpus.objects.items()}
             plain = {split: {name: values.tolist() for name, values in fields} for split, fields in columns.items()}
-            write_atomically(self.folder / _OBJECTS, json.dumps(plain))
-        write_json(self.folder / "vocabulary.json", corpus.vocabulary.words)
+            keep(_OBJECTS, json.dumps(plain).encode())
+        keep(_VOCABULARY, f"{json.dumps(corpus.vocabulary.words, indent=2)}\n".encode())
         manifest = {
             "fingerprint": corpus.fingerprint,
             "name": corpus.name,
@@ -121,38 +161,40 @@ class Shards:
             **({"tokeniser": corpus.tokeniser} if corpus.tokeniser != "nltk" else {}),
             **({"prepared": prepared} if prepared else {}),
             "files": files,
+            "checksums": checksums,
         }
-        write_json(self.folder / MANIFEST, manifest)
+        write_atomically(self.folder / MANIFEST, sealed(manifest))
+        vars(self).pop("manifest", None)
 
     def files(self, kind: str) -> list[Location]:
-        return [self.folder / name for name in read_json(self.folder / MANIFEST)["files"].get(kind, [])]
+        return [self.folder / name for name in self.manifest["files"].get(kind, [])]
 
     def feature_files(self, split: str) -> list[Location]:
         return [path for path in self.files("images") if path.name.startswith(f"images-{split}-")]
 
     def feature_shapes(self) -> dict[str, tuple[int, int]]:
-        return {split: (rows, width) for split, (rows, width) in read_json(self.folder / MANIFEST)["images"].items()}
+        return {split: (rows, width) for split, (rows, width) in self.manifest["images"].items()}
 
     def streamed_features(self, split: str) -> StreamedFeatures:
         return StreamedFeatures(self.folder / f"features-{split}.bin", self.feature_shapes()[split])
 
     def vocabulary(self) -> Vocabulary:
-        cased = read_json(self.folder / MANIFEST).get("cased", False)
-        return Vocabulary(tuple(read_json(self.folder / "vocabulary.json")), cased)
+        cased = self.manifest.get("cased", False)
+        return Vocabulary(tuple(self._json(_VOCABULARY)), cased)
 
     def _objects(self) -> dict[str, Objects]:
-        stored = read_json(self.folder / _OBJECTS) if self.files("parts") else {}
+        stored = self._json(_OBJECTS) if self.files("parts") else {}
         return {
             split: Objects(**{name: np.array(columns[name]) for name in columns}) for split, columns in stored.items()
         }
 
     def corpus(self) -> Corpus:
-        manifest = read_json(self.folder / MANIFEST)
-        table = pa.concat_tables(map(read_table, self.files("captions")))
+        manifest = self.manifest
+        table = pa.concat_tables(map(self.table, self.files("captions")))
         captions = {split: table.filter(pc.field("split") == split)["text"].to_pylist() for split in SPLITS}
         name, generated, images = manifest["name"], manifest["generated"], manifest.get("part_images", "")
         matrices = {
-            split: gathered(shape, feature_rows(map(read_table, self.feature_files(split))))
+            split: gathered(shape, feature_rows(map(self.table, self.feature_files(split))))
             for split, shape in self.feature_shapes().items()
         }
         features = {split: data.images for split, data in self.splits([table], matrices).items() if data.images}
@@ -167,15 +209,18 @@ class Shards:
             manifest.get("tokeniser", "nltk"),
         )
         if corpus.fingerprint != manifest["fingerprint"]:
-            raise InputError(f"{self.folder}: its files do not match its manifest. Convert the data again")
+            raise Damaged(
+                self.folder / MANIFEST,
+                "the files beside it do not match it. If this set was prepared, prepare it again",
+            )
         return corpus
 
     def part_images(self) -> Iterator[tuple[str, bytes]]:
-        for table in map(read_table, self.files("parts")):
+        for table in map(self.table, self.files("parts")):
             yield from zip(table["path"].to_pylist(), table["content"].to_pylist(), strict=True)
 
     def some_part_images(self, numbers: Iterable[int]) -> list[bytes]:
-        read, files = cache(read_table), self.files("parts")
+        read, files = cache(self.table), self.files("parts")
         positions = (divmod(number, _PARTS_IN_A_SHARD) for number in numbers)
         return [read(files[shard])["content"][row].as_py() for shard, row in positions]
 

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.checksums import checksum_file, seal
 from data_pipelines.files import facts_of, replacing
 from data_pipelines.local_copies import local_copy
 from data_pipelines.record_files import Record, read_ahead, read_records, write_records
@@ -41,8 +42,10 @@ class StreamedFeatures:
         return (facts := facts_of(self.path)) is not None and facts.size == self.nbytes
 
     def write(self, rows: Iterable[Record]) -> None:
+        checksum_file(self.path).unlink(missing_ok=True)
         with replacing(self.path) as file:
             write_records(file, rows, 4 * self.shape[1])
+        seal(self.path)
 
     def read_ahead(self, rows: NDArray[np.int64]) -> None:
         read_ahead(self._file, rows, 4 * self.shape[1])

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import read_matrix, write_matrix
+from data_pipelines.arrays import read_stored_matrix, write_matrix
 from data_pipelines.corpus import SPLITS, Corpus
 from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import digest
@@ -56,7 +56,7 @@ def _path(corpus: Corpus, identity: str, folder: Location) -> Location:
 
 def stored_width(corpus: Corpus, identity: str, folder: Location) -> int:
     """Return the width of an encoder's stored features. Release 0.1.0 did not record it for a sweep on captions."""
-    return int(read_matrix(_path(corpus, identity, folder)).shape[1])
+    return int(read_stored_matrix(_path(corpus, identity, folder)).shape[1])
 
 
 @dataclass(frozen=True)
@@ -83,4 +83,4 @@ class TextFeatures:
             )
             write_matrix(self.path, features)
         edges = np.cumsum([len(split_captions) for split_captions in captions])
-        return dict(zip(SPLITS, np.split(read_matrix(self.path), edges[:-1]), strict=True))
+        return dict(zip(SPLITS, np.split(read_stored_matrix(self.path), edges[:-1]), strict=True))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines import fasttext_worker
-from data_pipelines.arrays import read_matrix, write_matrix
+from data_pipelines.arrays import read_matrix, read_stored_matrix, write_matrix
 from data_pipelines.bin_file import check_bin
 from data_pipelines.corpus import Corpus
 from data_pipelines.errors import InputError
@@ -94,7 +94,7 @@ def _read_authors_matrix(path: Path) -> NDArray[np.float32]:
     """Read a `.npy` file, or the `torch.save` file that VG-NSL's authors give that name. Nothing in it is run."""
     with open_input(path) as file:
         if not file.read(2).startswith((b"PK", b"\x80")):
-            return read_matrix(path)
+            return np.array(read_matrix(path))  # a copy, which no change to the file can reach
     import torch
 
     rebuild = np.empty(0).__reduce__()[0]
@@ -111,7 +111,7 @@ def _read_authors_matrix(path: Path) -> NDArray[np.float32]:
 
 def _cached(path: Location, make: Callable[[], NDArray[np.float32]], *, keep: bool) -> NDArray[np.float32]:
     if path.exists():
-        return read_matrix(path)
+        return np.array(read_stored_matrix(path))
     matrix = make()
     if keep:
         write_matrix(path, matrix)

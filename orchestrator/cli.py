@@ -201,6 +201,11 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     prune.add_argument("--yes", "-y", action="store_true", help="do not ask")
     prune.add_argument("--dry-run", action="store_true", help="only say how much")
 
+    verify = store_command("verify", "Check every file of a store against its checksum.", "OUT")
+    verify.add_argument(
+        "--repair", action="store_true", help="set damaged files aside, for the next sweep to make again"
+    )
+
     sync = store_command("sync", "Send MLflow what it lacks of the store's sweeps.")
     sync.add_argument("--tracking-uri", metavar="URI", help="default: $TREESWEEP_TRACKING_URI, or the store's database")
     sync.add_argument("--experiment", metavar="NAME", help="default: the one that the sweep had")
@@ -240,6 +245,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except (InputError, OSError) as error:
         say(f"{ERROR_PREFIX}{error}")
+        return INPUT_FAULT
+    except MemoryError:
+        say(f"{ERROR_PREFIX}out of memory. If `ulimit -v` sets a limit, raise it")
         return INPUT_FAULT
     except KeyboardInterrupt:
         say(_ON_STOPPING.get(argv[0], "Stopped."))

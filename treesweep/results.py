@@ -11,6 +11,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.files import read_lines
 from data_pipelines.remote import Location
 from orchestrator.store.locations import location_of, open_sweep
+from orchestrator.store.sweep_record import check_result_file
 from treesweep.parser import Parser, joined
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ class Results:
     def __init__(self, folder: Location) -> None:
         self._store, self._record = open_sweep(folder)
         self.folder = folder.resolve()
+        for name in ("results.csv", "results.md"):
+            check_result_file(folder, self._record, name)
         self.table = _read_table(folder / "results.csv")
         selected = self._record.selected
         self.selection = {name: {seed: seeds[seed].epoch for seed in seeds} for name, seeds in selected.items()}

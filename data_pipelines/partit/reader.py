@@ -1,5 +1,6 @@
 """PartIt in its authors' layout."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -134,8 +135,10 @@ def read_partit(root: Path) -> Source:
 
     def images() -> Iterator[tuple[str, bytes]]:
         for entry in in_order:
-            for name in entry.item.image_names:
-                yield f"{entry.id}/{name}", read_bytes(entry.path / name, limit=MAX_IMAGE_BYTES)
+            contents = [read_bytes(entry.path / name, limit=MAX_IMAGE_BYTES) for name in entry.item.image_names]
+            if hashlib.sha256(b"".join(contents)).hexdigest() != entry.item.image_hash:
+                raise InputError(f"{entry.path}: its images changed while they were in use. Run the command again")
+            yield from zip((f"{entry.id}/{name}" for name in entry.item.image_names), contents, strict=True)
 
     annotations = Annotations(
         {split: [entry.item.part_names for entry in split_entries] for split, split_entries in entries.items()},

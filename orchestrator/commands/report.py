@@ -7,14 +7,15 @@ from orchestrator.console import say
 from orchestrator.reports.files import write_results
 from orchestrator.reports.formats import as_text
 from orchestrator.results.pipeline import compare_rows, select_and_score
-from orchestrator.results.snapshot import load_snapshot
+from orchestrator.results.snapshot import check_complete, load_snapshot
 from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.store.claims import Claims
 from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    sweep = load_snapshot(location_of(arguments.sweep))
+    sweep = load_snapshot(folder := location_of(arguments.sweep))
+    check_complete(sweep, folder)
     if columns := getattr(arguments, "columns", None):
         settings = sweep.spec.settings.model_copy(
             update={"latex_columns": tuple(filter(None, map(str.strip, columns.split(","))))}

@@ -8,7 +8,7 @@ from orchestrator.backends.mlflow.location import redacted
 from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.console import say, warn
 from orchestrator.results.pipeline import select_and_score
-from orchestrator.results.snapshot import load_snapshot
+from orchestrator.results.snapshot import check_complete, load_snapshot
 from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.spec.values import from_environment
 from orchestrator.store.claims import Claims
@@ -20,6 +20,7 @@ from orchestrator.store.trial_lists import read_trial_lists
 def _sync(store: Store, name: str, uri: str | None, experiment: str | None, claims: Claims) -> bool:
     try:
         sweep = load_snapshot(store.sweep(name))
+        check_complete(sweep, store.sweep(name))
     except InputError as error:  # the other sweeps can still be sent
         warn(str(error))
         return False

@@ -117,7 +117,9 @@ def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> 
     value = round(value, 9)  # equal sides must not differ by rounding
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
-    return Difference(value, value - margin, value + margin, p, _seeds_needed(value, several, sentence_var))
+    # With two seeds, Student's t may reach past any difference that two scores can have.
+    low, high = max(-100.0, value - margin), min(100.0, value + margin)
+    return Difference(value, low, high, p, _seeds_needed(value, several, sentence_var))
 
 
 def may_be_best(means: Mapping[str, float], compare: Callable[[str, str], Difference]) -> set[str]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, PositiveInt, ValidationError
-from safetensors import SafetensorError, safe_open
 
-from data_pipelines.errors import InputError, one_line
-from data_pipelines.files import open_input, read_json, write_json
+from data_pipelines.checksums import read_sealed, sealed
+from data_pipelines.errors import Damaged, InputError, one_line
+from data_pipelines.files import digest, open_input, read_json, write_atomically, write_json
 from data_pipelines.local_copies import local_copy
 from data_pipelines.punctuation import Tokens
 from data_pipelines.remote import Location
@@ -17,7 +17,7 @@ from data_pipelines.sentences import Vocabulary
 from models.config import Inputs, ModelConfig
 from orchestrator.spec.stored_models import stored_config
 from orchestrator.store.sweep_record import DataRecord
-from orchestrator.store.tensor_files import read_tensors
+from orchestrator.store.tensor_files import check_tensors, read_tensors
 
 if TYPE_CHECKING:
     from models.api import Parser
@@ -73,23 +73,22 @@ class ParserSpec(BaseModel):
 
 def export(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary, folder: Path) -> None:
     """Write a parser's files to `folder`. Raise InputError if the weights are missing or damaged."""
+    check_tensors(weights)
     with open_input(weights) as source, (folder / _WEIGHTS).open("wb") as target:
         shutil.copyfileobj(source, target)
-    try:
-        safe_open(folder / _WEIGHTS, "numpy")  # checks the header against the file's length
-    except SafetensorError as error:
-        raise InputError(f"{weights}: damaged ({error})") from None
     write_json(folder / _VOCABULARY, vocabulary.words)
-    write_json(folder / _SPEC, recipe.model_dump(mode="json"))
+    write_atomically(folder / _SPEC, sealed(recipe.model_dump(mode="json") | {"vocabulary": digest(vocabulary.words)}))
 
 
 def read_exported(folder: Path) -> tuple[ParserSpec, Path, Vocabulary]:
     """Read back the spec, the path of the weights and the vocabulary that `export` wrote."""
     try:
-        spec = ParserSpec.model_validate(read_json(folder / _SPEC))
+        spec = ParserSpec.model_validate(stored := read_sealed(folder / _SPEC))
     except ValidationError:
         raise InputError(f"{folder / _SPEC}: damaged, or from a later treesweep") from None
-    return spec, folder / _WEIGHTS, Vocabulary(tuple(read_json(folder / _VOCABULARY)), spec.data.cased)
+    if stored.get("vocabulary", found := digest(words := read_json(folder / _VOCABULARY))) != found:
+        raise Damaged(folder / _VOCABULARY)
+    return spec, folder / _WEIGHTS, Vocabulary(tuple(words), spec.data.cased)
 
 
 class EnsembleSpec(BaseModel):
@@ -106,12 +105,12 @@ def export_ensemble(
     for number, member in enumerate(members, start=1):
         (folder / str(number)).mkdir()
         export(*member, vocabulary, folder / str(number))
-    write_json(folder / _ENSEMBLE, EnsembleSpec(name=name, members=len(members)).model_dump())
+    write_atomically(folder / _ENSEMBLE, sealed(EnsembleSpec(name=name, members=len(members)).model_dump()))
 
 
 def read_ensemble(folder: Path) -> EnsembleSpec | None:
     try:
-        return EnsembleSpec.model_validate(read_json(folder / _ENSEMBLE)) if (folder / _ENSEMBLE).exists() else None
+        return EnsembleSpec.model_validate(read_sealed(folder / _ENSEMBLE)) if (folder / _ENSEMBLE).exists() else None
     except ValidationError:
         raise InputError(f"{folder / _ENSEMBLE}: damaged, or from a later treesweep") from None
 

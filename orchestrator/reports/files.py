@@ -1,12 +1,13 @@
 """Write the result files of a sweep, under `OUT/sweeps/NAME/`."""
 
-import re
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from data_pipelines.errors import InputError
-from data_pipelines.files import files_in, write_atomically, write_json
+from data_pipelines.checksums import checksum
+from data_pipelines.errors import Damaged, InputError
+from data_pipelines.files import MAX_TEXT_BYTES, files_in, read_bytes
 from data_pipelines.remote import Location
 from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
@@ -23,13 +24,21 @@ from orchestrator.reports.tables import result_tables
 from orchestrator.reports.tree_files import first_seeds, other_tree_files, selected_tree_files
 from orchestrator.results.analysis.study import Study
 from orchestrator.results.pipeline import SweepResults
-from orchestrator.results.snapshot import save_snapshot
+from orchestrator.results.snapshot import snapshot_text
 from orchestrator.results.tables import Table
 from orchestrator.selection.outputs import WORD_TREES
 from orchestrator.spec.stored_models import settings_to_store
-from orchestrator.store.sweep_record import Checkpoint, DataRecord, SweepRecord, read_record, write_record
-
-_TREE_FILE = re.compile(r"trees/[^/]+/seed[^/]*\.(dev|test)\.txt")
+from orchestrator.store.replacing import replace_together
+from orchestrator.store.sweep_record import (
+    RECORD,
+    SNAPSHOT,
+    Checkpoint,
+    DataRecord,
+    SweepRecord,
+    check_result_file,
+    read_record,
+    record_text,
+)
 
 
 def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
@@ -58,13 +67,28 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
     )
 
 
-def _written_before(folder: Location) -> set[str]:
-    """List the files of an earlier run under this name. Users keep files of their own here too."""
-    present = files_in(folder, recursive=True).keys()
-    names = {name for name in present if _TREE_FILE.fullmatch(name)}
-    with suppress(InputError):
-        names |= present & read_record(folder).files
-    return names
+def _written_before(folder: Location, present: Collection[str]) -> dict[str, bool]:
+    """List the files that an earlier run of this name wrote, and say of each whether it is unchanged."""
+    try:
+        record = read_record(folder)
+    except InputError:
+        return {}
+    ours = dict.fromkeys(set(record.files).intersection(present), False)
+    for name in ours:
+        with suppress(Damaged):
+            check_result_file(folder, record, name)
+            ours[name] = True
+    return ours
+
+
+def _is_users(sweep: Sweep, folder: Location, name: str, ours: str | bytes) -> bool:
+    """Whether a file that we have no record of lies just where our copy of another program's trees would go."""
+    for row, trees in sweep.imported.items():
+        if name.startswith(f"trees/{row}/"):
+            return (folder / name).resolve() in trees.files or read_bytes(folder / name, limit=MAX_TEXT_BYTES) != str(
+                ours
+            ).encode()
+    return False
 
 
 def comparison_files(results: SweepResults) -> dict[str, str]:
@@ -92,19 +116,25 @@ def write_folder(
     about, data = settings.description, sweep.describe_data()
     report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
-    for name, content in {**files, **texts, "report.html": report}.items():
-        write_atomically(folder / name, content)
-    # The earlier run's files would pass for this one's. Their trials stay in the store.
-    for path in (folder / name for name in _written_before(folder) - files.keys()):
-        path.unlink()
-        if isinstance(path, Path):
-            with suppress(OSError):
-                path.parent.rmdir()
+    present = files_in(folder, recursive=True).keys()
+    earlier = _written_before(folder, present)
+    theirs = {name for name in (present - earlier.keys()) & files.keys() if _is_users(sweep, folder, name, files[name])}
+    files = {name: content for name, content in files.items() if name not in theirs}
     record = _record(results, max((table.notes for table in tables), key=len), list(files))
     epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
-    write_json(folder / "selection.json", epochs)
-    save_snapshot(sweep)
-    write_record(folder, record)
+    texts |= {
+        "report.html": report,
+        "selection.json": json.dumps(epochs, indent=2) + "\n",
+        SNAPSHOT: snapshot_text(sweep),
+    }
+    contents = {name: text.encode() if isinstance(text, str) else text for name, text in {**files, **texts}.items()}
+    record.checksums = {name: checksum([content]) for name, content in contents.items() if name != SNAPSHOT}
+    # The earlier run's files would pass for this one's. Their trials stay in the store.
+    replace_together(
+        folder,
+        contents | {RECORD: record_text(record).encode()},
+        {name for name, unchanged in earlier.items() if unchanged} - contents.keys(),
+    )
     return folder
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.evaluation.bootstrap import LEVEL
 from orchestrator.reports.formats import MARK, OUTSIDE_TEXT, UNDER_BASELINE
+from orchestrator.results.doubts import doubts
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.objects import RELEASE_MOST_PARTS, RELEASE_MOST_WORDS
@@ -104,6 +105,7 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     """Return the flags, the data and the settings, then `methods`, and last how the checkpoints were selected."""
     sweep, spec = results.sweep, results.sweep.spec
     notes = [f"{result.name}: {flag}." for result in results.configs for flag in result.flags]
+    notes += [f"Warning: {doubt}." for doubt in doubts(sweep)]
     notes += [sweep.describe_data(), *sweep.source.notes]
     if spec.preset:
         notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")

@@ -24,6 +24,7 @@ class ImportedTrees:
     """The names of its files, for a note."""
     parses: Sequence[Brackets]
     """One parse for each file, which counts as a seed."""
+    files: Sequence[Path] = ()
 
 
 def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *, punctuation: str = "keep") -> Brackets:
@@ -90,5 +91,9 @@ def read_imported(
         if name.lower() in map(str.lower, [*taken, *rows]):
             raise InputError(f"{given}: another row is named {name!r}. Name this one, as in trees=NAME=FILE")
         origin = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
-        rows[name] = ImportedTrees(origin, [read_parse(path, sentences, punctuation=punctuation) for path in files])
+        rows[name] = ImportedTrees(
+            origin,
+            [read_parse(path, sentences, punctuation=punctuation) for path in files],
+            [path.resolve() for path in files],
+        )
     return rows

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from data_pipelines.arrays import read_matrix, write_matrix
-from data_pipelines.errors import InputError
-from data_pipelines.files import digest, read_json, write_atomically
+from data_pipelines.arrays import write_matrix
+from data_pipelines.checksums import read_sealed, sealed
+from data_pipelines.errors import Damaged, InputError
+from data_pipelines.files import digest, write_atomically, write_if_different
 from data_pipelines.gold import Gold
 from data_pipelines.partit.annotations import Annotations, Problem
 from data_pipelines.remote import Location
@@ -25,11 +26,11 @@ from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
 from orchestrator.spec.stages import link_stages
 from orchestrator.spec.stored_models import settings_to_store, stored_config
+from orchestrator.store.hashed_files import checked_trees, read_gold, read_used_vectors
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
-from orchestrator.store.sweep_record import SweepRecord
+from orchestrator.store.sweep_record import SNAPSHOT, SweepRecord, read_record
 
-_FILE = "inputs.json"
 _TREES = TypeAdapter(list[Tree | None])
 
 
@@ -102,12 +103,12 @@ def _keep_imported(sweep: Sweep, imported: ImportedTrees) -> _ImportedTrees:
     ]
     names = [f"{digest(text)}.txt" for text in texts]
     for name, text in zip(names, texts, strict=True):
-        if not (sweep.store.imported / name).exists():
-            write_atomically(sweep.store.imported / name, text)
+        write_if_different(sweep.store.imported / name, text.encode())
     return _ImportedTrees(origin=imported.origin, files=names)
 
 
-def save_snapshot(sweep: Sweep) -> None:
+def snapshot_text(sweep: Sweep) -> str:
+    """Keep in the store the data, gold and vectors that the results need, and return the text of `inputs.json`."""
     spec, source, store, vectors = sweep.spec, sweep.source, sweep.store, sweep.vectors
     sweep.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
@@ -135,12 +136,16 @@ def save_snapshot(sweep: Sweep) -> None:
         search=sweep.search,
         teacher_files=dict(sweep.teacher_files),
     )
-    write_atomically(store.sweep(spec.settings.name) / _FILE, snapshot.model_dump_json())
+    return sealed(snapshot.model_dump(mode="json"), indent=None)
+
+
+def save_snapshot(sweep: Sweep) -> None:
+    write_atomically(sweep.store.sweep(sweep.spec.settings.name) / SNAPSHOT, snapshot_text(sweep))
 
 
 def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
     def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
-        trees = {split: read_json(store.gold / f"{stored[split].fingerprint}.json") for split in stored}
+        trees = {split: read_gold(store.gold / f"{stored[split].fingerprint}.json") for split in stored}
         return {
             split: Gold(_TREES.validate_python(trees[split]), saved.source, tags=list(map(str.split, saved.tags)))
             for split, saved in stored.items()
@@ -156,12 +161,12 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
 
 def load_snapshot(folder: Location) -> Sweep:
     """Rebuild a finished sweep from its folder, which may have been renamed, and its store moved."""
-    (store, record), path = open_sweep(folder), folder / _FILE
+    (store, record), path = open_sweep(folder), folder / SNAPSHOT
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():
-        raise InputError(f"{folder}: it has no {_FILE}, as sweeps of earlier releases do not. {remedy}")
+        raise InputError(f"{path}: no such file. A sweep of an earlier release has none. {remedy}")
     try:
-        snapshot = _Snapshot.model_validate(read_json(path))
+        snapshot = _Snapshot.model_validate(read_sealed(path))
         unlinked = [
             Configuration(row.name, row.family, stored_config(row.family, row.model), row.train, row.staging)
             for row in snapshot.configurations
@@ -178,7 +183,7 @@ def load_snapshot(folder: Location) -> Sweep:
     inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
     if snapshot.word_vectors:
         fingerprint, origin = snapshot.word_vectors
-        vectors = WordVectors(read_matrix(store.word_vectors / f"used-{fingerprint}.npy"), origin)
+        vectors = WordVectors(read_used_vectors(store.word_vectors / f"used-{fingerprint}.npy"), origin)
         inputs = replace(inputs, word_vectors=vectors.matrix)
     fingerprints = {"word_vectors": vectors.fingerprint if vectors else None, "text_model": snapshot.text_model}
     files = snapshot.teacher_files
@@ -192,10 +197,22 @@ def load_snapshot(folder: Location) -> Sweep:
     )
     imported = {
         name: ImportedTrees(
-            row.origin, [read_parse(store.imported / file, corpus.captions["test"]) for file in row.files]
+            row.origin,
+            [read_parse(checked_trees(store.imported / file), corpus.captions["test"]) for file in row.files],
         )
         for name, row in snapshot.imported.items()
     }
     return Sweep(
         spec, store, source, vectors, inputs, plan, {}, snapshot.norms, imported, snapshot.search, teacher_files=files
     )
+
+
+def check_complete(sweep: Sweep, folder: Location) -> None:
+    """Refuse to score a finished sweep again if a trial that it had has lost an epoch, which would drop a seed."""
+    selected = read_record(folder).selected
+    for trial in (trial for trials in sweep.plan.values() for trial in trials):
+        if trial.seed in selected.get(trial.group, ()) and (finished := sweep.finished_epochs(trial)) < trial.epochs:
+            lost = sweep.store.trial(trial.id).epoch_file(finished + 1)
+            raise Damaged(
+                lost, f"{trial.label} had this epoch when the results were written, so they are left as they are"
+            )

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.checksums import check_generated, folder_checksum, seal
 from data_pipelines.demo import generate_demo
 from data_pipelines.errors import InputError
 from data_pipelines.files import digest
@@ -25,6 +26,7 @@ from data_pipelines.text_features import BERT_WIDTH, TextFeatures
 from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from models.config import Inputs
 from orchestrator.console import say, warn
+from orchestrator.results.doubts import doubts
 from orchestrator.results.imported_trees import read_imported, read_parse
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import tasks_of
@@ -69,6 +71,7 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
         return generate_demo()
     folder = store.generated / f"{settings.generate}-{REVISION}"
     if folder.exists():
+        check_generated(folder)
         return read_source(folder)
     with tempfile.TemporaryDirectory() as scratch:
         if dry_run:
@@ -76,6 +79,7 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
         say("Generating a set in the layout of PartIt" + ("..." if dry_run else f", once, in {folder}..."))
         is_ambiguous = settings.generate == "ambiguous"
         generate_partit(folder, sizes=ambiguous.SIZES if is_ambiguous else SIZES, ambiguous=is_ambiguous)
+        seal(folder, folder_checksum(folder))
         return read_source(folder)
 
 
@@ -154,7 +158,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     tasks_of(draft)  # a faulty task is refused before training
     if pending := list(draft.pending()):
         check_trials(with_stages(pending), draft.train, draft.inputs)
-    for warning in warnings(spec, source, store):
+    for warning in [*warnings(spec, source, store), *doubts(draft)]:
         warn(warning)
     if dry_run:
         return draft

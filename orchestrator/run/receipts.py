@@ -28,21 +28,22 @@ def _file(sweep: Sweep) -> Path:
 
 
 def _artifacts(sweep: Sweep) -> set[str]:
-    return set(files_in(sweep.store.on_disk / "mlflow-artifacts", recursive=True))
+    return set(files_in(sweep.store.mlflow_artifacts, recursive=True))
 
 
 def _state(sweep: Sweep, receipt: Receipt) -> str:
     """Hash all that the results were made from, the results themselves, and the receipt's own words."""
     store, source, name = sweep.store, sweep.source, sweep.spec.settings.name
     trials = sorted({trial.id for trial in with_stages(trial for row in sweep.plan.values() for trial in row)})
-    folders = [store.data(sweep.corpus.fingerprint), *(store.trial(trial).path for trial in trials)]
+    folders = [store.data(sweep.corpus.fingerprint), store.word_vectors, store.imported]
+    folders += [*(store.trial(trial).path for trial in trials)]
     gold = [[gold.fingerprint, gold.source, gold.tags] for gold in source.all_gold().values()]
     results = store.sweep(name)
     return digest(
         code_fingerprint(),
         repr([sweep.spec, str(store.root), sweep.describe_data(), sweep.vectors and sweep.vectors.description]),
         repr([source.notes, source.photographs, source.parts and (source.parts.part_names, source.parts.problems)]),
-        [gold, sweep.norms, trials, [files_in(folder) for folder in folders], facts_of(store.rosters / f"{name}.json")],
+        [gold, sweep.norms, trials, list(map(files_in, folders)), facts_of(store.rosters / f"{name}.json")],
         [facts_of(store.gold / f"{fingerprint}.json") for fingerprint, *_ in gold],
         *(part for trees in sweep.imported.values() for parse in trees.parses for part in (trees.origin, parse.keys)),
         iter(read_bytes(results / file, limit=MAX_TEXT_BYTES) for file in sorted(files_in(results, recursive=True))),

@@ -93,6 +93,11 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
         for name, parses in trees.items():
             if shape := collapse(parses):
                 flags.append(f"collapsed: {'part ' if name == PART_TREES.name else ''}trees are almost all {shape}")
+        for output in (output for output in outputs if output.name in trees):
+            pairs = zip(finished, trees[output.name], strict=True)
+            if seeds := [str(trial.seed) for trial, parse in pairs if parse == read(output, trial, -1)]:
+                kind = "part trees" if output.name == PART_TREES.name else "trees"
+                flags.append(f"untrained: the selected {kind} are those from before training (seeds {' '.join(seeds)})")
     epochs, agreed = (dict(zip(finished, numbers, strict=True)) for numbers in (chosen, selection.epochs))
     return Choice(epochs, missing, flags, selection.by_epoch, [*trees.values()], rule, agreed)
 

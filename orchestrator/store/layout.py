@@ -8,23 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.errors import InputError
+from data_pipelines.checksums import read_sealed, sealed
+from data_pipelines.errors import Damaged, InputError
 from data_pipelines.files import (
     MAX_TEXT_BYTES,
     names_in,
     read_bytes,
-    read_json,
-    read_lines,
     write_atomically,
-    write_json,
 )
 from data_pipelines.local_copies import cache_place
 from data_pipelines.remote import Location, RemotePath
-from orchestrator.store.tensor_files import read_tensors, under, write_tensors
+from orchestrator.store.tensor_files import read_tensors, under, write_arrays, write_tensors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -55,7 +52,7 @@ class Checkpoint(NamedTuple):
 class TrialFolder:
     path: Location
 
-    def _epoch_file(self, epoch: int) -> Location:
+    def epoch_file(self, epoch: int) -> Location:
         return self.path / f"epoch-{epoch:04}.safetensors"
 
     def parser_file(self, epoch: int) -> Location:
@@ -67,13 +64,20 @@ class TrialFolder:
 
     def finished_epochs(self) -> int:
         present = names_in(self.path)
-        return next(epoch for epoch in count(1) if self._epoch_file(epoch).name not in present) - 1
+        return next(epoch for epoch in count(1) if self.epoch_file(epoch).name not in present) - 1
+
+    def kept_epochs(self, wanted: int) -> int:
+        """Return how many of the epochs that are wanted need no training. With no state, a trial starts again."""
+        present = names_in(self.path)
+        finished = next(epoch for epoch in count(1) if self.epoch_file(epoch).name not in present) - 1
+        can_resume = self.state_file.name in present and self.epoch_file(finished + 2).name not in present
+        return wanted if finished >= wanted else finished if can_resume else 0
 
     def describe(self, description: Mapping[str, Any]) -> None:
-        write_json(self.path / "trial.json", description)
+        write_atomically(self.path / "trial.json", sealed(description))
 
     def description(self) -> Any:
-        return read_json(self.path / "trial.json")
+        return read_sealed(self.path / "trial.json")
 
     def sibling(self, trial_id: str) -> "TrialFolder":
         return TrialFolder(self.path.with_name(trial_id))
@@ -94,18 +98,18 @@ class TrialFolder:
             columns = {"lengths": brackets.lengths, "counts": brackets.counts(), "start": brackets.start}
             for name, values in (columns | {"end": brackets.end}).items():
                 arrays[f"{key}.{name}"] = values.astype(np.min_scalar_type(values.max(initial=0)))
-        write_atomically(self._epoch_file(epoch), safetensors.numpy.save(arrays, {"metrics": json.dumps(metrics)}))
+        write_arrays(self.epoch_file(epoch), arrays, {"metrics": json.dumps(metrics)})
 
     def trees(self, epoch: int, split: str, output: str = "language") -> Brackets:
-        arrays, _ = read_tensors(self._epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
+        arrays, _ = read_tensors(self.epoch_file(epoch), "numpy", f"{trees_key(split, output)}.")
         sentence = np.repeat(np.arange(len(arrays["counts"])), arrays["counts"])
         return Brackets.from_arrays(arrays["lengths"], sentence, arrays["start"], arrays["end"])
 
     def arrays(self, epoch: int, split: str) -> dict[str, NDArray[Any]]:
-        return read_tensors(self._epoch_file(epoch), "numpy", array_key(split, ""))[0]
+        return read_tensors(self.epoch_file(epoch), "numpy", array_key(split, ""))[0]
 
     def metrics(self, epoch: int) -> dict[str, float]:
-        return dict(json.loads(read_tensors(self._epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
+        return dict(json.loads(read_tensors(self.epoch_file(epoch), "numpy", "metrics.")[1]["metrics"]))
 
     def write_parser(self, epoch: int, weights: Mapping[str, "Tensor"]) -> None:
         write_tensors(self.parser_file(epoch), weights)
@@ -160,7 +164,13 @@ class TrialFolder:
 
     def failure(self) -> str | None:
         """The cause of its last failure, unless it has been started again since."""
-        return "".join(read_lines(self.failure_file)[-1:]) if self.failure_file.exists() else None
+        return (
+            "".join(
+                read_bytes(self.failure_file, limit=MAX_TEXT_BYTES).decode(errors="replace").strip().splitlines()[-1:]
+            )
+            if self.failure_file.exists()
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -168,7 +178,7 @@ class Store:
     root: Location
 
     @property
-    def _marker(self) -> Location:
+    def marker(self) -> Location:
         return self.root / "store.json"
 
     def exists(self) -> bool:
@@ -177,19 +187,18 @@ class Store:
             self.root.check()
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.root}: not a folder")
-        if not self._marker.exists():
+        if not self.marker.exists():
             return False
-        marker = read_json(self._marker)
-        if (version := marker.get("format") if isinstance(marker, dict) else None) != FORMAT:
-            newer = isinstance(version, int) and version > FORMAT
-            remedy = "A newer treesweep made it: upgrade this one" if newer else "The file is damaged"
+        if not isinstance(version := read_sealed(self.marker).get("format"), int) or version < FORMAT:
+            raise Damaged(self.marker, f"it gives the format as {version}")
+        if version > FORMAT:
             mismatch = f"the store has format {version}, and this treesweep reads format {FORMAT}"
-            raise InputError(f"{self._marker}: {mismatch}. {remedy}")
+            raise InputError(f"{self.marker}: {mismatch}. A newer treesweep made it: upgrade this one")
         return True
 
     def create(self) -> None:
         if not self.exists():
-            write_json(self._marker, {"format": FORMAT})
+            write_atomically(self.marker, sealed({"format": FORMAT}))
 
     def trial(self, trial_id: str) -> TrialFolder:
         return TrialFolder(self.trials / trial_id)
@@ -240,6 +249,10 @@ class Store:
     def on_disk(self) -> Path:
         """A local folder for what a bucket cannot hold. All of its contents can be made again."""
         return self.root if isinstance(self.root, Path) else cache_place(self.root, "stores")
+
+    @property
+    def mlflow_artifacts(self) -> Path:
+        return self.on_disk / "mlflow-artifacts"
 
     @property
     def generated(self) -> Path:

@@ -1,11 +1,11 @@
 """The store or sweep that a command is pointed at."""
 
-from data_pipelines.errors import InputError, unknown
+from data_pipelines.errors import Damaged, InputError, unknown
 from data_pipelines.files import names_in
 from data_pipelines.remote import Location, has_password, locate
 from orchestrator.spec.values import from_environment
 from orchestrator.store.layout import Store
-from orchestrator.store.sweep_record import SweepRecord, has_record, read_record
+from orchestrator.store.sweep_record import SweepRecord, has_results, read_record
 
 
 def location_of(given: str | Location) -> Location:
@@ -20,12 +20,18 @@ def named_store(given: str | None) -> Store:
     return Store(location_of((given or from_environment("out") or "runs").removeprefix("out=")).resolve())
 
 
+def _check_for_lost_marker(store: Store) -> None:
+    if names_in(store.root) >= {"trials", "data"}:
+        raise Damaged(store.marker, "there is no such file")
+
+
 def open_store(given: str | None) -> tuple[Store, str | None]:
     """Open a store from its folder or from a sweep's, and return that sweep's name too, if any."""
     store, name = named_store(given), None
     if store.root.parent.name == "sweeps" and not store.exists():
         store, name = Store(store.root.parent.parent), store.root.name
     if not store.exists():
+        _check_for_lost_marker(store)
         raise InputError(f"{store.root}: not a store. Run a sweep first, or name its out= folder")
     return store, name
 
@@ -37,7 +43,7 @@ def choose_sweeps(known: list[str], name: str | None) -> list[str]:
 
 
 def sweeps_with_results(store: Store) -> list[str]:
-    return sorted(name for name in names_in(store.sweeps) if has_record(store.sweep(name)))
+    return sorted(name for name in names_in(store.sweeps) if has_results(store.sweep(name)))
 
 
 def open_sweep(folder: Location) -> tuple[Store, SweepRecord]:
@@ -47,5 +53,6 @@ def open_sweep(folder: Location) -> tuple[Store, SweepRecord]:
     in_a_store = store.exists()
     record = read_record(folder)
     if not in_a_store:
+        _check_for_lost_marker(store)
         raise InputError(f"{folder}: its trials are in the store that it was made in; keep it at OUT/sweeps/NAME")
     return store, record

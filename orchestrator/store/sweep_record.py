@@ -4,12 +4,14 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
+from data_pipelines.checksums import checksum, chunks_of, read_sealed, sealed
 from data_pipelines.corpus import Corpus
-from data_pipelines.errors import InputError
-from data_pipelines.files import read_json, write_json
+from data_pipelines.errors import Damaged, InputError
+from data_pipelines.files import write_atomically
 from data_pipelines.remote import Location
+from orchestrator.store.replacing import finish_replacing
 
-_FILE = "sweep.json"
+RECORD, SNAPSHOT = "sweep.json", "inputs.json"
 
 
 class DataRecord(BaseModel):
@@ -49,22 +51,41 @@ class SweepRecord(BaseModel):
     """The ids of the trials that failed during a search, by their labels."""
     files: list[str] = []
     """The files that the sweep wrote, beyond the tables and the report."""
+    checksums: dict[str, str] = {}
+    """The checksum of each result file, by its path in the folder."""
     text_models: dict[str, str] = {}
     """The language model's name or folder, for each configuration whose parser reads its features."""
 
 
+def record_text(record: SweepRecord) -> str:
+    return sealed(record.model_dump(mode="json"))
+
+
 def write_record(folder: Location, record: SweepRecord) -> None:
-    write_json(folder / _FILE, record.model_dump(mode="json"))
+    write_atomically(folder / RECORD, record_text(record))
 
 
 def has_record(folder: Location) -> bool:
-    return (folder / _FILE).is_file()
+    return (folder / RECORD).is_file()
+
+
+def has_results(folder: Location) -> bool:
+    """Whether a sweep has finished in this folder, even if its record has been lost since."""
+    return has_record(folder) or (folder / SNAPSHOT).is_file()
 
 
 def read_record(folder: Location) -> SweepRecord:
-    if not has_record(folder):
+    finish_replacing(folder)
+    if not has_results(folder):
         raise InputError(f"{folder}: not the folder of a finished sweep, such as runs/sweeps/table5")
     try:
-        return SweepRecord.model_validate(read_json(folder / _FILE))
+        return SweepRecord.model_validate(read_sealed(folder / RECORD))
     except ValidationError:
-        raise InputError(f"{folder / _FILE}: damaged. Run the sweep's command again to rewrite it") from None
+        raise Damaged(folder / RECORD, "not the record of a sweep") from None
+
+
+def check_result_file(folder: Location, record: SweepRecord, name: str) -> None:
+    if not (folder / name).is_file():
+        raise Damaged(folder / name, "there is no such file")
+    if name in record.checksums and checksum(chunks_of(folder / name)) != record.checksums[name]:
+        raise Damaged(folder / name, "it has changed since the sweep wrote it")

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import BaseModel, ValidationError
 
-from data_pipelines.errors import InputError
-from data_pipelines.files import names_in, read_json, write_atomically
+from data_pipelines.checksums import read_sealed, sealed
+from data_pipelines.errors import Damaged
+from data_pipelines.files import names_in, write_atomically
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import sweeps_with_results
@@ -42,7 +43,9 @@ class TrialList(BaseModel):
         """Write the list as sweep `name`'s. `selected` has the selected epochs, by the trial's label."""
         for listed in self.entries:
             listed.selected = selected.get(listed.label) if listed.is_row else None
-        write_atomically(store.rosters / f"{name}.json", self.model_dump_json(exclude_defaults=True))
+        write_atomically(
+            store.rosters / f"{name}.json", sealed(self.model_dump(mode="json", exclude_defaults=True), indent=None)
+        )
 
 
 def _from_results(store: Store, name: str) -> TrialList:
@@ -61,9 +64,9 @@ def read_trial_lists(store: Store) -> dict[str, TrialList]:
     with_results, lists = sweeps_with_results(store), {}
     for file in (file for file in names_in(store.rosters) if file.endswith(".json") and not file.startswith(".")):
         try:
-            trial_list = TrialList.model_validate(read_json(store.rosters / file))
+            trial_list = TrialList.model_validate(read_sealed(store.rosters / file))
         except ValidationError:
-            raise InputError(f"{store.rosters / file}: damaged. Run the sweep's command again to rewrite it") from None
+            raise Damaged(store.rosters / file, "not a list of trials") from None
         if (name := file.removesuffix(".json")) in with_results or not trial_list.results_written:
             lists[name] = trial_list
     lists |= {name: _from_results(store, name) for name in with_results if name not in lists}

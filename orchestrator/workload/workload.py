@@ -8,12 +8,17 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from data_pipelines.arrays import row_blocks
 from data_pipelines.brackets import Brackets
+from data_pipelines.checksums import check_seal, checksum, chunks_of
 from data_pipelines.controls import with_images
 from data_pipelines.corpus import Corpus, Split
+from data_pipelines.errors import Damaged
+from data_pipelines.local_copies import local_copy
 from data_pipelines.pixels import Pixels
 from data_pipelines.punctuation import only_words
-from data_pipelines.shards import Shards
+from data_pipelines.shards import MANIFEST, Shards
+from data_pipelines.streamed_features import StreamedFeatures
 from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs
 from orchestrator.console import say
@@ -95,6 +100,31 @@ class Workload:
             shards.write(self.corpus, self.source.part_images())
         return shards
 
+    def training_data(self, stored: Mapping[str, Split], pixels: Mapping[int, Pixels]) -> "TrainingData":
+        """Return what trials get, given the splits as read from the store. Refuse any that are not the data's own."""
+        splits, folder = {}, self.store.data(self.corpus.fingerprint)
+        for name, split in stored.items():
+            own = self.train if name == "train" else self.corpus.split(name)
+            pairs = [(split.sentences.ids, own.sentences.ids), (split.sentences.lengths, own.sentences.lengths)]
+            pairs += [(split.images.rows, own.images.rows)] if split.images and own.images else []
+            if not all(np.array_equal(*pair) for pair in pairs):
+                raise Damaged(folder / MANIFEST, f"the {name} sentences beside it are not the data's")
+            if split.images and isinstance(features := split.images.features, StreamedFeatures):
+                if checksum(chunks_of(local_copy(features.path))) != self.corpus.feature_checksums[name]:
+                    raise Damaged(features.path)
+            elif (
+                split.images
+                and checksum(block.data for _, block in row_blocks(split.images.features))
+                != self.corpus.feature_checksums[name]
+            ):
+                raise Damaged(folder / MANIFEST, f"the {name} features beside it are not the data's")
+            # The shards do not say which tokens are punctuation.
+            sentences = replace(split.sentences, word_ids=own.sentences.word_ids)
+            splits[name] = replace(split, sentences=sentences, texts=self.texts.get(name))
+        for decoded in pixels.values():
+            check_seal(decoded.path)
+        return TrainingData(splits, self.inputs, pixels, self.teacher_trees)
+
     def part_sides(self, trials: Iterable[Trial] | None = None) -> list[int]:
         """Return the sizes at which `trials` read the part images; by default, those of the pending trials."""
         if not self.corpus.objects:
@@ -109,8 +139,8 @@ class Workload:
         return self.finished_epochs(trial) == trial.epochs
 
     def progress(self) -> dict[Trial, int]:
-        """Return each trial's finished epochs. The store is asked once for each, since a bucket is slow to answer."""
-        finished = cache(self.finished_epochs)
+        """Return the epochs that each trial need not train again. A bucket is slow, so it is asked once for each."""
+        finished = cache(lambda trial: self.store.trial(trial.id).kept_epochs(trial.epochs))
         rows = [trial for trials in self.plan.values() for trial in trials]
         stages = with_stages(trial for trial in rows if finished(trial) < trial.epochs)
         return {trial: finished(trial) for trial in [*rows, *stages]}

@@ -28,6 +28,7 @@ def _ask(database: Path, query: str, *values: str) -> Any:
 
 
 def is_whole_database(database: Path) -> bool:
+    """Whether SQLite finds the file sound. It checks the structure, and has no checksum of the values."""
     return bool(_ask(database, "PRAGMA integrity_check") == "ok" and _ask(database, "SELECT count(*) FROM experiments"))
 
 

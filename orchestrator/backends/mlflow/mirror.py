@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import Damaged, InputError
 from data_pipelines.files import names_in
 from data_pipelines.local_copies import local_copy
 from data_pipelines.remote import Location
@@ -27,7 +27,7 @@ from orchestrator.backends.mlflow.connection import (
 )
 from orchestrator.backends.mlflow.contents import ResultRuns, extra_run
 from orchestrator.backends.mlflow.live import LiveRuns
-from orchestrator.backends.mlflow.location import database_uri, redacted
+from orchestrator.backends.mlflow.location import database_uri, is_whole_database, redacted
 from orchestrator.backends.mlflow.models import put_models
 from orchestrator.backends.mlflow.runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow.views import experiment_tags
@@ -83,6 +83,12 @@ class Mirror:
         return self._claims.holding("mlflow") if self._claims else nullcontext()
 
     def _lost(self, error: Exception) -> Exception:
+        if (
+            not self._given
+            and (database := self._sweep.store.mlflow_database).exists()
+            and not is_whole_database(database)
+        ):
+            error = Damaged(database, "SQLite cannot read it")
         self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
         return error
 
@@ -108,7 +114,7 @@ class Mirror:
         return None
 
     def _warn_once(self, error: Exception | None) -> None:
-        if error and not self._warned:
+        if error and not self._warned and not isinstance(error, Damaged):  # that is said at the end
             self._warned = True
             cause = describe_fault(error, self.uri)
             warn(f"MLflow at {redacted(self.uri)} failed: {cause}. The work goes on, and it is tried again")
@@ -151,7 +157,9 @@ class Mirror:
 
     def log_figures(self, paths: Sequence[Location]) -> None:
         """Try all that is unsent, and add the figures to every parent run: an experiment has no files of its own."""
-        if error := self._send(paths):
+        if isinstance(error := self._send(paths), Damaged):
+            warn(f"MLflow lacks this sweep. {error}")
+        elif error:
             server = f" --tracking-uri {shlex.quote(redacted(self._given))}" if self._given else ""
             folder = shlex.quote(str(self._sweep.store.sweep(self._sweep.spec.settings.name)))
             when = "Then" if is_refusal(error) else "When it is back,"

@@ -76,7 +76,9 @@ def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> st
     run, tags = _find_or_create(client, experiment_id, content), {KEY_TAG: content.key, **content.tags}
     run_id = str(run.info.run_id)
     tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed)
-    if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG]:
+    # The figures are compared too, since SQLite does not notice a damaged value.
+    figures = {name: round(value, 4) for name, value in content.figures.items() if not math.isnan(value)}
+    if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG] and figures.items() <= run.data.metrics.items():
         return run_id
 
     log_points(client, run_id, _new_points(client, run, content))

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import tempfile
@@ -13,7 +14,7 @@ from typing import Any
 from unittest.mock import DEFAULT, patch
 from urllib.parse import urlsplit
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, one_line
 from orchestrator.backends.environment import confine_ray_to_loopback, limit_threads, scratch_home
 from orchestrator.backends.ray.nodes import expected_growth
 from orchestrator.backends.ray.process_cleanup import cleaning_up
@@ -38,6 +39,12 @@ def _check_reachable(address: str) -> None:
         socket.create_connection((parts.hostname, parts.port), timeout=10).close()
     except (OSError, ValueError) as error:
         raise InputError(f"address={address}: no Ray cluster answers there ({error})") from None
+
+
+def _limit_on_memory() -> str:
+    if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) == resource.RLIM_INFINITY:
+        return ""
+    return f" Virtual memory is limited to {limit / 1e9:.1f} GB, and Ray maps far more than it uses: raise `ulimit -v`"
 
 
 def _without_services() -> AbstractContextManager[object]:
@@ -81,8 +88,11 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
         with chdir(PROJECT_ROOT):
             if address == "local":
-                with scratch_home(Path(scratch)), _without_services():
-                    ray.init(address, num_cpus=settings.cpus, include_dashboard=False, **quiet)
+                try:
+                    with scratch_home(Path(scratch)), _without_services():
+                        ray.init(address, num_cpus=settings.cpus, include_dashboard=False, **quiet)
+                except Exception as error:  # Ray has no one type for this
+                    raise InputError(f"Ray could not start: {one_line(error, 160)}.{_limit_on_memory()}") from None
             else:
                 try:
                     ray.init(address, **quiet)

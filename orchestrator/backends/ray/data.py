@@ -17,7 +17,7 @@ from data_pipelines.files import facts_of
 from data_pipelines.images import decode_part
 from data_pipelines.pixels import Pixels
 from data_pipelines.remote import Location
-from data_pipelines.shards import Shards, feature_rows, read_table
+from data_pipelines.shards import Shards, feature_rows
 from orchestrator.scheduling.machine import usable_cpus
 
 _IMAGES_AT_ONCE = 128
@@ -38,16 +38,16 @@ def blocks(dataset: Any) -> Iterator[pa.Table]:
     return map(pa.table, dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
 
 
-def _read_shards(numbers: pa.Table, files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
+def _read_shards(numbers: pa.Table, shards: Shards, files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
     # An error is a result, since Ray would bury it in a trace of its own.
     try:
         for number in numbers["shard"].to_pylist():
-            yield from work(read_table(files[number]))
+            yield from work(shards.table(files[number]))
     except (InputError, StorageError) as error:
         yield pa.table({"fault": [str(error)], "of_storage": [isinstance(error, StorageError)]})
 
 
-def _map_shards(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
+def _map_shards(shards: Shards, files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
     """Apply `work` to each shard, and yield the results in any order.
 
     The tasks run beside the driver, where their blocks are bound, and ask for no CPU: a head may offer none, and
@@ -63,7 +63,7 @@ def _map_shards(files: Sequence[Location], work: _Work) -> Iterator[pa.Table]:
         limits = ray.data.ExecutionResources.for_limits(object_store_memory=_BYTES_IN_FLIGHT)
         dataset.context.execution_options.resource_limits = limits
         results = dataset.map_batches(
-            partial(_read_shards, files=files, work=work),
+            partial(_read_shards, shards=shards, files=files, work=work),
             batch_format="pyarrow",
             batch_size=None,
             compute=ray.data.TaskPoolStrategy(size=max(1, int(cpus))),
@@ -81,10 +81,10 @@ def _without_text(table: pa.Table) -> Iterator[pa.Table]:
     yield table.select([name for name in table.column_names if name != "text"])
 
 
-def _read(files: Sequence[Location]) -> Iterator[pa.Table]:
+def _read(shards: Shards, files: Sequence[Location]) -> Iterator[pa.Table]:
     if sum(facts.size for facts in map(facts_of, files) if facts) > _BYTES_TO_READ_DIRECTLY:
-        return _map_shards(files, _without_text)
-    return (block for path in files for block in _without_text(read_table(path)))
+        return _map_shards(shards, files, _without_text)
+    return (block for path in files for block in _without_text(shards.table(path)))
 
 
 def read_splits(shards: Shards, *, streamed: bool = False) -> dict[str, Split]:
@@ -92,10 +92,10 @@ def read_splits(shards: Shards, *, streamed: bool = False) -> dict[str, Split]:
     features: dict[str, Any] = {}
     for split, shape in shards.feature_shapes().items():
         if not streamed:
-            features[split] = gathered(shape, feature_rows(_read(shards.feature_files(split))))
+            features[split] = gathered(shape, feature_rows(_read(shards, shards.feature_files(split))))
         elif not features.setdefault(split, shards.streamed_features(split)).is_whole():
-            features[split].write(feature_rows(_read(shards.feature_files(split))))
-    splits = shards.splits(_read(shards.files("captions")), features)
+            features[split].write(feature_rows(_read(shards, shards.feature_files(split))))
+    splits = shards.splits(_read(shards, shards.files("captions")), features)
     pa.default_memory_pool().release_unused()
     return splits
 
@@ -113,7 +113,7 @@ def _decode(table: pa.Table, side: int) -> Iterator[pa.Table]:
 
 def stream_pixels(shards: Shards, pixels: Pixels) -> None:
     """Decode the part images in parallel, and write them as they come. Only a few blocks are ever in memory."""
-    decoded = _map_shards(shards.files("parts"), partial(_decode, side=pixels.side))
+    decoded = _map_shards(shards, shards.files("parts"), partial(_decode, side=pixels.side))
     pixels.write((image["row"], image["pixels"]) for block in decoded for image in block.to_pylist())
 
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, redirect_stdout
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,7 +43,6 @@ class Session(ExitStack):
 
     def _read(self, sides: Collection[int]) -> "TrainingData":
         from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
-        from orchestrator.workload.workload import TrainingData
 
         workload, parts = self._workload, self._workload.corpus.count_parts()
         shards = workload.shards()
@@ -56,15 +54,12 @@ class Session(ExitStack):
         if workload.is_streamed:
             say(f"The image features are over memory={self._settings.memory:g} GB, so they are streamed from disk.")
         splits = read_splits(shards, streamed=workload.is_streamed)
-        splits = {name: replace(split, texts=workload.texts.get(name)) for name, split in splits.items()}
-        for name, split in splits.items():  # the shards do not say which tokens are punctuation
-            word_ids = (workload.train if name == "train" else workload.corpus.split(name)).sentences.word_ids
-            splits[name] = replace(split, sentences=replace(split.sentences, word_ids=word_ids))
         if address_of(self._settings) == "local":
             dismiss_helpers()
-        return TrainingData(splits, workload.inputs, pixels, workload.teacher_trees)
+        return workload.training_data(splits, pixels)
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
+        self._workload.shards()  # before Ray takes its time to start, while the data is as it was read
         scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
         from orchestrator.backends.ray.placing import place
         from orchestrator.backends.ray.tune import run_trials, share

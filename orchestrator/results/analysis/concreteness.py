@@ -1,6 +1,7 @@
 """Table 3: how well 1-d tags correlate with other estimates of concreteness."""
 
 import statistics
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,6 +42,7 @@ def concreteness_table(study: Study) -> Table:
     ratings, folded = study.sweep.norms, list(map(fold, vocabulary))
     shared = {name: np.array([ratings[name].get(word, np.nan) for word in folded]) for name in ratings}
     hessel, widest = np.full(len(vocabulary), np.nan), study.commonest(max(analysis.word_sets))
+    deque(study.corpus.feature_blocks("train"), maxlen=0)  # refuses features that have changed since training
     scores = hessel_scores(study.sweep.train, widest)
     hessel[widest] = np.log(np.where(scores > 0, scores, np.nan))
     estimates = {name: [words] * len(analysis.rows) for name, words in (shared | {"Hessel et al.": hessel}).items()}
