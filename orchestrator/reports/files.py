@@ -25,6 +25,7 @@ from orchestrator.reports.tree_files import first_seeds, other_tree_files, selec
 from orchestrator.results.analysis.study import Study
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.snapshot import snapshot_text
+from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Table
 from orchestrator.selection.outputs import WORD_TREES
 from orchestrator.spec.stored_models import settings_to_store
