@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import Damaged, InputError
 from data_pipelines.files import find_file
 from data_pipelines.mscoco import read_mscoco
 from data_pipelines.partit.prepared import is_prepared, read_prepared
@@ -12,10 +12,13 @@ from data_pipelines.source import Source
 
 
 def read_source(folder: Path) -> Source:
-    if is_prepared(folder):
-        return read_prepared(folder)
-    if is_prepared_captions(folder):
-        return read_captions(folder)
+    try:
+        if is_prepared(folder):
+            return read_prepared(folder)
+        if is_prepared_captions(folder):
+            return read_captions(folder)
+    except Damaged as error:  # it is no store, so `verify` is not the remedy
+        raise InputError(f"{error.path}: damaged ({error.cause}). Run `treesweep prepare` again") from None
     if (folder / CACHE).is_dir() and not find_file(folder, "train_caps.txt"):
         raise InputError(
             f"data={folder}: its preparation did not finish. The same `treesweep prepare` command resumes it"

@@ -75,9 +75,10 @@ def test_only_our_own_unchanged_files_are_removed(campaign):
     mine, edited = Path(RESULTS, "trees/diora/seed1.test.txt"), Path(RESULTS, "trees/ours/seed2.dev.txt")
     mine.parent.mkdir()
     shutil.copy(Path(RESULTS, "trees/ours/seed1.test.txt"), mine)
-    edited.write_text("my notes")
     before = mine.read_text()
-    for arguments in ([*SWEEP, f"trees=diora={mine}"], [*SWEEP, "seeds=1"], ["report", RESULTS]):
+    assert run([*SWEEP, f"trees=diora={mine}"])[0] == 0
+    edited.write_text("my notes")
+    for arguments in ([*SWEEP, "seeds=1"], ["report", RESULTS]):
         assert run(arguments)[0] == 0
     assert (mine.read_text(), edited.read_text(), edited.with_name("seed2.test.txt").exists()) == (
         before,
@@ -115,7 +116,7 @@ def test_after_the_states_are_pruned_the_count_of_epochs_is_what_will_be_trained
 
 
 def test_a_row_that_learned_nothing_is_flagged(campaign):
-    assert "untrained: " not in run(SWEEP)[1]
+    assert "untrained: " not in run([*SWEEP, "train.learning_rate=0.1"])[1]
     assert "ours: untrained: the selected trees are those from before" in run([*SWEEP, "train.learning_rate=1e-30"])[1]
 
 
@@ -127,7 +128,9 @@ def test_reading_an_older_store_changes_nothing_in_it(name, tmp_path, cli):
         return {path: path.stat().st_mtime_ns for path in store.rglob("*")}
 
     before, rows = state(), list(json.loads((store / "sweeps/tiny/sweep.json").read_text())["selected"])
-    assert "with no checksum" in cli("verify").out
+    *faults, _, unchecked, _ = cli("verify", expect=1).out.splitlines()
+    assert "with no checksum" in unchecked
+    assert all("/figures/" in fault for fault in faults)  # they were left out of the repository
     cli("status")
     cli("prune", "--dry-run")
     if name == "format-1":

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from data_pipelines import shards
+from data_pipelines import arrays, shards
 from data_pipelines.batching import shuffled_batches
 from data_pipelines.demo import NOUNS, generate_demo
 from data_pipelines.errors import InputError
@@ -107,7 +107,7 @@ def reverse_lines(data):
 
 
 FAULTS = {
-    "missing train_ims.npy": lambda data: (data / "train_ims.npy").unlink(),
+    "missing train_caps.txt": lambda data: (data / "train_caps.txt").unlink(),
     r"train_ims.npy has 319 rows.*320 captions": lambda data: np.save(data / "train_ims.npy", np.ones((319, 4))),
     r"NaN or infinity at index \[7, 2\]": features_with(np.nan),
     r"train_ims.npy: NaN or infinity": features_with(1e300),
@@ -122,7 +122,7 @@ FAULTS = {
     "not of the same sentences": reverse_lines,
     "train_caps.txt, line 2: blank": lambda data: set_line(data / "train_caps.txt", 2, " "),
     "dev_caps.txt, line 5: 251 words": lambda data: set_line(data / "dev_caps.txt", 5, "a " * 251),
-    "dev_caps.txt: no captions": write("dev_caps.txt", b"\n"),
+    "dev_caps.txt: no sentences": write("dev_caps.txt", b"\n"),
     "vocab.pkl: not a pickle": cut("vocab.pkl", 200),
     "more memory": write("vocab.pkl", b"\x80\x02}r\xff\xff\xff\x7f."),
     "tuples": write("vocab.pkl", b"\x80\x02})" + b"\x85" * 500_000 + b"Ns."),
@@ -140,7 +140,7 @@ def test_faults_are_named(data, message):
 
 def test_shards_give_back_the_corpus_from_blocks_in_any_order(tmp_path, data, monkeypatch):
     monkeypatch.setattr(shards, "_CAPTIONS_IN_A_SHARD", 100)
-    monkeypatch.setattr(shards, "_FEATURE_BYTES_IN_A_SHARD", 5000)
+    monkeypatch.setattr(arrays, "BLOCK_BYTES", 5000)
     np.save(data / "train_ims.npy", np.load(data / "train_ims.npy")[::5])
     corpus, stored = read_mscoco(data).corpus, shards.Shards(tmp_path / "shards")
     stored.write(corpus)

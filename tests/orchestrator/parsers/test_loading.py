@@ -180,7 +180,9 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     assert {path: path.stat().st_mtime_ns for path in stamps} == stamps
 
     # With one seed, the last epoch is taken.
-    second_seed = read_record(store.sweep("tiny")).selected["1_ws_mean_hi"][2]
+    selected = read_record(store.sweep("tiny")).selected
+    second_seed = selected["1_ws_mean_hi"].pop(2)
+    change_record(store.sweep("tiny"), selected=selected)
     (store.trial(second_seed.trial).path / "epoch-0002.safetensors").unlink()
     shutil.rmtree(lost := store.root / "mlflow-artifacts/models" / before["first"])
     cli("sync")

@@ -188,6 +188,7 @@ def test_every_figure_is_written_and_the_report_is_made_again_from_the_store(sto
     study = study_of(store, "table2")
     _, folder = reported(study.sweep)
     names = ["f1", "word-tags", "nouns", "extreme-nouns", "disputes", "learning-curves", "agreement-by-epoch"]
+    names.append("loss-curves")
     assert {path.name for path in folder.glob("figures/*")} == {
         f"{name}.{kind}" for name in names for kind in ("png", "pdf")
     }
