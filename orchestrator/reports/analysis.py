@@ -5,6 +5,7 @@ from dataclasses import replace
 from data_pipelines.partit.statistics import statistics
 from data_pipelines.source import Source
 from orchestrator.reports.formats import PAPER_ROW
+from orchestrator.reports.notes import paper_note
 from orchestrator.results.analysis.agreement import agreement_table
 from orchestrator.results.analysis.concreteness import concreteness_table
 from orchestrator.results.analysis.replacement import replacement_table
@@ -28,7 +29,7 @@ def analysis_table(study: Study) -> Table | None:
                 rows.insert(places[0] + 1, [PAPER_ROW, *cells])
             else:
                 rows.append([f"{PAPER_ROW.strip()} {name}", *cells])
-        notes.append(f"The paper's figures, not measured here: {paper.source}.")
+        notes.append(paper_note(paper.source))
     return replace(table, title=f"{study.sweep.title}: {table.title}", rows=rows, notes=notes)
 
 
@@ -38,7 +39,7 @@ def statistics_table(source: Source) -> Table:
     for name in columns["all"]:
         rows.append([name, *(Number(column[name], format=",.10g") for column in columns.values())])
     notes = [
-        "Over train, dev and test, and the parts that have an image.",
+        "The counts cover train, dev and test, and only the parts that have an image.",
         "Gold trees have no labels, so a rule is told by the types of part under each child, unlike the paper's.",
         *(f"{effect.capitalize()}: {count:,}." for effect, count in source.parts.counts().items()),
     ]

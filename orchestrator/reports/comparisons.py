@@ -10,7 +10,7 @@ from orchestrator.results.compare import Comparison
 from orchestrator.results.differences import Breakdown, Contrast
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result
-from orchestrator.results.tables import Number, Table
+from orchestrator.results.tables import Detail, Number, Table
 from orchestrator.results.tasks.registry import reported_trees
 from orchestrator.results.tasks.task import Metric
 from orchestrator.results.tasks.trees import OTHER_SELECTIONS, TreeTask
@@ -45,15 +45,15 @@ def selection_table(results: Sequence[Result], task: TreeTask, title: str, metho
     ]
     used = "agreement" if task.sweep.spec.settings.selection.by == "agreement" else "the rule of the first table"
     note = (
-        "Each column selects the checkpoints in another way; only some models have a likelihood. The oracle takes the "
-        f"epoch with the best F1 against dev gold, so it is not unsupervised. The gap is its lead over {used}."
+        "Each column is the test F1 under one rule for selecting checkpoints. The oracle reads dev gold, so it is not "
+        f"unsupervised. The gap is its lead over {used}."
     )
     header = ["config", *(metric.heading for metric in metrics)]
     return Table(f"{title}: selection", header, rows, [method, note]) if rows else None
 
 
 def comparison_tables(results: SweepResults) -> Iterator[Table]:
-    sweep, method = results.sweep, results.sweep.describe_scoring()
+    sweep, method = results.sweep, Detail(results.sweep.describe_scoring())
     for task in reported_trees(results.tasks):
         title = sweep.title + (f", {task.output.name}" if sweep.corpus.objects else "")
         controls = controls_table([contrast for contrast in results.contrasts if contrast.task is task], title, method)
@@ -112,7 +112,7 @@ class ComparisonReport(Comparison):
 
     def table(self) -> Table:
         seeds = f"{self.seeds[0]} paired seeds" if self.paired else "{} and {} seeds".format(*self.seeds)
-        how = f"From {RESAMPLES:,} resamples of {seeds} and of the sentences."
+        how = f"The intervals come from {RESAMPLES:,} resamples of {seeds} and of the sentences."
         how += " The rows under the first are not corrected for their number."
         notes = [*self._conclusions(), self.method, how]
         header = ["", "sentences", "A", "B", "A - B", f"{LEVEL:.0%} interval", "p"]

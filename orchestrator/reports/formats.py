@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator.results.tables import Number, Table
+from orchestrator.results.tables import Detail, Number, Table
 
 PAPER_ROW, ABSENT, MARK = "  (paper's)", "-", "*"
 UNDER_BASELINE, OUTSIDE_TEXT = "†", "(+text)"
@@ -49,7 +49,8 @@ def as_text(table: Table) -> str:
         return "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
 
     rule = ["-" * width for width in widths]
-    return as_lines([table.title, "", *map(line, [table.header, rule, *table.rows]), "", *table.notes])
+    notes = [note for note in table.notes if not isinstance(note, Detail)]
+    return as_lines([table.title, "", *map(line, [table.header, rule, *table.rows]), *([""] if notes else []), *notes])
 
 
 def as_markdown(table: Table) -> str:

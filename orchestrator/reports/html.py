@@ -47,9 +47,15 @@ def _packed(parse: Brackets) -> list[str]:
 
 
 def browser_view(
-    name: str, texts: Sequence[str], gold: Gold | None, parses: Mapping[str, Brackets], *, root_counts: bool
+    name: str,
+    texts: Sequence[str],
+    gold: Gold | None,
+    parses: Mapping[str, Brackets],
+    *,
+    root_counts: bool,
+    ids: Sequence[str] = (),
 ) -> View:
-    """Pack one kind of tree for the page, given one parse of the test split for each configuration."""
+    """Pack one kind of tree for the page, given one test parse for each configuration, and any objects' ids."""
     models = dict(list(parses.items())[:_MOST_MODELS])
     shown = min(len(texts), _MOST_TREES // max(1, len(models)))
     trees = gold.trees[:shown] if gold else [None] * shown
@@ -58,6 +64,7 @@ def browser_view(
         "total": len(texts),
         "rootCounts": root_counts,
         "texts": list(texts[:shown]),
+        "ids": list(ids[:shown]),
         "gold": [tree and tree.nodes for tree in trees],
         "models": [[model, _packed(parse)[:shown]] for model, parse in models.items()],
     }

@@ -1,4 +1,4 @@
-"""The notes under a table, which say how its figures were made."""
+"""The notes under a table, which say how its figures were made. Only the result files have each `Detail`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,13 +7,20 @@ from orchestrator.reports.formats import MARK, OUTSIDE_TEXT, UNDER_BASELINE
 from orchestrator.results.doubts import doubts
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
+from orchestrator.results.tables import Detail
 from orchestrator.results.tasks.objects import RELEASE_MOST_PARTS, RELEASE_MOST_WORDS
 from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
-_FEW_SEEDS = 4
-UNDER_BASELINE_NOTE = f"{UNDER_BASELINE} does not beat the strongest baseline that needs no training, in the last line."
+_FEW_SEEDS, _FEW_ITEMS = 4, 0.05
+UNDER_BASELINE_NOTE = (
+    f"A row with {UNDER_BASELINE} does not beat the strongest baseline that needs no training (the last line)."
+)
+
+
+def paper_note(source: str) -> str:
+    return f"The paper's figures were not measured here. Their source: {source}."
 
 
 def _not_trained_on(sweep: Sweep) -> Iterator[str]:
@@ -24,7 +31,8 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
         if over := sum(over for over, _ in counts):
             by_count.setdefault((over, sum(total for _, total in counts)), []).append(name)
     for (over, total), names in by_count.items():
-        yield f"Too long to train on, even in the last epoch: {over:,} of {total:,} items ({', '.join(names)})."
+        note = f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
+        yield note if over > _FEW_ITEMS * total else Detail(note)
 
 
 def _selection(results: SweepResults) -> Iterator[str]:
@@ -36,7 +44,7 @@ def _selection(results: SweepResults) -> Iterator[str]:
     otherwise = [row for row in parsers if row in followed and settings.selection.by != "agreement"]
     agreeing = [row for row in parsers if row not in otherwise]
     if otherwise:
-        rule = "are the last epoch's" if settings.selection.by == "last" else "selected by dev likelihood"
+        rule = "are the last epoch's" if settings.selection.by == "last" else "are selected by dev likelihood"
         yield f"Checkpoints {rule}" + (f": {', '.join(row.name for row in otherwise)}." if agreeing else ".")
     if settings.seeds > 1 and agreeing:
         within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
@@ -44,11 +52,11 @@ def _selection(results: SweepResults) -> Iterator[str]:
         among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
         items = "a dev split cut from train" if sweep.corpus.objects else f"the dev {sweep.corpus.noun}s"
         subject = "Other checkpoints" if otherwise else "Checkpoints"
-        yield f"{subject} selected by agreement on {items}, among {among}{within}."
+        yield f"{subject} are selected by the seeds' agreement on {items}, among {among}{within}."
         if names := [row.name for row in agreeing if row.train and row.train.first_length]:
-            yield f"Epochs whose curriculum is under the median dev length are passed over: {', '.join(names)}."
+            yield Detail(f"Selection skips epochs whose length limit is under dev's median length: {', '.join(names)}.")
     if others := [row.name for row in trained if row not in parsers]:
-        yield f"With no trees to agree on, the last epoch is used: {', '.join(others)}."
+        yield Detail(f"A model with no trees to agree on is scored at its last epoch: {', '.join(others)}.")
 
 
 def _inputs(sweep: Sweep) -> Iterator[str]:
@@ -56,24 +64,26 @@ def _inputs(sweep: Sweep) -> Iterator[str]:
     rows = sweep.spec.configurations
     if names := [row.name for row in rows if row.staging.tokens == "words"]:
         which = "" if len(names) == len(rows) else f": {', '.join(names)}"
-        yield f"The models see no punctuation, and one word for all numbers{which}."
-    if taught := [f"{row.name} by {' and '.join(row.staging.teachers)}" for row in rows if row.staging.teachers]:
-        yield f"Taught by parse-focusing: {'; '.join(taught)}."
+        yield Detail(f"The models see no punctuation, and they see all numbers as one word{which}.")
+    if taught := [
+        f"{row.name} is taught by {' and '.join(row.staging.teachers)}" for row in rows if row.staging.teachers
+    ]:
+        yield Detail(f"Teachers guide training by parse-focusing: {'; '.join(taught)}.")
     if any(row.uses_outside_text for row in rows):
-        yield f"{OUTSIDE_TEXT} uses outside text, through a pretrained language model."
+        yield f"A row with {OUTSIDE_TEXT} uses outside text, through a pretrained language model."
 
 
 def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
     """Say how the tasks that are `shown` are scored, and what the reader of a set of objects left out."""
     if parts := sweep.source.parts:
         yield from (f"{effect.capitalize()}: {count:,}; see problems.csv." for effect, count in parts.counts().items())
-        yield f"Parts with no image, skipped as hidden: {parts.hidden_parts:,}."
+        yield Detail(f"{parts.hidden_parts:,} parts have no image, and are skipped as hidden.")
         if sweep.spec.settings.scoring.items == "release":
             limits = f"{RELEASE_MOST_WORDS} words or {RELEASE_MOST_PARTS} parts"
             yield f"As in the authors' release, items over {limits}, or with no binary gold, are not scored."
     yield from dict.fromkeys(note for task in shown for note in task.notes())
     if parts:
-        yield "All on test; 'all' pools the categories. ± is the standard deviation over seeds (n-1)."
+        yield "Every figure is on test, and 'all' pools the categories. ± is the standard deviation over seeds (n-1)."
 
 
 def comparison_notes(results: SweepResults) -> Iterator[str]:
@@ -84,21 +94,26 @@ def comparison_notes(results: SweepResults) -> Iterator[str]:
         yield f"{CONSENSUS}: no row is fit to vote."
     has_gold = any(task.test_scorer for task in reported_trees(results.tasks))
     if has_gold and any(result.consensus for result in results.configs):
-        yield "The consensus column is the corpus F1 of the trees that agree most with a row's seeds."
+        yield Detail("The consensus column is the corpus F1 of the trees that agree most with a row's seeds.")
     if any("perplexity" in row.summary for result in results.configs for row in result.rows):
-        yield "Dev PPL is the perplexity per word. It compares only between rows with the same tokens and vocabulary."
+        yield Detail(
+            "Dev PPL is the perplexity per word. Compare it only between rows with the same tokens and vocabulary."
+        )
     baselines = [task.baseline[0] for task in reported_trees(results.tasks) if task.baseline]
     if baselines:
         yield UNDER_BASELINE_NOTE
     if "edge" in baselines or any(row.model.name == "edge" for row in results.sweep.spec.with_stages()):
-        yield (
+        yield Detail(
             "The edge parser only counts words. It assumes a language that branches to the right, and MSCOCO's dev "
             "gold guided its design."
         )
     if any("may_be_best" in row.together for result in results.configs for row in result.rows):
         few = f" With {seeds} seeds, even a wide gap may keep its mark." if seeds <= _FEW_SEEDS else ""
-        method = "by multiple comparisons with the best, from a bootstrap over seeds and sentences"
-        yield f"{MARK} may be the best row: no other beats it at {1 - LEVEL:.0%}, {method}.{few}"
+        yield f"A row with {MARK} may be the best: no other row is shown to beat it.{few}"
+        yield Detail(
+            f"The {MARK} comes from multiple comparisons with the best at {1 - LEVEL:.0%}, by a bootstrap over seeds "
+            "and sentences."
+        )
 
 
 def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
@@ -108,15 +123,15 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     notes += [f"Warning: {doubt}." for doubt in doubts(sweep)]
     notes += [sweep.describe_data(), *sweep.source.notes]
     if spec.preset:
-        notes.append(f"Smaller preset for generated data: {', '.join(spec.preset)}.")
+        notes.append(f"Generated data gets a smaller preset: {', '.join(spec.preset)}.")
     if spec.changes:
-        notes.append(f"Changed from the grid: {', '.join(spec.changes)}.")
+        notes.append(f"These settings differ from the grid's: {', '.join(spec.changes)}.")
     if sweep.vectors:
-        notes.append(f"fastText vectors: {sweep.vectors.description}.")
+        notes.append(Detail(f"fastText vectors: {sweep.vectors.description}."))
     if sweep.inputs.text_size:
-        notes.append(f"Text features: {spec.settings.text_model}, frozen.")
+        notes.append(Detail(f"The text features come from {spec.settings.text_model}, which is frozen."))
     for named in filter(None, dict.fromkeys(row.staging.named_categories for row in spec.configurations)):
         names = ", ".join(row.name for row in spec.configurations if row.staging.named_categories == named)
-        notes.append(f"Trained and selected on {' and '.join(named)} alone, with other categories unseen: {names}.")
+        notes.append(f"These rows are trained and selected on {' and '.join(named)} alone: {names}.")
     notes += [*_inputs(sweep), *_not_trained_on(sweep), *methods, *_selection(results)]
-    return [*notes, *([f"The paper's figures, not measured here: {sweep.paper.source}."] if sweep.paper else [])]
+    return [*notes, *([paper_note(sweep.paper.source)] if sweep.paper else [])]

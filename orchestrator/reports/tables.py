@@ -6,11 +6,11 @@ from typing import Any
 
 from orchestrator.reports.comparisons import comparison_tables
 from orchestrator.reports.formats import OUTSIDE_TEXT, PAPER_ROW
-from orchestrator.reports.notes import UNDER_BASELINE_NOTE, comparison_notes, method_notes, sweep_notes
+from orchestrator.reports.notes import UNDER_BASELINE_NOTE, comparison_notes, method_notes, paper_note, sweep_notes
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored
 from orchestrator.results.sweep import Sweep
-from orchestrator.results.tables import Number, Table
+from orchestrator.results.tables import Detail, Number, Table
 from orchestrator.results.tasks.registry import reported
 from orchestrator.results.tasks.task import Task
 from orchestrator.spec.conventions import describe_method
@@ -56,10 +56,10 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
 def _brief_note(sweep: Sweep) -> str:
     """Stand in for the full notes under a table of objects, since in LaTeX each table stands alone."""
     scoring = sweep.spec.settings.scoring
-    method = f"F1 is in the {describe_method(scoring.convention, scoring.punctuation)}; C by corpus, I by item."
-    paper = f" The paper's figures: {sweep.paper.source}." if sweep.paper else ""
-    preset = " With a smaller preset for generated data." if sweep.spec.preset else ""
-    return f"{method} {UNDER_BASELINE_NOTE}{paper}{preset} See the last table's notes."
+    method = f"C is corpus F1, and I is F1 by item: {describe_method(scoring.convention, scoring.punctuation)}."
+    paper = f" {paper_note(sweep.paper.source)}" if sweep.paper else ""
+    preset = " Generated data gets a smaller preset." if sweep.spec.preset else ""
+    return Detail(f"{method} {UNDER_BASELINE_NOTE}{paper}{preset} See the last table's notes.")
 
 
 def with_notes(results: SweepResults, more_notes: Sequence[str], more_tables: Sequence[Table]) -> list[Table]:
@@ -77,7 +77,7 @@ def with_notes(results: SweepResults, more_notes: Sequence[str], more_tables: Se
     if sweep.corpus.objects:
         place, brief = len(tables) - 1, _brief_note(sweep)
     else:
-        place, brief = 0, f"{sweep.describe_data()} See the first table's notes."
+        place, brief = 0, Detail(f"{sweep.describe_data()} See the first table's notes.")
     tables[place] = replace(tables[place], notes=[*tables[place].notes, *notes])
     return [replace(table, notes=table.notes or [brief]) for table in tables]
 

@@ -71,5 +71,6 @@ def first_seeds(results: SweepResults) -> tuple[list[Plot], list[View]]:
         name = "parts" if task.output == PART_TREES else "sentences"
         words = sweep.source.words("test")[task.output.name]
         root_counts = task.scoring.convention == "vgnsl"
-        views.append(browser_view(name, words, task.gold("test"), shown[task.output.name], root_counts=root_counts))
+        gold, ids = task.gold("test"), sweep.corpus.objects["test"].ids.tolist() if sweep.corpus.objects else ()
+        views.append(browser_view(name, words, gold, shown[task.output.name], root_counts=root_counts, ids=ids))
     return plots, views

@@ -37,4 +37,5 @@ class Sweep(Workload):
     def describe_scoring(self) -> str:
         """Name the data and the convention, as every table must, since in LaTeX each stands alone."""
         scoring = self.spec.settings.scoring
-        return f"{self.describe_data()} Corpus F1 on test, {describe_method(scoring.convention, scoring.punctuation)}."
+        method = describe_method(scoring.convention, scoring.punctuation)
+        return f"{self.describe_data()} The figures are corpus F1 on test: {method}."

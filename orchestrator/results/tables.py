@@ -13,6 +13,10 @@ class Number:
     """A format of Python's; `mark` for a 1 or 0, shown as a star or not at all; or `lead`, marked unless above 0."""
 
 
+class Detail(str):
+    """A note that the result files have and the terminal leaves out, since the table can be read without it."""
+
+
 @dataclass(frozen=True)
 class Table:
     title: str

@@ -70,7 +70,11 @@ def test_the_result_files_keep_all_that_they_had(frozen):
 def test_mlflow_gets_the_same_names_and_figures(frozen):
     folder, recording = frozen
     found, old = mirrored(folder), recording["mlflow"]
-    assert (found["views"], found["models"], found["runs"].keys()) == (old["views"], old["models"], old["runs"].keys())
+    assert (found["models"], found["runs"].keys()) == (old["models"], old["runs"].keys())
+    for name, state in old["views"].items():
+        view, old_view = json.loads(found["views"][name]), json.loads(state)
+        assert set(old_view.pop("selectedColumns")) <= set(view["selectedColumns"])
+        assert within(view, old_view) == old_view
     for name, run in old["runs"].items():
         assert found["runs"][name]["key"] == run["key"]
         for part in ("metrics", "parameters", "tags"):

@@ -15,6 +15,7 @@ from data_pipelines.errors import InputError, one_line
 from data_pipelines.files import write_atomically
 from data_pipelines.local_copies import cache_folder
 from orchestrator.backends.mlflow.location import database_uri, is_database, is_whole_database, redacted
+from orchestrator.backends.mlflow.relocation import follow_store
 from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.layout import Store
 
@@ -86,6 +87,8 @@ def open_experiment(client: MlflowClient, name: str, store: Store) -> str:
         # A server has a place for models. With a bare database, MLflow would put them in ./mlruns.
         artifacts = store.mlflow_artifacts.as_uri() if is_database(client.tracking_uri) else None
         return str(client.create_experiment(name, artifacts))
+    if is_database(client.tracking_uri) and experiment.artifact_location != store.mlflow_artifacts.as_uri():
+        follow_store(store, client.tracking_uri, name)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     return str(experiment.experiment_id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from data_pipelines.files import digest
 from orchestrator.backends.mlflow.runs import RunContent
-from orchestrator.results.rows import Result
+from orchestrator.results.rows import Result, TrialResult
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import Trial
 from orchestrator.store.sweep_record import SweepRecord
@@ -63,6 +63,10 @@ def _data_tags(sweep: Sweep) -> dict[str, str]:
     return {"generated_data": str(sweep.corpus.generated).lower()}
 
 
+def _training_seconds(seed: TrialResult) -> float:
+    return sum(seed.curves.get("epoch_seconds", {}).values())
+
+
 class ConfigurationRuns:
     """The runs of one configuration, before it has any figures: a parent, and a child for each of its trials."""
 
@@ -103,13 +107,17 @@ class ResultRuns(ConfigurationRuns):
         names = {tag for origin in origins for tag in origin} - {"host"}
         every_origin = {tag: ", ".join(sorted({origin.get(tag, "") for origin in origins})) for tag in names}
         tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(result.flags)}
-        return RunContent(self._key, name, self._parameters, tags, figures, failed=bool(result.missing))
+        seconds = sum(map(_training_seconds, result.finished))
+        return RunContent(
+            self._key, name, self._parameters, tags, figures, failed=bool(result.missing), seconds=seconds
+        )
 
     def children(self, parent: str) -> Iterator[RunContent]:
         """Yield the child runs, given the id of the parent's."""
         for seed, origin in zip(self._result.finished, self._origins, strict=True):
             figures = self._result.flat_scores(seed.trial) | {"selected_epoch": seed.epoch}
-            yield replace(self.child(parent, seed.trial, origin), figures=figures, curves=seed.curves)
+            child = self.child(parent, seed.trial, origin)
+            yield replace(child, figures=figures, curves=seed.curves, seconds=_training_seconds(seed))
         for trial in self._result.missing:
             yield replace(self.child(parent, trial, {}), failed=True)
 

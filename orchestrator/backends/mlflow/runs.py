@@ -25,6 +25,8 @@ class RunContent:
     figures: Mapping[str, float] = field(default_factory=dict)
     curves: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
     failed: bool = False
+    seconds: float | None = None
+    """The time spent in training, which MLflow shows as the run's duration."""
 
 
 def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Metric]:
@@ -75,14 +77,15 @@ def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> st
     """Create or update a run, and return its id."""
     run, tags = _find_or_create(client, experiment_id, content), {KEY_TAG: content.key, **content.tags}
     run_id = str(run.info.run_id)
-    tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed)
+    tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed, content.seconds)
     # The figures are compared too, since SQLite does not notice a damaged value.
     figures = {name: round(value, 4) for name, value in content.figures.items() if not math.isnan(value)}
     if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG] and figures.items() <= run.data.metrics.items():
         return run_id
 
     log_points(client, run_id, _new_points(client, run, content))
-    client.set_terminated(run_id, "FAILED" if content.failed else "FINISHED")
+    end = None if content.seconds is None else run.info.start_time + round(1000 * content.seconds)
+    client.set_terminated(run_id, "FAILED" if content.failed else "FINISHED", end)
     if "git_commit" in tags:
         tags["mlflow.source.git.commit"] = tags["git_commit"]
     # The hash of the content goes last, so a run that was cut short is completed next time.

@@ -10,13 +10,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from typing import IO
 
 from mlflow import MlflowClient
+from sqlalchemy.exc import SQLAlchemyError
 
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, one_line
 from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.backends.mlflow.relocation import follow_store
 from orchestrator.backends.mlflow.views import VIEWS, view_link
+from orchestrator.console import warn
 from orchestrator.store.layout import Store
 
 _HOST = "127.0.0.1"
@@ -58,8 +62,14 @@ def _free_port(wanted: int | None) -> int:
 @contextmanager
 def serve(store: Store, port: int | None) -> Iterator[Server]:
     port = _free_port(port)
+    try:
+        follow_store(store, database_uri(store))
+    except SQLAlchemyError as error:
+        warn(f"the store has moved, and its artifacts may not show: {one_line(error)}")
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", database_uri(store)]
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
+    if entry_points(group="mlflow.app", name="treesweep"):  # an editable install from an earlier release lacks it
+        command += ["--app-name", "treesweep"]
     with tempfile.TemporaryFile() as log:
         # A group of its own, so that the server's workers can be ended with it.
         process = subprocess.Popen(command, cwd=store.on_disk, stdout=log, stderr=log, process_group=0)

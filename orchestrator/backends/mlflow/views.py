@@ -11,6 +11,17 @@ from typing import Any
 from orchestrator.backends.mlflow.location import redacted
 
 VIEWS = ("table", "charts", "seeds")
+_NAME = "attributes.`Run Name`"
+
+
+def _showing(columns: Sequence[str]) -> dict[str, Any]:
+    """Put these columns straight after the runs' names, and leave room for a whole name."""
+    return {
+        "selectedColumns": [*(column for column in columns if column != "duration"), "params.`data`"],
+        "columnOrder": [_NAME, *columns],
+        "columnWidths": {_NAME: 400},
+        "runsHiddenMode": "SHOW_ALL",
+    }
 
 
 def experiment_tags(
@@ -18,7 +29,6 @@ def experiment_tags(
 ) -> dict[str, str]:
     """Make the saved views. The table and charts show only the `comparable` runs, so that no other data is mixed in."""
     columns = [f"metrics.`{name}`" for name in (charted[0], f"{charted[0]}_std", *charted[1:])]
-    nested: dict[str, Any] = {"selectedColumns": [*columns, "params.`data`"], "runsHiddenMode": "SHOW_ALL"}
     charts = {
         "compareRunSections": [{"uuid": "f1", "name": title, "display": True, "columns": 2, "cardHeight": 560}],
         "compareRunCharts": [
@@ -28,12 +38,13 @@ def experiment_tags(
     }
     # Sorting would put the seeds in among their parents.
     wanted = {"tags.level": "configuration", **comparable}
-    ordered = nested | {
+    ordered = _showing(columns) | {
         "searchFilter": " and ".join(f"{key} = '{value}'" for key, value in wanted.items()),
         "orderByKey": columns[0],
         "orderByAsc": False,
     }
-    states = zip(VIEWS, (ordered, ordered | charts, nested), strict=True)
+    seeds = _showing(["params.`seed`", "metrics.`selected_epoch`", "duration", *columns])
+    states = zip(VIEWS, (ordered, ordered | charts, seeds), strict=True)
     now = int(time.time() * 1000)
     saved = {name: {"name": name, "createdAt": now, "state": json.dumps(state)} for name, state in states}
     return {

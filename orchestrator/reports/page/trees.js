@@ -40,14 +40,14 @@
   }
 
   function filter() {
-    const view = views[choice.selectedIndex], query = search.value.trim().toLowerCase(), terms = query.split(/\s+/);
-    const line = /^#\d+$/.test(query) ? Number(query.slice(1)) : null;
-    const rows = [...view.texts.keys()].filter((row) =>
-      line === null ? terms.every((term) => view.texts[row].toLowerCase().includes(term)) : row + 1 === line);
-    matches.replaceChildren(...rows.slice(0, MOST_MATCHES).map((row) => new Option(`${row + 1}  ${view.texts[row]}`, row)));
+    const view = views[choice.selectedIndex], [whole, partial] = findRows(view, search.value.trim());
+    const rows = [...whole, ...partial];
+    const title = (row) => [row + 1, view.ids[row], view.texts[row]].filter(Boolean).join(" \u00b7 ");
+    matches.replaceChildren(...rows.slice(0, MOST_MATCHES).map((row) => new Option(title(row), row)));
     matches.selectedIndex = rows.length ? 0 : -1;
     const among = view.texts.length < view.total ? `the first ${view.texts.length} of ${view.total}` : view.total;
-    found.textContent = `${rows.length} of ${among}` + (rows.length > MOST_MATCHES ? `; ${MOST_MATCHES} listed` : "");
+    const within = partial.length ? `, then ${partial.length} within longer words` : "";
+    found.textContent = `${whole.length} of ${among}${within}` + (rows.length > MOST_MATCHES ? `; ${MOST_MATCHES} listed` : "");
     show();
   }
 

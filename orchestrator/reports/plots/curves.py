@@ -8,10 +8,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from data_pipelines.partit.categories import PART_NAMES
-from orchestrator.reports.plots.plot import BLUE, Plot, small_subplots
+from orchestrator.reports.plots.plot import BLUE, Plot, small_subplots, wrapped
 from orchestrator.results.rows import Result
 
-MOST_SUBPLOTS = 48
+MOST_SUBPLOTS, _TITLE_LETTERS = 48, 36
 _DEV_CURVES = {f"{name}dev_f1_by_epoch": f"{name.replace('_', ' ')}dev F1" for name in ("", "vision_", "language_")}
 _CURVES = _DEV_CURVES | {"loss": "training loss"}
 
@@ -21,7 +21,7 @@ def _colour(category: str) -> str:
 
 
 def _label(axes: Axes, title: str, measure: str) -> None:
-    axes.set_title(title, fontsize=9)
+    axes.set_title(wrapped(title, _TITLE_LETTERS), fontsize=9)
     axes.set_ylabel(measure, fontsize=8)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.grid(alpha=0.25)

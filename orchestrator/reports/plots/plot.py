@@ -2,6 +2,8 @@
 
 import io
 import math
+import re
+import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from matplotlib.figure import Figure
 from data_pipelines.brackets import Span
 
 INK, BLUE, RED = "#30343f", "#2563b8", "#d1495b"
-_COLUMNS, _DPI = 4, 110
+_COLUMNS, _DPI, _TITLE_LETTERS_AN_INCH = 4, 110, 10
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,18 @@ class Plot:
         return {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self._saved("pdf")}
 
 
+def wrapped(text: str, width: int) -> str:
+    """Break a title into lines, at its spaces and after the underscores of a configuration's name."""
+    pieces = re.sub(r"(?<=[_,])(?=\S)", "\t", text)
+    return textwrap.fill(pieces, width, expand_tabs=False, replace_whitespace=False).replace("\t", "")
+
+
 def new_figure(title: str, width: float, height: float) -> Figure:
     """Start a figure. `title` should name the data, since a figure may be shown alone."""
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
-    figure.suptitle(title, parse_math=False)
+    fitting = int(width * _TITLE_LETTERS_AN_INCH)
+    figure.suptitle("\n".join(wrapped(line, fitting) for line in title.splitlines()), parse_math=False)
     return figure
 
 
@@ -62,9 +71,14 @@ def small_subplots(title: str, count: int, *, share_y: bool) -> tuple[Figure, li
     return figure, subplots[:count]
 
 
-def draw_tree(axes: Axes, spans: Sequence[Span], right: Sequence[Span] | None, leaves: int, *, level: float) -> float:
-    """Draw a tree over leaves at 0, 1, 2 and so on, marking the spans that `right` lacks. Return its height."""
-    tops = {place: (float(place), 0.0) for place in range(leaves)}
+def draw_tree(
+    axes: Axes, spans: Sequence[Span], right: Sequence[Span] | None, leaves: int | Sequence[float], *, level: float
+) -> float:
+    """Draw a tree, marking the spans that `right` lacks, and return its height.
+
+    `leaves` gives each leaf's place across the axes, or their number if they stand at 0, 1, 2 and so on.
+    """
+    tops = {leaf: (float(x), 0.0) for leaf, x in enumerate(range(leaves) if isinstance(leaves, int) else leaves)}
     for start, end in sorted(spans, key=lambda span: span[1] - span[0]):
         children = [tops.pop(place) for place in range(start, end) if place in tops]
         x, y = (children[0][0] + children[-1][0]) / 2, max(height for _, height in children) + level

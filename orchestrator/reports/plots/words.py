@@ -12,7 +12,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.prepare.collection import Location
 from data_pipelines.prepare.image_features import open_photograph
 from data_pipelines.tags import UNIVERSAL
-from orchestrator.reports.plots.plot import BLUE, INK, Plot, new_figure
+from orchestrator.reports.plots.plot import BLUE, INK, Plot, new_figure, wrapped
 from orchestrator.results.analysis.study import Study
 
 _NOUNS_NAMED, _EXAMPLES = 45, 5
@@ -45,7 +45,7 @@ def _tags_plot(study: Study, names: Sequence[str], title: str) -> Plot:
     figure = new_figure(title, 6.2 * len(names), 4.6)
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         _draw_tags(axes, study.word_tags(name)[0], study.parts_of_speech)
-        axes.set_title(f"{name}, seed {study.seeds(name)[0].trial.seed}", fontsize=10)
+        axes.set_title(wrapped(f"{name}, seed {study.seeds(name)[0].trial.seed}", 65), fontsize=10)
     caption = (
         f"The {len(study.parts_of_speech):,} words of the dev sentences, by their commonest universal tag there. "
         "Of each width, the configuration whose seeds agree most is shown."
@@ -91,7 +91,7 @@ def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
     else:
         axes.text(0.5, 0.97, "\n\n".join(texts), ha="center", va="top", fontsize=8, parse_math=False)
     word = study.corpus.vocabulary.words[noun]
-    axes.set_title(f"{word} ({study.counts[noun]:,})", fontweight="bold", parse_math=False)
+    axes.set_title(wrapped(f"{word} ({study.counts[noun]:,})", 20), fontweight="bold", parse_math=False)
     axes.set(xticks=[], yticks=[], frame_on=False)
     return shown
 

@@ -21,8 +21,8 @@ def agreement_table(study: Study) -> Table:
         for row in settings.analysis.rows
     ]
     notes = [
-        "The mean corpus F1 between a selected checkpoint of each variant and one of the reference model, over all "
-        f"{settings.seeds**2} pairs of seeds, on the dev captions; "
+        "A cell is the corpus F1 between a variant's dev trees and the reference model's, averaged over all "
+        f"{settings.seeds**2} pairs of seeds: "
         f"{study.convention} convention ({DESCRIPTIONS[study.convention]}).",
         "The upper bound is the same, for a second set of seeds of the reference model.",
     ]

@@ -56,11 +56,11 @@ def concreteness_table(study: Study) -> Table:
             cells = map(_correlation, tags, by_row, known)
             rows.append([name, f"{max(map(len, known)):,} of {len(commonest):,}", *cells])
     notes = [
-        f"Pearson's r between the tags of {analysis.columns[0]} and each estimate: the mean over seeds, ± their "
+        f"A cell is Pearson's r between the tags of {analysis.columns[0]} and an estimate: the seeds' mean, ± their "
         "standard deviation (n-1). A tag's sign is set by the scorer's weights alone.",
         "The words are the commonest of the training captions that have a letter, less those that the estimate lacks.",
-        f"Hessel et al.: the log of their score, from the {NEIGHBOURS} nearest of up to {MOST_IMAGES:,} images.",
-        "The reference model: each word's reward as a span, at the last epoch trained, averaged over its seeds.",
+        f"Hessel et al.'s is the log of their score, from the {NEIGHBOURS} nearest of up to {MOST_IMAGES:,} images.",
+        "The reference model's estimate is a word's reward as a span in the last epoch, averaged over seeds.",
         *([] if shared else ["No norms were given: norms=FILE adds a row."]),
     ]
     return Table("concreteness", ["estimate", "words", *(row.name for row in analysis.rows)], rows, notes)

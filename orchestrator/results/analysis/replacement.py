@@ -61,7 +61,7 @@ def replacement_table(study: Study) -> Table:
         cells = [*change(seeds, replaced), *change(study.seeds(row.reference), replaced)]
         rows.append([row.name, study.corpus.vocabulary.words[nouns[0]], *cells])
     notes += [
-        f"Corpus F1 on test, the mean over seeds, {describe_method(study.convention, settings.scoring.punctuation)}.",
+        f"A cell is the mean corpus F1 on test: {describe_method(study.convention, settings.scoring.punctuation)}.",
         "The noun has the best mean rank among the variant's tags. The nouns that it replaces are told by "
         "the gold tags, so 'after' is an analysis, and no unsupervised result.",
     ]

@@ -88,7 +88,7 @@ class Clustering(_Pooled):
         return replace(result, flags=[*result.flags, *(flag for _, flag in sorted(flags, key=lambda pair: pair[0]))])
 
     def notes(self) -> list[str]:
-        return ["Accuracy of the best one-to-one match of clusters to part types; results.csv has the clusters' sizes."]
+        return ["Accuracy is that of the best one-to-one match of clusters to part types. results.csv has their sizes."]
 
 
 class Retrieval(_Pooled):

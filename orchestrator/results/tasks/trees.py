@@ -11,6 +11,7 @@ from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.baselines import baseline_parses
 from orchestrator.results.rows import Numbers, Result, Row
 from orchestrator.results.sweep import Sweep
+from orchestrator.results.tables import Detail
 from orchestrator.results.tasks.objects import ObjectTask
 from orchestrator.results.tasks.task import Metric, Task
 from orchestrator.selection.agreement import self_f1
@@ -156,11 +157,15 @@ class CaptionTrees(TreeTask):
     def notes(self) -> list[str]:
         scorers = ((split, gold, self.scorer(split, self.whole)) for split, gold in self.sweep.source.gold.items())
         return [
-            f"Corpus F1 and recall on test, {self.method}. "
-            f"± is the standard deviation over seeds (n-1). Self-F1 is on the test {self.sweep.corpus.noun}s.",
-            *(f"Gold, {split}: {gold.source}; {scorer.describe()}." for split, gold, scorer in scorers if scorer),
+            f"F1 and each label's recall are on test: {self.method}.",
+            "Self-F1 is the F1 between the seeds' trees, and ± is the standard deviation over seeds (n-1).",
             *(
-                f"F1 to {self.scoring.short} is the corpus F1 of the {short.sentences:,} sentences that short."
+                Detail(f"The {split} gold is {gold.source}: {scorer.describe()}.")
+                for split, gold, scorer in scorers
+                if scorer
+            ),
+            *(
+                Detail(f"F1 to {self.scoring.short} is the corpus F1 of the {short.sentences:,} sentences that short.")
                 for short in filter(None, [self._short_scorer])
             ),
         ]
@@ -189,6 +194,6 @@ class ObjectTrees(TreeTask, ObjectTask[Brackets]):
     def notes(self) -> list[str]:
         nouns = ("objects", "parts") if self.output == PART_TREES else ()
         return [
-            f"C is corpus F1 and I the mean of each item's F1, {self.method}.",
-            f"Gold, {self.output.name}: {self.test_scorer.describe(*nouns) if self.test_scorer else 'none'}.",
+            f"C is corpus F1, and I is the mean of each item's F1: {self.method}.",
+            Detail(f"Gold, {self.output.name}: {self.test_scorer.describe(*nouns) if self.test_scorer else 'none'}."),
         ]

@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.trees import brackets_of, format_trees, read_trees
+from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.selection.consensus import consensus
 from orchestrator.store.layout import Store
@@ -189,6 +190,25 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     assert [name for name, model_id in ids_of(client).items() if model_id != before[name]] == ["1_ws_mean_hi"]
     assert models_of(client)["1_ws_mean_hi"].params == {"config": "1_ws_mean_hi", "seed": "1", "epoch": "2"}
     assert (lost / "artifacts/weights.safetensors").read_bytes() == weights_of(store, "first").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shared_database", [False, True])
+def test_a_renamed_store_keeps_its_models_and_nothing_is_written_where_it_was(store, cli, tmp_path, shared_database):
+    moved = Store(tmp_path / "re named")
+    uri = f"sqlite:///{tmp_path}/shared.db" if shared_database else database_uri(moved)
+    if shared_database:
+        create_database(store)
+        store.mlflow_database.rename(tmp_path / "shared.db")
+    given = ["--tracking-uri", uri] if shared_database else []
+    cli("sync", *given)
+    store.root.rename(moved.root)
+    shutil.rmtree(next(moved.mlflow_artifacts.glob("models/*")))
+    cli("sync", moved.root, *given)
+    assert not store.root.exists()
+    models = (client := MlflowClient(uri)).search_logged_models(["1"])
+    assert len(list(moved.mlflow_artifacts.glob("models/*/artifacts/MLmodel"))) == len(models) == 4
+    assert all(client.list_logged_model_artifacts(model.model_id) for model in models)
 
 
 def test_a_parser_that_is_pruned_or_damaged_gets_no_model(store, client, cli):

@@ -1,6 +1,7 @@
 """MLflow's interface and the report, in a real browser."""
 
 import csv
+import json
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.backends.mlflow.server import serve
 from orchestrator.reports.html import browser_view, render_report
+from orchestrator.results.tables import Number, Table
 from orchestrator.store.layout import Store
 from tests.cluster.testbed import wait_until
 from tests.support import TREESWEEP
@@ -45,9 +47,22 @@ def page():
         browser.close()
 
 
-def test_the_printed_links_compare_configurations_by_f1_and_self_f1(swept, page):
+def test_the_printed_links_compare_configurations_in_a_store_that_has_moved(swept, page, tmp_path):
     rows = list(csv.DictReader((swept.results / "results.csv").read_text().splitlines()))
-    with subprocess.Popen([TREESWEEP, "ui"], cwd=swept.folder, stdout=subprocess.PIPE, text=True) as ui:
+    store = Store(shutil.copytree(swept.out, tmp_path / "moved"))
+
+    def has_the_table():
+        for row in rows:
+            expect(page.get_by_role("link", name=row["config"], exact=True)).to_be_visible()
+            for figure in (row["f1"], row["self_f1"]):
+                expect(page.get_by_role("gridcell", name=figure.removesuffix(".0"), exact=True)).to_be_visible()
+
+    def has_the_charts():
+        expect(page.get_by_text("F1 and self-F1")).to_be_visible()
+        for chart in (0, 1):
+            expect(page.locator(".js-plotly-plot").nth(chart).locator(".barlayer .point")).to_have_count(len(rows))
+
+    with subprocess.Popen([TREESWEEP, "ui", store.root], stdout=subprocess.PIPE, text=True) as ui:
         try:
             links = dict(ui.stdout.readline().strip().split(": ") for _ in range(3))
             server = psutil.Process(ui.pid).children(recursive=True)
@@ -55,20 +70,34 @@ def test_the_printed_links_compare_configurations_by_f1_and_self_f1(swept, page)
             assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
 
             page.goto(links["table5, table"])
-            for row in rows:
-                expect(page.get_by_role("link", name=row["config"], exact=True)).to_be_visible()
-                for figure in (row["f1"], row["self_f1"]):
-                    expect(page.get_by_role("gridcell", name=figure.removesuffix(".0"), exact=True)).to_be_visible()
+            has_the_table()
+            page.get_by_role("link", name="original_hi", exact=True).click()
+            page.get_by_role("tab", name="Artifacts").click()
+            expect(page.get_by_text(f"{store.mlflow_artifacts}/").first).to_be_visible()
+            expect(page.get_by_text("figures", exact=True).first).to_be_visible()
+            page.evaluate("history.go(-2)")
+            has_the_table()
 
-            page.goto("about:blank")
             page.goto(links["table5, charts"])
-            expect(page.get_by_text("F1 and self-F1")).to_be_visible()
-            for chart in (0, 1):
-                expect(page.locator(".js-plotly-plot").nth(chart).locator(".barlayer .point")).to_have_count(len(rows))
+            has_the_charts()
+            page.reload()
+            has_the_charts()
+
+            page.goto(links["table5, seeds"])
+            page.get_by_role("gridcell", name="original_hi").get_by_role("button").click()
+            seed = page.get_by_role("link", name="original_hi seed 2")
+            place = seed.evaluate("link => link.closest('.ag-row').getAttribute('row-index')")
+            epoch = json.loads((swept.results / "selection.json").read_text())["original_hi"]["2"]
+            for column, value in (("params.`seed`", 2), ("metrics.`selected_epoch`", epoch)):
+                expect(page.locator(f'[row-index="{place}"] [col-id="{column}"]')).to_have_text(str(value))
         finally:
             ui.terminate()
     assert ui.returncode == 0
     assert not psutil.wait_procs(server, 10)[1]
+    client = MlflowClient(database_uri(store))
+    for run in client.search_runs(["1"], "tags.level = 'seed'"):
+        seconds = sum(point.value for point in client.get_metric_history(run.info.run_id, "epoch_seconds"))
+        assert run.info.end_time - run.info.start_time == pytest.approx(1000 * seconds, abs=1)
 
 
 PAUSING = """
@@ -136,6 +165,11 @@ def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_pa
     widths = page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
     assert len(widths) == len(list(swept.results.glob("figures/*.png"))) >= 3
     assert min(widths) > 500
+    page.set_viewport_size({"width": 720, "height": 900})
+    widest = page.locator("img").nth(widths.index(max(widths)))
+    assert widest.bounding_box()["width"] < 720
+    widest.click()
+    assert (widest.bounding_box()["width"], page.evaluate("document.body.scrollWidth")) == (max(widths), 720)
 
     rows = sorted(
         csv.DictReader((swept.results / "results.csv").read_text().splitlines()), key=lambda row: float(row["f1"])
@@ -167,6 +201,37 @@ def test_the_tree_browser_finds_a_sentence_and_marks_wrong_brackets(page, tmp_pa
     assert not seen
 
 
+def test_a_query_is_typed_as_people_write_and_whole_words_come_first(page, tmp_path):
+    texts = [
+        "A woman rides .",
+        "The catcher 's glove , by a man .",
+        "They do n't like `` art ''",
+        "a glove man",
+        "猫 睡 觉",
+    ]
+    parse = Brackets.from_spans(lengths := [len(text.split()) for text in texts], [[(0, n)] for n in lengths])
+    view = browser_view("sentences", texts, None, {"mine": parse}, root_counts=True)
+    (tmp_path / "report.html").write_text(render_report("t", description="", tables=[], plots=[], views=[view]))
+    seen = open_offline(page, tmp_path / "report.html")
+    lines = {"A woman rides.": [1], "catcher's glove": [2], "catcher\u2019s": [2], 'don\'t "art"': [3], "睡觉": [5]}
+    for query, expected in (lines | {"glove man": [4, 2], ",": [2], "man": [2, 4, 1]}).items():
+        page.get_by_role("searchbox").fill(query)
+        assert [int(text.split()[0]) for text in page.locator("#matches option").all_inner_texts()] == expected, query
+    expect(page.get_by_role("status")).to_have_text("2 of 5, then 1 within longer words")
+    assert not seen
+
+
+def test_a_table_of_four_categories_is_all_in_view(page, tmp_path):
+    categories = [f"{category} {metric}" for category in ("all", "chair", "table", "bed", "bag") for metric in "CI"]
+    header = ["config", "seeds", *categories, "self-F1", "untrained", "consensus", "vs baseline", "best"]
+    row = ["vlgrammar_no_scan (+text) (!)", "4", *[Number(55.5, 10.5)] * 10, *[Number(100.0)] * 4, "*"]
+    report = render_report("t", description="", tables=[Table("t", header, [row], [])], plots=[])
+    (tmp_path / "report.html").write_text(report)
+    page.set_viewport_size({"width": 1440, "height": 900})
+    open_offline(page, tmp_path / "report.html")
+    expect(page.get_by_role("cell", name="*")).to_be_in_viewport(ratio=1, timeout=1000)
+
+
 def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
     """evelinehong/VLGrammar, issue 2."""
     page.goto((swept_objects.results / "report.html").as_uri())
@@ -181,3 +246,5 @@ def test_gold_and_predicted_part_trees_can_be_looked_at(swept_objects, page):
     page.get_by_role("searchbox").fill("bag_body")
     expect(page.get_by_role("status")).to_have_text("3 of 11")
     expect(page.locator(".parse")).to_have_count(7)
+    page.get_by_role("searchbox").fill("3.bag/test/2")
+    expect(page.locator("#matches option")).to_have_text([re.compile(r"\d+ · 3\.bag/test/2 · .*bag_body")])
