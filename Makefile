@@ -1,31 +1,49 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: install demo tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
+# Python compiles the few modules that it imports when it first needs them, which takes minutes less than compiling all.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+
+.PHONY: install extras dev demo docs tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
 
 install: .venv/.installed
+extras: .venv/.installed-gold
+dev: .venv/.installed-dev
 
-.venv/.installed: pyproject.toml constraints.txt
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
 	touch $@
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[$*]'
+	touch $@ .venv/.installed
 
 demo: install
 	$(BIN)/python -m orchestrator.sweep grid=table5
+	@printf '%s\n' '' 'What to type next:' '  source .venv/bin/activate' \
+	  '  echo "Two dogs chasing a red ball" | treesweep parse runs/sweeps/table5 original_hi' \
+	  '  treesweep ui' 'Open runs/sweeps/table5/report.html in a browser, and see docs/tutorial.md.'
+
+docs: dev
+	$(BIN)/python -m docs.tools.reference
+	$(BIN)/mkdocs build
 
 # Ray lowers its workers' priority, and the other tests would starve them.
 test: export RAY_worker_niceness = 0
 # NumPy's threads would spin against the other jobs.
 test: export OPENBLAS_NUM_THREADS = 1
 # The tests that start Ray spend much of their time waiting for it, so the others run beside them.
-test: install tools
+test: dev tools
 	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
 
-test-quick: install
+test-quick: dev
 	$(BIN)/python -m pytest -m "not ray and not cluster and not slow"
 
 # SeaweedFS is the tests' S3 server. Without it they skip, and say so.
-tools: install
+tools: dev
 	command -v weed >/dev/null || test -x .venv/tools/bin/weed || ! command -v micromamba >/dev/null || \
 	  micromamba create --quiet --yes --prefix $(CURDIR)/.venv/tools --override-channels --channel conda-forge seaweedfs
 
@@ -38,8 +56,9 @@ test-with-ray:
 test-without-ray:
 	$(BIN)/python -m pytest -m "not ray and not cluster"
 
-lint: install
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mkdocs build

@@ -7,4 +7,5 @@ _EXTRAS = {"transformers": "encoders", "benepar": "gold"}
 
 def missing_extra(module: str) -> str | None:
     """Return an installation hint if `module` is missing, else None. The module is not imported."""
-    return None if find_spec(module) else f"this needs {module}: pip install 'treesweep[{_EXTRAS[module]}]'"
+    command = f"pip install 'treesweep[{_EXTRAS[module]}]'"
+    return None if find_spec(module) else f"this needs {module}: {command}, or in a clone of treesweep, make extras"

@@ -46,32 +46,40 @@ class TrainSettings(Settings):
     """How a model is trained. The number of epochs is not here, since more epochs only extend a trial."""
 
     batch_size: PositiveInt = 128
+    """The sentences, objects or parts in a step."""
     similar: Literal["words", "parts"] | None = None
     """Put items with a similar number of these in one batch."""
     optimiser: Literal["adam", "sgd"] = "adam"
+    """Adam, or SGD with momentum."""
     learning_rate: PositiveFloat = 1e-3
+    """The learning rate of the first epoch."""
     beta1: _Beta = 0.9
     """Adam's first beta, and also the momentum of SGD."""
     beta2: _Beta = 0.999
+    """Adam's second beta."""
     weight_decay: NonNegativeFloat = 0.0
+    """The weight of an L2 penalty on the weights."""
     decay_every: NonNegativeInt = 0
-    """Epochs between falls of the rate; 0 for none."""
+    """The epochs between falls of the learning rate; 0 for none."""
     decay: PositiveFloat = 0.1
+    """The factor by which the learning rate falls."""
     cosine_epochs: NonNegativeInt = 0
-    """Over so many epochs the rate falls along a cosine to a thousandth; 0 for none."""
+    """Over so many epochs the learning rate falls along a cosine to a thousandth; 0 for none. `epochs` does not change
+    it."""
     clip_norm: PositiveFloat | None = None
+    """The gradient is scaled down to at most this norm."""
     max_length: PositiveInt | None = None
-    """Longer captions are not trained on. They are still parsed and scored."""
+    """Longer sentences are not trained on. They are still parsed and scored."""
     max_parts: PositiveInt | None = None
     """Objects with more parts are not trained on."""
     first_length: PositiveInt | None = None
-    """A curriculum: the longest caption of the first epoch."""
+    """A curriculum: the first epoch trains only on sentences of up to so many words."""
     length_growth: PositiveFloat = 1.0
-    """The words by which that limit grows in each epoch."""
+    """The words by which the curriculum's limit grows in each epoch."""
     least_steps: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     """An epoch goes through a small data set again until it has taken so many steps."""
     images: ImageKind = "real"
-    """A control: what the sentences are paired with."""
+    """A control: whether each sentence is paired with its own image, another's, or noise."""
     focus: Annotated[float, Field(ge=0, le=20)] = 0.7
     """Parse-focusing's beta: the log score that a tree gains for each span that all the teachers have."""
     focus_decay: Annotated[float, Field(ge=0, le=1)] = 1.0

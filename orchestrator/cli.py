@@ -44,7 +44,7 @@ settings:
   memory=GB             larger image features are streamed from disk (default: 2)
   prune=true            remove unselected weights as each configuration ends
   tracking_uri=URI      an MLflow server (default: SQLite in OUT)
-  model.KEY=VALUE  train.KEY=VALUE  and others: see docs/grids.md
+  model.KEY=VALUE  train.KEY=VALUE  and others: see docs/reference/keys.md
 
 example:
   treesweep sweep grid=table5 data=mscoco only='*_hi' epochs=4
@@ -74,7 +74,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(prog="treesweep", description="Sweeps for visually grounded grammar induction.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -82,7 +82,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         raw = argparse.RawDescriptionHelpFormatter
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog, formatter_class=raw)
 
-    sweep = command("sweep", "Train a grid over many seeds, select by agreement, and score.", _SWEEP_HELP)
+    sweep = command(
+        "sweep", "Train a grid over many seeds, select checkpoints without gold, and score them.", _SWEEP_HELP
+    )
     sweep.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     sweep.add_argument("--dry-run", action="store_true", help="list the trials, their devices and the disk needed")
     sweep.add_argument(
@@ -90,7 +92,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     )
 
     evaluate = command("evaluate", "Score a file of trees against gold trees.")
-    evaluate.add_argument("gold", type=Path, metavar="GOLD", help="a tree on each line, labelled or not")
+    evaluate.add_argument("gold", type=Path, metavar="GOLD", help="a file of trees, labelled or not")
     evaluate.add_argument("predicted", type=Path, metavar="PREDICTED")
     conventions = "; ".join(f"{name}: {meaning}" for name, meaning in DESCRIPTIONS.items())
     evaluate.add_argument("--convention", choices=list(DESCRIPTIONS), default="vgnsl", help=conventions)
@@ -106,7 +108,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         sub.add_argument("sweep", metavar="SWEEP_DIR", help=place)
         row = "a configuration of its table, or CONFIG/CATEGORY"
         sub.add_argument("config", nargs="?" if may_be_exported else None, metavar="CONFIG", help=row)
-        sub.add_argument("--seed", type=int, metavar="K", help="default: the first")
+        sub.add_argument("--seed", type=int, metavar="K", help="whose checkpoint to use (default: the first)")
         if name != "sample":
             sub.add_argument("--ensemble", action="store_true", help="in place of --seed: let all the seeds vote")
         if name != "export":
@@ -217,7 +219,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser, commands = _parsers()
+    parser, commands = parsers()
     if not argv or argv[0] not in commands:
         parser.parse_args(argv)  # prints the help or the fault, and exits
     arguments = commands[argv[0]].parse_intermixed_args(argv[1:])

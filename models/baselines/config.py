@@ -10,10 +10,13 @@ _OF_SENTENCES = ("right_branching_punctuation", "edge")
 
 
 class BaselineConfig(ModelConfig):
+    """Trees that need no training."""
+
     training: ClassVar[TrainSettings | None] = None
 
     shape: Shape = "right_branching"
-    """`right_branching_punctuation` hangs final punctuation from the root, where `right_branching` buries it."""
+    """The kind of tree. `edge` counts words, and `right_branching_punctuation` hangs final punctuation from the
+    root."""
 
     @property
     def name(self) -> str:

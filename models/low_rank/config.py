@@ -12,18 +12,22 @@ _Symbols = Annotated[int, Field(ge=1, le=20_000)]
 
 
 class LowRankConfig(ModelConfig):
-    """The settings of a low-rank PCFG. The defaults are the smallest of TN-PCFG's published sizes."""
+    """A low-rank PCFG. The defaults are the smallest of TN-PCFG's published sizes."""
 
     training: ClassVar[TrainSettings | None] = TrainSettings(
         batch_size=16, similar="words", learning_rate=2e-3, beta1=0.75, clip_norm=3, max_length=40
     )
 
     nonterminals: _Symbols = 250
+    """The number of symbols for phrases."""
     preterminals: _Symbols = 500
+    """The number of symbols for single words."""
     rank: Width = 500
+    """The number of independent choices of two children that the binary rules mix."""
     simple: bool = False
     """Give each nonterminal a rank of its own, so that it draws its two children independently. `rank` is not read."""
     symbol_size: Width = 256
+    """The width of each symbol's embedding."""
     normalised: bool = False
     """Start the symbols far apart and normalise each hidden layer, so that a short run uses more of its symbols."""
     max_words: Annotated[int, Field(ge=5)] = 10_000

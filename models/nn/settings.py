@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class EncoderConfig(ModelConfig):
     image_side: Annotated[int, Field(ge=16, le=1024)] = 256
+    """The side, in pixels, to which part images are scaled."""
     encoder_width: Annotated[int, Field(ge=1, le=256)] = 64
     """The number of channels in the ResNet-18's first stage. The encoder gives eight times as many features."""
 

@@ -14,6 +14,8 @@ _OF_THE_GRAMMAR = LanguageSettings.model_fields.keys() - {"span_lstm"}
 
 
 class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
+    """A neural, compound or grounded PCFG of sentences (Kim et al. 2019; Hong et al. 2021)."""
+
     training: ClassVar[TrainSettings | None] = GRAMMAR_TRAINING
 
     grounded: bool = False

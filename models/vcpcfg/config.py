@@ -29,9 +29,14 @@ class _CompoundConfig(LanguageSettings, ModelConfig):
 
 
 class VCPCFGConfig(_CompoundConfig):
+    """VC-PCFG (Zhao and Titov 2020), with the defaults of its release."""
+
     joint_size: Width = 512
+    """The width of the space in which text and images are matched."""
     margin: NonNegativeFloat = 0.2
+    """The margin of the hinge between matching and other pairs."""
     contrastive_weight: NonNegativeFloat = 0.01
+    """The weight of the alignment's loss beside the grammar's."""
 
     @property
     def name(self) -> str:
@@ -54,7 +59,10 @@ class VCPCFGConfig(_CompoundConfig):
 
 
 class LCPCFGConfig(_CompoundConfig):
+    """LC-PCFG (Li et al. 2024), a compound PCFG that reads a frozen language model."""
+
     latent_size: Annotated[int, Field(ge=1, le=1024)] = 64
+    """The size of z, whose posterior reads the language model's features."""
 
     @property
     def name(self) -> str:

@@ -22,17 +22,23 @@ def _has_no_bottleneck(fields: dict[str, Any]) -> bool:
 
 
 class VGNSLConfig(ModelConfig):
+    """VG-NSL (Shi et al. 2019), and the reduced variants of Kojima et al. (2020)."""
+
     training: ClassVar[TrainSettings | None] = TrainSettings(learning_rate=5e-4, decay_every=15, clip_norm=2)
 
     embedding_size: Width = 512
+    """The width of a word's embedding."""
     dim: Width = Field(default_factory=lambda fields: fields.get("embedding_size"))
     """The width of the tags that the scorer sees. At `embedding_size` there is no bottleneck."""
     score: Literal["mlp", "ws", "m", "mhi"] = Field(
         default_factory=lambda fields: "mlp" if _has_no_bottleneck(fields) else "ws"
     )
+    """How two neighbours are scored: by an MLP, a weighted sum, the mean, or the head-initial mean. The last two need
+    `dim=1`. The default is `ws` with a bottleneck."""
     combine: Literal["normalized_sum", "mean", "max"] = Field(
         default_factory=lambda fields: "normalized_sum" if _has_no_bottleneck(fields) else "mean"
     )
+    """How two tags are merged. The default is `mean` with a bottleneck, and the paper's `ME` and `MX` are accepted."""
     setting: Literal[
         "basic",
         "hi",
@@ -43,7 +49,9 @@ class VGNSLConfig(ModelConfig):
         "fasttext_noimgnorm",
         "hi_fasttext_noimgnorm",
     ] = "basic"
+    """Any of the head-initial bias (+HI), fastText vectors (+FastText) and unnormalised images (-IN)."""
     margin: NonNegativeFloat = 0.2
+    """The margin of the hinge and of the reward."""
     hi_weight: NonNegativeFloat = 20.0
     """The weight lambda of the head-initial bias, in the settings with +HI."""
     tau: NonNegativeFloat = 20.0
@@ -51,7 +59,9 @@ class VGNSLConfig(ModelConfig):
     mhi_form: Literal["release", "paper"] = "release"
     """The form of MHI. The paper divides it by 1 + tau; the released code does not, so its sampling is sharper."""
     scorer_hidden: Width = 128
+    """The width of the hidden layer of the `mlp` score."""
     bottleneck_hidden: Width = 64
+    """The width of the hidden layer that narrows an embedding to a tag."""
 
     @field_validator(*_OTHER_SPELLINGS, mode="before")
     @classmethod

@@ -24,9 +24,12 @@ class VisionConfig(GrammarSettings, AlignmentSettings, EncoderConfig):
     vision_nonterminals: Symbols = 10
     """The number of nonterminals in the grammar of parts, which has a preterminal for each part type."""
     posterior_size: Width = 256
+    """The width of the posterior's hidden layer, which reads the mean of the parts' features."""
 
 
 class VisionPCFGConfig(VisionConfig):
+    """A PCFG of an object's parts (Hong et al. 2021)."""
+
     training: ClassVar[TrainSettings | None] = _JOINT_TRAINING.model_copy(
         update={"similar": "parts", "max_length": None}
     )
@@ -60,10 +63,14 @@ class VisionPCFGConfig(VisionConfig):
 
 
 class VLGrammarConfig(LanguageSettings, VisionConfig):
+    """VLGrammar (Hong et al. 2021), which trains the grammars of parts and of sentences together."""
+
     training: ClassVar[TrainSettings | None] = _JOINT_TRAINING
 
     language_weight: NonNegativeFloat = 1.0
+    """The weight of the loss of the grammar of sentences."""
     vision_weight: NonNegativeFloat = 1.0
+    """The weight of the loss of the grammar of parts."""
 
     @property
     def name(self) -> str:
@@ -84,6 +91,8 @@ class VLGrammarConfig(LanguageSettings, VisionConfig):
 
 
 class RetrievalConfig(JointSettings, EncoderConfig):
+    """A baseline that matches a sentence's BERT features with the mean of its parts' features."""
+
     training: ClassVar[TrainSettings | None] = _JOINT_TRAINING
 
     @property

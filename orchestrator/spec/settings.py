@@ -79,7 +79,9 @@ class SelectionSettings(Settings):
 
 class ScoringSettings(Settings):
     convention: Convention = "vgnsl"
+    """`vgnsl` counts the span of the whole sentence, and `pcfg` drops it."""
     punctuation: Punctuation = "keep"
+    """Whether punctuation is scored. `drop` knows it by its characters, and `kim` by its gold tags."""
     labels: Annotated[tuple[str, ...], BeforeValidator(_names), AfterValidator(_labels), Field(max_length=30)] = LABELS
     """The labels whose recall the table shows."""
     short: PositiveInt | None = None
@@ -97,13 +99,16 @@ class ConsensusSettings(Settings):
 
 class SearchSettings(Settings):
     budget: PositiveInt | None = None
-    """The most epochs to train, over all configurations and seeds."""
+    """The most epochs to train, over all configurations and seeds. Stages and rows that do not compete are extra."""
     samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] | None = None
-    """The number of draws from the distributions; by default, as many as the budget allows."""
+    """The number of draws from the distributions; by default, as many as the budget allows. More begin with the same
+    ones."""
     first_epochs: PositiveInt = 1
+    """The epochs of the first rung, after which the configurations are first ranked."""
     reduction: Annotated[int, Field(ge=2)] = 3
     """After each rung, one configuration in so many goes on, to so many times the epochs."""
     seed: NonNegativeInt = 1
+    """The seed of the draws."""
     stop: bool = True
     """Whether to stop samples early. If not, every sample is trained in full and has a row, as in a grid."""
 
@@ -130,14 +135,17 @@ class PublishedRows(Settings):
 
 class AnalysisSettings(Settings):
     kind: Literal["agreement", "concreteness", "replacement"] | None = None
+    """The analysis of Kojima et al. (2020) to run: that of their Table 2, 3 or 4."""
     columns: tuple[str, ...] = ()
     """A heading for each variant of a row."""
     rows: tuple[AnalysisRow, ...] = ()
+    """In a grid file, the configurations that each row of the analysis sets against each other."""
     word_sets: Annotated[
         tuple[Annotated[int, Field(ge=2, le=10_000)], ...], BeforeValidator(_comma_separated), Field(min_length=1)
     ] = (100, 1000)
     """How many of the commonest words are correlated."""
     paper: PublishedRows = PublishedRows()
+    """In a grid file, the published figures to show beside the analysis."""
 
     @model_validator(mode="after")
     def _rows_fit_columns(self) -> Self:
@@ -148,23 +156,35 @@ class AnalysisSettings(Settings):
 
 class SweepSettings(Settings):
     name: Annotated[str, AfterValidator(check_name)]
+    """The results go to `OUT/sweeps/NAME`, and replace those of the last sweep of that name. By default it is the
+    grid's."""
     description: str = ""
+    """A line for the top of the report."""
     protocol: Literal["field"] | None = None
-    """A name for several settings at once. `spec/protocols.py` lists them."""
+    """`field` sets the protocol of recent papers: no punctuation, selection by dev likelihood, and their columns."""
     data: _Location | None = None
+    """A data folder, or its URI. Without one, the sweep runs on generated data."""
     generate: Literal["captions", "partit", "ambiguous"] = "captions"
     """What to generate if there is no `data`."""
     out: _Location = Path("runs")
+    """The store: a folder or a bucket's URI. `$TREESWEEP_OUT` changes the default."""
     seeds: PositiveInt = 5
+    """Each configuration is trained with seeds 1 to N. Agreement needs two, so one seed gets its last epoch."""
     epochs: PositiveInt = 30
+    """More epochs extend the stored trials, and fewer select among their first epochs."""
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
+    """Patterns for the configurations to keep, as in `only='original*,1_mhi_*'`."""
     images: Annotated[tuple[ImageKind, ...], BeforeValidator(_names)] = ()
-    """The kinds of image to train on. Each grounded configuration has a row for each kind."""
+    """The kinds of image to train on, as controls. Each grounded configuration gets a row for each kind."""
     trees: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
     """Other programs' test trees, each as NAME=FILES."""
     fasttext: _Location | None = None
+    """A `.bin` or `.vec` file of word vectors. By default they come from the data folder, or are trained on it."""
     norms: Annotated[tuple[_Location, ...], BeforeValidator(_comma_separated)] = ()
+    """Files of human ratings of concreteness, for `grid=table3`."""
     text_model: _Text = BERT
+    """The frozen language model, for the models that read one: a name on Hugging Face, or a folder with safetensors
+    weights."""
     report: Annotated[tuple[Ability, ...], BeforeValidator(_names), Field(min_length=1)] = get_args(Ability)
     """The abilities that get a table in a sweep over objects."""
     show: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), Field(max_length=20)] = ()
@@ -172,14 +192,17 @@ class SweepSettings(Settings):
     latex_columns: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
     """The columns of `results.tex`, by their headings, as in `NP,F1,self-F1`. By default it has them all."""
     address: _Text | None = None
+    """A running Ray cluster, as `auto` or `HOST:PORT`. The default is `$RAY_ADDRESS`, or else a new local Ray."""
     tracking_uri: _Text | None = None
+    """An MLflow server or database. The default is `$TREESWEEP_TRACKING_URI`, or else SQLite in the store."""
     experiment: _Text | None = None
     """The name of MLflow's experiment. By default it is the sweep's, and on Databricks `/Shared/treesweep-NAME`."""
     cpus: PositiveInt | None = None
     """The number of CPUs for a local Ray; by default, all of them."""
     cpus_per_trial: PositiveInt = 1
+    """The CPUs that a trial takes, which is also its number of threads."""
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The share of a GPU that every trial takes. By default, a measurement places each trial on a CPU or a GPU."""
+    """The share of a GPU that every trial takes; 0 keeps them on CPUs. By default, a measurement places each trial."""
     together: Literal["eager", "graphs"] | None = None
     """Train a configuration's seeds as one batch of models, and with `graphs` as CUDA graphs."""
     memory: PositiveFloat = 2
@@ -187,7 +210,7 @@ class SweepSettings(Settings):
     prune: bool = False
     """Whether to remove the weights of a configuration's unselected epochs as soon as it ends."""
     node_wait: NonNegativeFloat = 30
-    """Minutes for which a cluster may have no node that fits a trial."""
+    """The minutes for which a sweep waits while its cluster has no node that fits a trial."""
     selection: SelectionSettings = SelectionSettings()
     scoring: ScoringSettings = ScoringSettings()
     consensus: ConsensusSettings = ConsensusSettings()
@@ -230,15 +253,15 @@ class Staging(Settings):
     ] = ("all",)
     """`each` gives every category a trial of its own. With `all`, or some categories, one trial predicts them all."""
     start: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
-    """The names of earlier stages."""
+    """The names of the configurations whose last weights a trial starts from."""
     epochs: PositiveInt | None = None
-    """The number of epochs; by default, the sweep's."""
+    """The number of epochs for this block; by default, the sweep's. `epochs=` on the command line wins."""
     seed_set: PositiveInt = 1
     """Which set of seeds to use: with five seeds, the second set is seeds 6 to 10."""
     tokens: Tokens = "all"
     """With `words`, the model sees no punctuation and one word for all numbers. Its trees still have every token."""
     teachers: Annotated[tuple[str, ...], BeforeValidator(teacher_entries)] = ()
-    """The parsers whose spans it is drawn towards in training, each as `Teacher.of` reads it."""
+    """The parsers that teach a PCFG: `ROW`, `consensus(ROW+ROW)`, `high(ROW)` or `file(PATH)`."""
 
     @property
     def earlier(self) -> tuple[str, ...]:

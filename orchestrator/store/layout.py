@@ -1,4 +1,4 @@
-"""The store: the source of truth for a sweep. `docs/store.md` gives its layout."""
+"""The store: the source of truth for a sweep. `docs/reference/store.md` gives its layout."""
 
 import json
 from collections.abc import Mapping
