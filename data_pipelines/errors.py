@@ -31,6 +31,7 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
     known = list(choices)
     text = str(given).lower()
     nested = [choice for choice in known if choice.endswith(f".{text}")]
+    nested = nested or get_close_matches(text, known, n=1, cutoff=0.8)
     # A key is often given without its prefix, and misspelt as well.
     nested = nested or [
         choice for choice in known if "." in choice and get_close_matches(text, [choice.rpartition(".")[2]], cutoff=0.8)

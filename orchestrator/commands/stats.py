@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from data_pipelines.partit.prepared import is_prepared, read_prepared
+from data_pipelines.layouts import read_source
+from data_pipelines.partit.prepared import is_prepared
 from data_pipelines.partit.reader import read_partit
 from data_pipelines.source import Source
 from orchestrator.console import warn
@@ -18,5 +19,5 @@ def show_statistics(source: Source) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    show_statistics((read_prepared if is_prepared(arguments.data) else read_partit)(arguments.data))
+    show_statistics((read_source if is_prepared(arguments.data) else read_partit)(arguments.data))
     return 0

@@ -39,7 +39,7 @@ def statistics_table(source: Source) -> Table:
     for name in columns["all"]:
         rows.append([name, *(Number(column[name], format=",.10g") for column in columns.values())])
     notes = [
-        "The counts cover train, dev and test, and only the parts that have an image.",
+        "Over train, dev and test, and the parts that have an image.",
         "Gold trees have no labels, so a rule is told by the types of part under each child, unlike the paper's.",
         *(f"{effect.capitalize()}: {count:,}." for effect, count in source.parts.counts().items()),
     ]

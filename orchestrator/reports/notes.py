@@ -56,7 +56,7 @@ def _selection(results: SweepResults) -> Iterator[str]:
         if names := [row.name for row in agreeing if row.train and row.train.first_length]:
             yield Detail(f"Selection skips epochs whose length limit is under dev's median length: {', '.join(names)}.")
     if others := [row.name for row in trained if row not in parsers]:
-        yield Detail(f"A model with no trees to agree on is scored at its last epoch: {', '.join(others)}.")
+        yield f"A model with no trees to agree on is scored at its last epoch: {', '.join(others)}."
 
 
 def _inputs(sweep: Sweep) -> Iterator[str]:
@@ -127,7 +127,7 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     if spec.changes:
         notes.append(f"These settings differ from the grid's: {', '.join(spec.changes)}.")
     if sweep.vectors:
-        notes.append(Detail(f"fastText vectors: {sweep.vectors.description}."))
+        notes.append(f"fastText vectors: {sweep.vectors.description}.")
     if sweep.inputs.text_size:
         notes.append(Detail(f"The text features come from {spec.settings.text_model}, which is frozen."))
     for named in filter(None, dict.fromkeys(row.staging.named_categories for row in spec.configurations)):

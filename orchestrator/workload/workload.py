@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from data_pipelines.arrays import row_blocks
 from data_pipelines.brackets import Brackets
@@ -104,9 +104,10 @@ class Workload:
         """Return what trials get, given the splits as read from the store. Refuse any that are not the data's own."""
         splits, folder = {}, self.store.data(self.corpus.fingerprint)
         for name, split in stored.items():
-            own = self.train if name == "train" else self.corpus.split(name)
-            pairs = [(split.sentences.ids, own.sentences.ids), (split.sentences.lengths, own.sentences.lengths)]
-            pairs += [(split.images.rows, own.images.rows)] if split.images and own.images else []
+            ours = self.train if name == "train" else self.corpus.split(name)
+            pairs: list[tuple[ArrayLike, ArrayLike]] = [(split.sentences.ids, ours.sentences.ids)]
+            pairs += [(split.sentences.lengths, ours.sentences.lengths)]
+            pairs += [(split.images.rows, ours.images.rows)] if split.images and ours.images else []
             if not all(np.array_equal(*pair) for pair in pairs):
                 raise Damaged(folder / MANIFEST, f"the {name} sentences beside it are not the data's")
             if split.images and isinstance(features := split.images.features, StreamedFeatures):

@@ -32,6 +32,11 @@ def result_files(folder):
     }
 
 
+def without_later_flags(table):
+    """Remove from `results.csv` the flag of untrained trees, which these tiny runs earn and the release lacked."""
+    return re.sub(r"untrained: [^;,]*(; )?", "", re.sub(r"; untrained: [^;,]*", "", table))
+
+
 def reported(folder):
     """The files that `treesweep report` writes, and under `printed.txt` what it prints."""
     printed = _run("report", folder)

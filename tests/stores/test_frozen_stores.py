@@ -11,7 +11,7 @@ import shutil
 import pytest
 
 from orchestrator.results.snapshot import load_snapshot
-from tests.stores.recording import RECORDED, mirrored, reported, result_files
+from tests.stores.recording import RECORDED, mirrored, reported, result_files, without_later_flags
 
 
 @pytest.fixture(params=sorted(RECORDED.glob("*.json")), ids=lambda path: path.stem)
@@ -58,7 +58,7 @@ def test_the_result_files_keep_all_that_they_had(frozen):
             assert set(json.loads(text).get("files", ())) <= set(json.loads(found[name]).get("files", ()))
             assert within(json.loads(found[name]), old) == old, name
         elif name == "results.csv":
-            old, new = (list(csv.reader(table.splitlines())) for table in (text, found[name]))
+            old, new = (list(csv.reader(table.splitlines())) for table in (text, without_later_flags(found[name])))
             assert [row[: len(old[0])] for row in new] == old
         elif name in ("results.md", "results.tex", "report.html", "printed.txt"):
             assert has_in_order(found[name], text), name

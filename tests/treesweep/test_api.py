@@ -16,6 +16,7 @@ import torch
 import treesweep
 from data_pipelines.trees import parse_tree
 from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, running
 
 STORE = ROOT / "tests/stores/format-1"
@@ -172,6 +173,10 @@ def test_failed_trials_are_given_with_their_causes(folder, cli):
     for trial in (told, silent):
         (trial.path / "epoch-0002.safetensors").unlink()
     told.write_failure("ValueError: no luck")
+    record = read_record(folder)
+    for name in ("1_ws_mean_hi", "second"):  # they failed before the results were written
+        del record.selected[name][2]
+    write_record(folder, record)
     cli("report", folder, expect=1)
     results = treesweep.load(folder)
     assert results.failed == {"1_ws_mean_hi seed 2": "ValueError: no luck", "second seed 2": "it did not finish"}

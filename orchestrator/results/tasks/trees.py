@@ -160,7 +160,7 @@ class CaptionTrees(TreeTask):
             f"F1 and each label's recall are on test: {self.method}.",
             "Self-F1 is the F1 between the seeds' trees, and ± is the standard deviation over seeds (n-1).",
             *(
-                Detail(f"The {split} gold is {gold.source}: {scorer.describe()}.")
+                (str if split == "test" else Detail)(f"Gold, {split}: {gold.source}; {scorer.describe()}.")
                 for split, gold, scorer in scorers
                 if scorer
             ),

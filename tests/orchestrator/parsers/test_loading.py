@@ -201,7 +201,7 @@ def test_a_renamed_store_keeps_its_models_and_nothing_is_written_where_it_was(st
         create_database(store)
         store.mlflow_database.rename(tmp_path / "shared.db")
     given = ["--tracking-uri", uri] if shared_database else []
-    cli("sync", *given)
+    treesweep("sync", *given, cwd=tmp_path)  # in this process, MLflow would remember where each run's files were
     store.root.rename(moved.root)
     shutil.rmtree(next(moved.mlflow_artifacts.glob("models/*")))
     cli("sync", moved.root, *given)

@@ -50,6 +50,8 @@ def page():
 def test_the_printed_links_compare_configurations_in_a_store_that_has_moved(swept, page, tmp_path):
     rows = list(csv.DictReader((swept.results / "results.csv").read_text().splitlines()))
     store = Store(shutil.copytree(swept.out, tmp_path / "moved"))
+    for figures in store.mlflow_artifacts.glob("*/artifacts/figures"):  # to tell them from those of the first store
+        figures.rename(figures.with_name("moved-figures"))
 
     def has_the_table():
         for row in rows:
@@ -73,8 +75,7 @@ def test_the_printed_links_compare_configurations_in_a_store_that_has_moved(swep
             has_the_table()
             page.get_by_role("link", name="original_hi", exact=True).click()
             page.get_by_role("tab", name="Artifacts").click()
-            expect(page.get_by_text(f"{store.mlflow_artifacts}/").first).to_be_visible()
-            expect(page.get_by_text("figures", exact=True).first).to_be_visible()
+            expect(page.get_by_text("moved-figures", exact=True).first).to_be_visible()
             page.evaluate("history.go(-2)")
             has_the_table()
 

@@ -92,7 +92,7 @@ def test_limits_apply_to_training_only_and_are_counted(tmp_path, small_partit):
     )
     over = (workload.train.sentences.lengths > 12) | (workload.train.objects.counts > 8)
     notes = run(workload)[1]
-    assert f"{over.sum()} of 30 items (vlgrammar_no_scan)" in notes
+    assert f"{over.sum()} of 30 items are too long to train on, even in the last epoch (vlgrammar_no_scan)" in notes
     assert "21 objects scored" in notes
     assert "21 sentences scored" in notes
 
@@ -224,7 +224,7 @@ def test_unseen_categories_play_no_part_in_selection(tmp_path, small_partit):
             store_predictions(workload, trial, epoch, trees)
     rows, notes = report(workload)
     assert rows["v_pcfg", "chair", "vision"]["selected_epochs"] == "2 2"
-    assert "Trained and selected on bag and bed alone, with other categories unseen: v_pcfg." in notes
+    assert "These rows are trained and selected on bag and bed alone: v_pcfg." in notes
     assert set(training_data(workload).split_for(trial, "train").objects.categories) == {"bag", "bed"}
 
 

@@ -123,7 +123,7 @@ def test_its_figure_is_in_the_csv_latex_html_mlflow_and_dataframe(cli, data, pro
     assert f"{mean:.1f} ± {std:.1f} (next word) {float(line['heads_next_word']):.1f}" in " ".join(printed.split())
     assert rf"arcs & 2 & {mean:.1f} $\pm$ {std:.1f} \\" in (results.folder / "results.tex").read_text()
     page = (results.folder / "report.html").read_text()
-    assert ("<button>UAS</button>" in page, f"<td>{mean:.1f} ± {std:.1f}</td>" in page) == (True, True)
+    assert ("<button>UAS</button>" in page, f"{mean:.1f} <span>± {std:.1f}<" in page) == (True, True)
     client = MlflowClient(f"sqlite:///{project}/runs/mlflow.db")
     runs = {run.info.run_name: run.data.metrics["heads_uas"] for run in client.search_runs(["1"])}
     assert runs == pytest.approx({"arcs": mean, "arcs seed 1": seeds[0], "arcs seed 2": seeds[1]}, abs=1e-4)
@@ -154,7 +154,7 @@ def test_an_output_that_can_agree_selects_the_checkpoints(data):
             folder.write_epoch(epoch, {"loss": 1.0}, {}, arrays)
     (table,), folder = reported(sweep)
     assert lines_of(folder)[0]["selected_epochs"] == "1 2"
-    assert "selected by agreement" in table.notes[-1]
+    assert "selected by the seeds' agreement" in table.notes[-1]
 
 
 @pytest.mark.parametrize("name", ["arcs:ArcsConfig", "variants:OnlyArcs", "variants:Treeless", "variants:WithTexts"])
@@ -211,7 +211,7 @@ def test_a_model_of_captions_may_give_no_trees(cli, data):
     train_here(*arguments)
     printed = cli("sweep", *arguments).out
     assert "trained, with nothing to report" in printed
-    assert "With no trees to agree on, the last epoch is used: treeless." in printed
+    assert "A model with no trees to agree on is scored at its last epoch: treeless." in printed
     table = treesweep.load("runs/sweeps/baselines").table.set_index("config")
     assert (table["selected_epochs"]["treeless"], table["f1"].isna().tolist()) == ("2 2", [False, True])
     assert "does not parse sentences" in cli("parse", "runs/sweeps/baselines", "treeless", expect=2).err

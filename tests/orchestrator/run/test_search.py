@@ -119,8 +119,8 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
     def train(rung):
         for trial in (trial for trials in rung.plan.values() for trial in trials):
             asked[name := trial.configuration.name] = trial.epochs
-            last = {"broken": 0, "late": 4 if breaks_late else 9}.get(name, 9)
-            for epoch in range(1, min(last, trial.epochs) + 1):
+            last = {"broken": -1, "late": 4 if breaks_late else 9}.get(name, 9)
+            for epoch in range(min(last, trial.epochs) + 1):
                 rung.store.trial(trial.id).write_epoch(epoch, {}, {"dev": parse(name, trial.seed, epoch)})
 
     won = run_search(workload, train)

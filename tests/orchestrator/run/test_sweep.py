@@ -169,7 +169,7 @@ def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothin
     assert "3 of 4" in result.stdout
     status = treesweep("status", copied).stdout
     assert "8 trials: 7 done, 1 failed (31 of 32 epochs)" in status
-    assert f"failed: {ORIGINAL} seed 2, 3/4 epochs: InputError: {copied}/trials/{broken}/state" in status
+    assert f"failed: {ORIGINAL} seed 2, 3/4 epochs: Damaged: {copied}/trials/{broken}/state" in status
     rows = rows_of(copied / "sweeps/table5")
     assert [(rows[name]["seeds"], rows[name]["missing_seeds"]) for name in (ORIGINAL, VARIANT)] == [
         ("3", "2"),
@@ -332,7 +332,7 @@ def test_faults_of_parse_and_ui(swept, cli, tmp_path):
     assert "not the folder of a finished sweep" in cli("parse", swept.out, ORIGINAL, expect=2).err
     assert "long.txt, line 2: 300 words" in cli("parse", swept.results, ORIGINAL, "long.txt", expect=2).err
     (tmp_path / "sweep.json").write_text("{}")
-    assert "sweep.json: damaged" in cli("parse", tmp_path, ORIGINAL, expect=2).err
+    assert "sweep.json: missing or damaged" in cli("parse", tmp_path, ORIGINAL, expect=2).err
     assert "Run a sweep first" in cli("ui", expect=2).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "cannot listen" in cli("ui", swept.out, "--port", taken.getsockname()[1], expect=2).err

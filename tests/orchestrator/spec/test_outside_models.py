@@ -350,9 +350,9 @@ def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install
     fault = _inspect(probe_file, code_fingerprint(), bundle)
     assert fault.startswith(message) if message else fault is None
 
-    late = SimpleNamespace(
-        _shared=SimpleNamespace(probe_file=probe_file, bundle=bundle), _trials={}, _results=iter([{}])
-    )
+    late = SimpleNamespace(_shared=SimpleNamespace(probe_file=probe_file, bundle=bundle), _trials={})
+    late._trainer = SimpleNamespace(no_gpu=None, results=lambda *_: [{}])
+    late._results = Worker._run(late, [], "cpu")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ray.util.get_node_ip_address", lambda: "NODE")
         assert Worker.step(late) == ({"done": True, "halt": f"the node NODE {fault}"} if message else {})

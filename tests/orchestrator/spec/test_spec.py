@@ -134,7 +134,7 @@ def test_ids_stay_as_stores_know_them():
         ("grid=table5 seeds=100 epochs=100", "limit of 5,000 checkpoints"),
         ("grid=table5 epochs=many", "epochs=many"),
         ("grid=table5 train.learning_rate=nan", "train.learning_rate=nan"),
-        ("grid=table5 train.max_length=1", "leaves no caption"),
+        ("grid=table5 train.max_length=1", "leaves no sentence"),
         ("grid=table5 name=../up", "name=../up"),
         ("grid=table5 data=", "the path is empty"),
         ("grid=table5 data=nowhere", "data=nowhere: no such folder"),

@@ -106,7 +106,7 @@ def test_the_papers_figures_are_those_of_its_text(grid, start, end):
         ("[{model: pcfg, train_on: all+bag}]", "train_on is all, each, or"),
         ("[{model: pcfg, start: {a: b}}]", "unknown key"),
         ("[{model: pcfg, epochs: 9999}]", "over the limit"),
-        ("[{model: pcfg, train.first_length: 1}]", "train.first_length=1 leaves no caption"),
+        ("[{model: pcfg, train.first_length: 1}]", "train.first_length=1 leaves no sentence"),
         ("[{model: onlstm, lstm_size: 15}]", "multiples of chunk_size"),
         ("[{model: vgnsl}]", "VG-NSL needs image features"),
         (

@@ -21,6 +21,7 @@ from orchestrator.store.layout import FORMAT, Store
 from orchestrator.store.trial_lists import read_trial_lists
 from orchestrator.training.loop import train
 from orchestrator.workload.workload import TrainingData
+from tests.stores.recording import without_later_flags
 from tests.support import ROOT
 
 RELEASED = sorted((ROOT / "tests/stores").glob("format-*"))
@@ -40,7 +41,7 @@ def assert_kept(before, after):
     """A release may add columns to the right."""
     assert after.keys() == before.keys()
     for path, text in before.items():
-        for old, new in zip(text.splitlines(), after[path].splitlines(), strict=True):
+        for old, new in zip(text.splitlines(), without_later_flags(after[path]).splitlines(), strict=True):
             assert new.startswith(f"{old},") if path.suffix == ".csv" else new == old
 
 
@@ -162,7 +163,7 @@ def test_prune_removes_nothing_if_it_cannot_know_what_is_used(store, cli):
     with Claims(store, "tiny"), Claims(store, "tiny"):
         assert "two sweeps named tiny are running" in cli("prune", "--yes", expect=2).err
     (store.sweep("tiny") / "sweep.json").write_text("{")
-    assert "sweep.json: damaged" in cli("prune", "--yes", expect=2).err
+    assert "sweep.json: missing or damaged" in cli("prune", "--yes", expect=2).err
     assert weights(store) == before
 
 

@@ -9,7 +9,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from data_pipelines.corpus import HELD_OUT, SPLITS, Images
-from data_pipelines.errors import InputError
+from data_pipelines.errors import Damaged
 from models.config import Inputs
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import inputs_of, make_plan
@@ -122,7 +122,7 @@ def test_seeds_that_fail_do_not_spoil_another(tmp_path, small, name):
     spoilt = {key: value * torch.nan for key, value in weights.items()}
     folder_of(root, diverged).write_state(epoch, model=spoilt, optimiser=moments)
     (folder_of(root, damaged).path / "state.safetensors").write_bytes(b"cut")
-    assert together(trials, small, root) == [(3, 0, InputError), (1, 2, FloatingPointError), (2, 2), (2, 3)]
+    assert together(trials, small, root) == [(3, 0, Damaged), (1, 2, FloatingPointError), (2, 2), (2, 3)]
     assert folder_of(root, diverged).finished_epochs() == 1
     assert_stored_alike([sound], root, tmp_path / "alone")
 
