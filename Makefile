@@ -1,8 +1,9 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 
+PIP_OPTIONS := --quiet --constraint constraints.txt
 # Python compiles the few modules that it imports when it first needs them, which takes minutes less than compiling all.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS) --no-compile --find-links .venv/wheels
 
 .PHONY: install extras dev demo docs tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
 
@@ -10,14 +11,19 @@ install: .venv/.installed
 extras: .venv/.installed-gold
 dev: .venv/.installed-dev
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# fastText is built from source, so that goes on while the largest libraries are installed.
+.venv/.begun:
+	@echo 'Installing into .venv, which takes two or three minutes...'
+	$(PYTHON) -m venv .venv && mkdir -p .venv/wheels
+	CFLAGS="$$CFLAGS -g0" CXXFLAGS="$$CXXFLAGS -g0" $(BIN)/python -m pip wheel $(PIP_OPTIONS) --no-deps --wheel-dir .venv/wheels fasttext & \
+	  $(INSTALL) torch mlflow numba 'ray[data,tune]'; status=$$?; wait $$! && exit $$status
+	touch $@
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed: pyproject.toml constraints.txt | .venv/.begun
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed-%: pyproject.toml constraints.txt | .venv/.begun
 	$(INSTALL) --editable '.[$*]'
 	touch $@ .venv/.installed
 

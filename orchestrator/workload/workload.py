@@ -120,7 +120,7 @@ class Workload:
             ):
                 raise Damaged(folder / MANIFEST, f"the {name} features beside it are not the data's")
             # The shards do not say which tokens are punctuation.
-            sentences = replace(split.sentences, word_ids=own.sentences.word_ids)
+            sentences = replace(split.sentences, word_ids=ours.sentences.word_ids)
             splits[name] = replace(split, sentences=sentences, texts=self.texts.get(name))
         for decoded in pixels.values():
             check_seal(decoded.path)
