@@ -28,10 +28,11 @@ dev: .venv/.installed-dev
 	touch $@ .venv/.installed
 
 demo: install
-	$(BIN)/python -m orchestrator.sweep grid=table5
-	@printf '%s\n' '' 'What to type next:' '  source .venv/bin/activate' \
+	$(BIN)/python -m orchestrator.sweep grid=table5 seeds=2
+	@printf '%s\n' '' 'Open runs/sweeps/table5/report.html in a browser. Then type:' '  source .venv/bin/activate' \
 	  '  echo "Two dogs chasing a red ball" | treesweep parse runs/sweeps/table5 original_hi' \
-	  '  treesweep ui' 'Open runs/sweeps/table5/report.html in a browser, and see docs/tutorial.md.'
+	  '  treesweep sweep grid=table5    # all five seeds; it trains only the three new ones' \
+	  '  treesweep ui                   # the runs in MLflow' 'docs/tutorial.md explains each step.'
 
 docs: dev
 	$(BIN)/python -m docs.tools.reference

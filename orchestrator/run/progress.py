@@ -19,6 +19,7 @@ from orchestrator.store.claims import Activity
 
 _SECONDS_BETWEEN_LINES = 30
 _RUNNING_SHOWN = 12
+_SECONDS_THAT_HIDE_THE_START = 600
 
 
 class Progress:
@@ -29,6 +30,8 @@ class Progress:
         self._epochs_to_train, self._epochs_trained = sum(self._left.values()), 0
         self._running: dict[Trial, str] = {}
         self._began = self._last_line = self._last_epoch = time.monotonic()
+        self._warm: tuple[float, int] | None = None
+        """The time and the count of epochs when the first workers had each finished one, and so had started up."""
         self._live = None
         console = Console(stderr=True)
         if sys.stderr.isatty() and not console.is_dumb_terminal:
@@ -50,6 +53,8 @@ class Progress:
     def finished_epoch(self, trial: Trial, epoch: int, metrics: Mapping[str, float]) -> None:
         self._epochs_trained += 1
         self._last_epoch = now = time.monotonic()
+        if not self._warm and self._epochs_trained >= len(self._running):
+            self._warm = now, self._epochs_trained
         self._left[trial] = trial.epochs - epoch
         loss = f", loss {metrics['loss']:.3f}" if "loss" in metrics else ""
         self._running[trial] = line = f"{trial.label}: epoch {epoch}/{trial.epochs}{loss}"
@@ -72,9 +77,12 @@ class Progress:
         self._running.pop(trial, None)
 
     def _seconds_left(self) -> float | None:
-        if not self._epochs_trained:
+        if self._warm and self._epochs_trained >= 2 * self._warm[1]:
+            pace = (self._last_epoch - self._warm[0]) / (self._epochs_trained - self._warm[1])
+        elif self._last_epoch - self._began > _SECONDS_THAT_HIDE_THE_START:
+            pace = (self._last_epoch - self._began) / self._epochs_trained
+        else:
             return None
-        pace = (self._last_epoch - self._began) / self._epochs_trained
         return max(0, pace * sum(list(self._left.values())) - (time.monotonic() - self._last_epoch))
 
     def activity(self) -> Activity:
