@@ -252,5 +252,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"{ERROR_PREFIX}out of memory. If `ulimit -v` sets a limit, raise it")
         return INPUT_FAULT
     except KeyboardInterrupt:
-        say(_ON_STOPPING.get(argv[0], "Stopped."))
+        say("Stopped." if getattr(arguments, "debug", False) else _ON_STOPPING.get(argv[0], "Stopped."))
         return _INTERRUPTED

@@ -13,7 +13,7 @@ from data_pipelines.files import MAX_TEXT_BYTES, read_lines
 from data_pipelines.shards import read_table
 
 _Rows = Iterator[tuple[str, list[tuple[str, Any]]]]
-_FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>.*)")
+_FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>[^\t]*)\s*")
 _OTHER_NAMES = {"image": ("image_name", "filename", "file_name"), "caption": ("captions", "comment", "sentence", "raw")}
 
 

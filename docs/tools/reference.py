@@ -177,7 +177,7 @@ def api() -> Iterator[str]:
 
 def pages() -> dict[Path, str]:
     writers = (commands, keys, grids, api)
-    return {ROOT / f"docs/reference/{write.__name__}.md": "\n\n".join([_NOTICE, *write()]) + "\n" for write in writers}
+    return {ROOT / f"docs/reference/{write.__name__}.md": "\n\n".join([*write(), _NOTICE]) + "\n" for write in writers}
 
 
 if __name__ == "__main__":

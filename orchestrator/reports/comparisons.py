@@ -113,7 +113,7 @@ class ComparisonReport(Comparison):
     def table(self) -> Table:
         seeds = f"{self.seeds[0]} paired seeds" if self.paired else "{} and {} seeds".format(*self.seeds)
         how = f"The intervals come from {RESAMPLES:,} resamples of {seeds} and of the sentences."
-        how += " The rows under the first are not corrected for their number."
+        how += " The rows under the first have no correction for multiple comparisons."
         notes = [*self._conclusions(), self.method, how]
         header = ["", "sentences", "A", "B", "A - B", f"{LEVEL:.0%} interval", "p"]
         title = f"A: {self.first}, B: {self.second}" + (", on parts" if self.modality == "vision" else "")

@@ -125,7 +125,7 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     if spec.preset:
         notes.append(f"Generated data gets a smaller preset: {', '.join(spec.preset)}.")
     if spec.changes:
-        notes.append(f"These settings differ from the grid's: {', '.join(spec.changes)}.")
+        notes.append(f"The command, or its protocol, set: {', '.join(spec.changes)}.")
     if sweep.vectors:
         notes.append(f"fastText vectors: {sweep.vectors.description}.")
     if sweep.inputs.text_size:

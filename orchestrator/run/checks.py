@@ -160,7 +160,8 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
     if share > _SUSPECT_UNKNOWN_SHARE:
         has_file = settings.data and "vocab.pkl" in map(str.lower, names_in(settings.data))
         vocabulary = "vocab.pkl" if has_file else "the vocabulary"
-        yield f"{share:.0%} of the dev {corpus.noun}s' words are not in {vocabulary}: are they tokenised as it is?"
+        causes = "the training set may be small, or split into words in another way"
+        yield f"{share:.0%} of the dev {corpus.noun}s' words are not in {vocabulary}: {causes}"
     if settings.seeds < 2 and settings.selection.by == "agreement":
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
     for row in spec.with_stages():

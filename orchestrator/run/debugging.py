@@ -10,7 +10,7 @@ import torch
 from data_pipelines.corpus import SPLITS
 from data_pipelines.images import decode_part
 from data_pipelines.pixels import Pixels
-from models.registry import is_outside
+from models.registry import is_outside, path_of
 from orchestrator.console import say
 from orchestrator.spec.plan import Trial, with_stages
 from orchestrator.store.layout import TrialFolder
@@ -56,7 +56,8 @@ def debug(workload: Workload) -> None:
     prepare_process(
         threads=settings.cpus_per_trial, device=(device := torch.device("cuda" if settings.gpus_per_trial else "cpu"))
     )
-    say(f"Debugging {chosen.label} in this process. Nothing is stored, and only=NAME chooses another row.")
+    model = f"{chosen.label} ({path_of(chosen.configuration.family)})"
+    say(f"Debugging {model} in this process. Nothing is stored, and only=NAME chooses another row.")
     with tempfile.TemporaryDirectory(prefix="treesweep-") as name:
         data = _training_data(workload, trials, Path(name))
         for trial in trials:

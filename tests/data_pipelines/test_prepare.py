@@ -234,6 +234,7 @@ def test_a_users_trees_are_the_gold_and_decide_the_tokens(cli, tmp_path):
         ("a.csv", "caption,features\na,1\nb,2", "2 images leave none to train on"),
         ("a.csv", "caption,features,split\na b,1,train\nb c,2,test", "no usable caption is in dev"),
         ("a.jsonl", '{"caption": {"a": "b"}, "image": "i"}', "line 1: caption must be text"),
+        ("a.txt", "x.jpg#0\tA cat\nx.jpg#1\tA dog\tremark", "line 2: expected IMAGE#NUMBER, a tab and a caption"),
         ("a.jsonl", "[" * 100_000, "line 1: not valid JSON"),
         ("a.parquet", "text", "Is it a Parquet file?"),
         ("a.xlsx", "", "ends in one of"),
