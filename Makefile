@@ -4,6 +4,9 @@ BIN := .venv/bin
 PIP_OPTIONS := --quiet --constraint constraints.txt
 # Python compiles the few modules that it imports when it first needs them, which takes minutes less than compiling all.
 INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS) --no-compile --find-links .venv/wheels
+# It must keep what it compiles, or every process that a sweep starts takes twice as long to import its libraries.
+unexport PYTHONDONTWRITEBYTECODE
+COMPILE := $(BIN)/python -c 'import orchestrator.backends, matplotlib.pyplot, mlflow, numba, ray.data, ray.tune, torch'
 
 .PHONY: install extras dev demo docs tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
 
@@ -21,10 +24,12 @@ dev: .venv/.installed-dev
 
 .venv/.installed: pyproject.toml constraints.txt | .venv/.begun
 	$(INSTALL) --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/.installed-%: pyproject.toml constraints.txt | .venv/.begun
 	$(INSTALL) --editable '.[$*]'
+	$(COMPILE)
 	touch $@ .venv/.installed
 
 demo: install
