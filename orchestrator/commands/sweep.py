@@ -109,7 +109,8 @@ def _closing(sweep: Sweep, finished: "Finished") -> Iterator[str]:
             served = mirror.uri.startswith("http")
             yield f"MLflow:  {view_link(mirror.uri, mirror.experiment_id) if served else redacted(mirror.uri)}"
         if models := mirror.describe_models():
-            yield f"Parsers: {models}, with MLFLOW_TRACKING_URI={shlex.quote(redacted(mirror.uri))}"
+            uri = shlex.quote(redacted(mirror.uri))
+            yield f"Parsers: {models}, for mlflow.pyfunc.load_model with MLFLOW_TRACKING_URI={uri}"
 
 
 def _show(tables: str, closing: list[str]) -> None:

@@ -160,7 +160,9 @@ class CaptionTrees(TreeTask):
             f"F1 and each label's recall are on test: {self.method}.",
             "Self-F1 is the F1 between the seeds' trees, and ± is the standard deviation over seeds (n-1).",
             *(
-                (str if split == "test" else Detail)(f"Gold, {split}: {gold.source}; {scorer.describe()}.")
+                (str if split == "test" or scorer.left_out else Detail)(
+                    f"Gold, {split}: {gold.source}; {scorer.describe()}."
+                )
                 for split, gold, scorer in scorers
                 if scorer
             ),
@@ -192,8 +194,9 @@ class ObjectTrees(TreeTask, ObjectTask[Brackets]):
         return Gold(trees, self.output.name) if any(trees) else None
 
     def notes(self) -> list[str]:
-        nouns = ("objects", "parts") if self.output == PART_TREES else ()
+        nouns, scorer = ("objects", "parts") if self.output == PART_TREES else (), self.test_scorer
+        gold = f"Gold, {self.output.name}: {scorer.describe(*nouns) if scorer else 'none'}."
         return [
             f"C is corpus F1, and I is the mean of each item's F1: {self.method}.",
-            Detail(f"Gold, {self.output.name}: {self.test_scorer.describe(*nouns) if self.test_scorer else 'none'}."),
+            gold if scorer and scorer.left_out else Detail(gold),
         ]
