@@ -19,6 +19,8 @@ from orchestrator.store import replacing
 from tests.damage.campaign import RESULTS, SWEEP, Campaign, quickly, result_files, run
 from tests.support import ROOT, TREESWEEP, treesweep
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
@@ -42,13 +44,11 @@ def selected(name):
     return Path("runs/trials", checkpoint["trial"], f"{name}-{checkpoint['epoch']:04}.safetensors")
 
 
-@pytest.mark.slow
 def test_a_slice_of_the_campaign(campaign):
     outcomes = campaign.play(range(20))
     assert (outcomes["FAILED"], outcomes["error"] > 0, outcomes["result"] > 0) == (0, True, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "harm", "command"),
     [

@@ -43,6 +43,7 @@ def test_every_type_of_part_occurs_and_descriptions_count_them_rightly():
     assert seen == {category: set(names) for category, names in PART_NAMES.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("modality", ["vision", "language"])
 def test_neither_branching_nor_position_solves_it(modality):
     """Position alone can do no better than the best fixed tree for each category and length."""

@@ -20,7 +20,7 @@ from data_pipelines.trees import parse_tree
 from tests.prepare_support import write_coco
 from tests.support import demo, shared
 
-pytestmark = pytest.mark.usefixtures("without_ray")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_ray")]
 TEXTS = ['A "big" cat, (asleep).', "=1+1 <script> 50% & more_", "Two dogs;\na ball", "A man's hat", "x y", "z"]
 ROWS = [
     {"caption": text, "image": f"i{number // 2}", "features": [number // 2, 0.5], "split": split}
@@ -112,7 +112,6 @@ def test_missing_and_truncated_photographs_are_named_and_their_captions_counted(
     assert "Captions left out: 3" in coco("--no-gold").out
 
 
-@pytest.mark.slow
 def test_a_preparation_that_is_stopped_resumes_to_the_same_bytes(coco, cli, tmp_path, without_ray, benepar_model):
     coco("--parser", benepar_model, out="whole/set")
     jobs = len(without_ray.done)

@@ -19,6 +19,8 @@ from orchestrator.store.layout import Store
 from tests.cluster.testbed import ENVIRONMENT, WEED, ObjectServer
 from tests.http_support import serving
 
+pytestmark = pytest.mark.slow
+
 NOWHERE = "endpoint_override=127.0.0.1:9"
 
 

@@ -21,6 +21,7 @@ def from_vec(data, content):
     return vectors, {word: vectors.matrix[index].tolist() for word, index in source.corpus.vocabulary.ids.items()}
 
 
+@pytest.mark.slow
 def test_training_is_repeatable_sound_and_done_once(data):
     source = source_for(data)
     assert source.must_train
@@ -75,11 +76,13 @@ def binary(data):
     return data / "model.bin", np.load(data / "cat.npy")
 
 
+@pytest.mark.slow
 def test_a_bin_file(data, binary):
     source = source_for(data, binary[0])
     np.testing.assert_equal(source.load().matrix[source.corpus.vocabulary.ids["cat"]], binary[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.002, 0.05, 0.4, 0.99])
 def test_a_bin_file_cut_short(data, binary, share):
     content = binary[0].read_bytes()

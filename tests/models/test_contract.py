@@ -39,11 +39,13 @@ def test_a_built_in_configuration_keeps_the_contract(name, objects_split):
     check_model(config, sample_for(config, objects=False) if name.startswith("captions") else objects_split)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["partit-vlgrammar", "partit-resnet_bert"])
 def test_a_model_of_objects_is_checked_without_data(name):
     check_model(CONFIGURATIONS[name].model)
 
 
+@pytest.mark.slow
 def test_it_needs_neither_pytest_nor_ray():
     script = "from models.contract import check_model; check_model('baseline'); import sys; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)

@@ -41,6 +41,7 @@ def marked(row):
     return torch.tensor([START, *row, END])
 
 
+@pytest.mark.slow
 @given(configs, batches, st.integers(0, 1000))
 def test_fast_objective_and_gradients_equal_plain(config, rows, seed):
     network = build(config, seed).double().network
@@ -79,6 +80,7 @@ def test_compiled_objective_and_gradients_equal_plain(config, rows, seed):
     torch.testing.assert_close(found, expected)
 
 
+@pytest.mark.slow
 @given(configs, st.integers(0, 1000))
 def test_a_seed_samples_the_same_trees_with_and_without_numba(config, seed):
     pytest.importorskip("numba")

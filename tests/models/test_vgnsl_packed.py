@@ -46,6 +46,7 @@ def packed_objective(models, captions, images, positions):
         )
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(configs.filter(lambda config: config.trains_together), st.lists(batches, min_size=1, max_size=3))
 def test_each_seeds_objective_and_gradients_equal_plain(config, captions):
@@ -95,6 +96,7 @@ def test_each_seed_has_the_noise_that_it_would_draw_alone():
                 assert choose(level, scores).tolist() == (scores + ours).argmax(1).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [1, WIDTH])
 def test_the_deepest_tree_keeps_its_gradient_in_single_precision(dim):
     model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim, setting="hi"))

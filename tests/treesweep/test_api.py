@@ -19,6 +19,8 @@ from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, running
 
+pytestmark = pytest.mark.slow
+
 STORE = ROOT / "tests/stores/format-1"
 
 

@@ -25,6 +25,8 @@ from tests.outside_support import EXAMPLE, importing_from
 from tests.support import TREESWEEP, demo, penn, treesweep
 from tests.sweep_support import reported, train_here, training_data
 
+pytestmark = pytest.mark.slow
+
 RECIPE = (EXAMPLE / "confident_pcfg.py").read_text()
 SIZES = {"nonterminals": 2, "preterminals": 3, "symbol_size": 8, "word_size": 8, "lstm_size": 8, "rank": 2}
 GRID = {
@@ -108,7 +110,6 @@ def test_a_trial_stored_under_its_former_id_serves_only_the_settings_that_it_had
     assert [trial.id == former[0].id for trial in firsts()] == [False, True]
 
 
-@pytest.mark.slow
 def test_debug_stops_at_a_breakpoint_shows_a_traceback_and_stores_no_trial(day, tmp_path):
     stops = "        print('shape', spans.ndim)\n        breakpoint()\n        raise KeyError('mine')\n        doubt ="
     (tmp_path / "confident_pcfg.py").write_text(RECIPE.replace("        doubt =", stops))
@@ -219,7 +220,6 @@ def test_compare_takes_another_sweep_or_a_file_and_shows_where_each_wins(day, cl
     assert {span["found_by_b"] for span in spans} == {"1.0"}
 
 
-@pytest.mark.slow
 def test_the_latex_has_the_chosen_columns_readable_names_and_a_label(day, cli, tmp_path):
     folder = shutil.copytree(day.folder / "runs", tmp_path / "runs") / "sweeps/grid"
     assert "unknown column 'NPP'" in cli("report", folder, "--columns=f1,self_f1,NPP").err

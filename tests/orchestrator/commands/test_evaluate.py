@@ -22,6 +22,7 @@ def evaluate(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gold_file", ["test_trees.txt", "test_ground-truth.txt"])
 @pytest.mark.parametrize(
     ("convention", "shape", "corpus", "sentence", "recall"),

@@ -12,6 +12,7 @@ def fixed(*scores):
     return Resampled(np.array(scores, dtype=float), np.tile(np.array(scores, dtype=float), (RESAMPLES, 1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
 def test_with_five_seeds_and_no_true_difference_the_interval_holds_zero(world):
     assert np.mean([not gap.is_real for gap in simulate(world, 0, cases=200, sentences=200)]) >= 0.9

@@ -16,6 +16,8 @@ from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, treesweep
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(tmp_path):
@@ -149,7 +151,6 @@ print(json.dumps([models[0].predict(["cats."]), models[0].predict(["cats."], par
 """
 
 
-@pytest.mark.slow
 def test_a_logged_parser_parses_in_a_fresh_process_without_the_store(store, folder, captions, client, cli, tmp_path):
     printed = cli("sync").out
     models = models_of(client)
@@ -192,7 +193,6 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     assert (lost / "artifacts/weights.safetensors").read_bytes() == weights_of(store, "first").read_bytes()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shared_database", [False, True])
 def test_a_renamed_store_keeps_its_models_and_nothing_is_written_where_it_was(store, cli, tmp_path, shared_database):
     moved = Store(tmp_path / "re named")

@@ -93,6 +93,7 @@ def test_agreement_is_the_mean_over_pairs_across_the_two_groups(store):
     assert study.results["original_hi"].agreement[None][0] == pytest.approx(self_f1(first, "vgnsl"))
 
 
+@pytest.mark.slow
 def test_a_correlation_is_over_the_commonest_words_that_the_norms_have(store, tmp_path):
     counts = Counter(" ".join(demo().corpus.captions["train"]).split())
     rated = {word: len(word) for word in counts if word != "a"}

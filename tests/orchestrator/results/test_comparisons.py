@@ -27,6 +27,8 @@ from tests.models.vgnsl_support import sentences_of
 from tests.support import set_line, write_data
 from tests.sweep_support import reported, train_here
 
+pytestmark = pytest.mark.slow
+
 GRID = """\
 seeds: 3
 epochs: 3
@@ -70,7 +72,6 @@ def parses(sweep, *names):
     ]
 
 
-@pytest.mark.slow
 def test_the_consensus_column_and_row_are_of_the_selected_trees(sweep, evaluate):
     def written(name):
         return brackets_of(read_trees(sweep.folder / f"consensus/{name}.test.txt"))

@@ -20,6 +20,8 @@ from orchestrator.training.loop import train
 from tests.support import TINY, random_brackets
 from tests.sweep_support import reported, training_data
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY, "model.word_size=10", "model.lstm_size=10", "model.latent_size=2", "model.nonterminals=4"]
 
 
@@ -54,7 +56,6 @@ def bags(partit):
     return partit
 
 
-@pytest.mark.slow
 def test_an_interrupted_sweep_without_gold_learns_the_same_bytes(tmp_path, bags, text_model):
     arguments = ["epochs=2", f"text_model={text_model}"]
     run(workload_of(tmp_path / "whole", bags, *arguments))

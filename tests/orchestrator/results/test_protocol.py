@@ -14,6 +14,8 @@ from orchestrator.store.layout import DEV_LIKELIHOOD
 from tests.support import ROOT, demo, write_text_model
 from tests.sweep_support import reported, train_here
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["model.nonterminals=4", "model.preterminals=6", "model.symbol_size=8", "train.batch_size=64", "seeds=2"]
 LOW_RANK = ["model=low_rank_pcfg", "model.rank=4", *SMALL]
 
@@ -103,7 +105,6 @@ def test_lc_pcfg_is_marked_and_parses_new_text_with_its_language_model(data, tmp
     assert parsed == (folder / "trees/lc_pcfg/seed1.test.txt").read_text()
 
 
-@pytest.mark.slow
 def test_each_modality_has_its_own_baseline(tmp_path, cli):
     folder = shutil.copytree(ROOT / "tests/stores/partit-format-1", tmp_path / "runs") / "sweeps/tiny"
     lines = [line.split() for line in cli("report", folder).out.splitlines() if line.startswith("(baseline:")]

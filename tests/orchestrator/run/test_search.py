@@ -72,6 +72,7 @@ def test_a_search_of_table5_takes_a_fraction_of_its_epochs():
     assert not load_spec(["grid=search", "search.stop=false", "search.budget=200"]).is_search
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -98,6 +99,7 @@ def test_a_faulty_search_is_refused(cli, arguments, message):
     assert message in cli("sweep", *arguments.split(), expect=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("breaks_late", [False, True])
 def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp_path, data, breaks_late):
     names = ["stuck", "broken", "early", "late", "poor", "worse"]

@@ -79,6 +79,7 @@ def test_it_is_within_a_tenth_of_the_best_fixed_placement(plan, seed):
     assert balanced(groups, paces, capacity) <= 1.1 * best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gpu", "graphs"), [(150, None), (60, None), (60, 8), (60, 40), (3, None)])
 def test_a_gpu_never_slows_table_5_on_32_cores(plan, gpu, graphs):
     forms = {"cpu": Pace(23), "gpu": Pace(gpu, 0.25), **({"graphs": Pace(graphs, 1)} if graphs else {})}

@@ -19,6 +19,8 @@ from orchestrator.store.provenance import code_fingerprint
 from tests.outside_support import SOURCE, forget_modules, importing_from, leave
 from tests.sweep_support import train_here
 
+pytestmark = pytest.mark.slow
+
 MINE = "model=mine:ConcreteConfig"
 PACKAGE = {
     "lab/__init__.py": "from lab.config import Config\n",
@@ -199,7 +201,6 @@ def test_a_hash_after_the_name_keeps_the_trials_of_earlier_code(write, capsys):
     assert "has been edited" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 def test_a_stored_sweep_outlives_edits_where_it_can_and_else_says_why(write, cli, data, tmp_path):
     arguments = [MINE, f"data={data}", "seeds=2", "epochs=2", "name=s"]
     train_here(*arguments)

@@ -136,6 +136,7 @@ def test_models_of_parts_are_refused_on_captions(cli, data):
     assert "train_on needs categories" in cli("sweep", "grid=partit", "only=l_pcfg", f"data={data}", expect=2).err
 
 
+@pytest.mark.slow
 def test_a_dry_run_lists_the_stages_and_writes_nothing(cli, small_partit, tmp_path):
     printed = cli("sweep", "grid=vlg_table5", f"data={small_partit}", "seeds=1", "--dry-run").out
     assert "8 trials: 0 done, 8 to run (602 epochs)" in printed

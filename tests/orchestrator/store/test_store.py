@@ -58,6 +58,7 @@ def test_this_format_has_a_store():
     assert RELEASED[-1].name == f"format-{FORMAT}"
 
 
+@pytest.mark.slow
 def test_after_pruning_it_gives_its_table_and_its_parsers_still(store, cli, tmp_path):
     folder, before, all_weights = store.sweep("tiny"), results(store), weights(store)
     workload = load_snapshot(folder)

@@ -86,6 +86,7 @@ def test_a_gpus_error_ends_the_worker_and_a_models_fails_its_trial(sweep, monkey
     assert [bool(sweep.store.trial(trial.id).failure()) for trial in job] == [not ends_the_worker] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["cpu", "packed"])
 def test_a_long_epoch_reports_its_recent_loss(sweep, monkeypatch, form):
     monkeypatch.setattr("orchestrator.training.jobs._SECONDS_BETWEEN_LOSSES", 0)

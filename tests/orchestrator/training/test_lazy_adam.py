@@ -62,6 +62,7 @@ def lagging():
     return trained
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.float32, 1e-5)])
 @pytest.mark.parametrize(
     "settings", [{}, {"beta1": 0}, {"beta1": 0.5, "beta2": 0.9}, {"beta1": 0.99, "beta2": 0.98}, {"weight_decay": 0.1}]

@@ -48,6 +48,7 @@ def test_training_clearly_beats_no_training(tmp_path, name):
     assert result.row().summary["f1"] > result.row().summary["untrained_f1"] + 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["original_hi", "2_ws_mean_hi"])
 def test_resuming_and_extending_give_the_same_bytes_as_one_run(tmp_path, data, name):
     common = [f"data={data}", f"only={name}", "train.decay_every=2"]
@@ -64,6 +65,7 @@ def test_resuming_and_extending_give_the_same_bytes_as_one_run(tmp_path, data, n
     assert (trained, [done.epoch for done in result.finished]) == ([], [1, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["write_parser", "write_epoch", "write_state"])
 @pytest.mark.parametrize("epochs", [2, 3])
 def test_a_crash_between_two_writes_changes_nothing(tmp_path, data, monkeypatch, step, epochs):

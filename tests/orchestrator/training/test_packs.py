@@ -82,6 +82,7 @@ def assert_stored_alike(trials, first, second):
             assert all(ours.trees(epoch, split) == theirs.trees(epoch, split) for split in HELD_OUT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [*((name, []) for name in NAMES), ("1_ws_mean_hi", ["train.first_length=9", "train.weight_decay=0.1"])],

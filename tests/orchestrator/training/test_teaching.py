@@ -83,6 +83,7 @@ def test_a_faulty_teacher_is_refused(grid, teachers, message):
         load_spec(grid(teachers))
 
 
+@pytest.mark.slow
 def test_a_file_teaches_by_its_content_and_its_pupil_is_marked(grid, tmp_path, data):
     file = tmp_path / "trees.txt"
     captions = (data / "train_caps.txt").read_text().splitlines()
