@@ -107,4 +107,6 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         else:
             shown = "..." if has_password(text := str(values[key].value)) else shorten(text)
             problem = f"{prefix}{key}={shown}: {problem[0].lower()}{problem[1:]}"
+        if prefix in ("model.", "train.") and location == key and "," in str(values[key].value):
+            problem += " (to try several values, list them under configs in a grid file)"
         raise InputError(f"{values[key].origin}: {problem}") from None

@@ -134,6 +134,8 @@ def test_ids_stay_as_stores_know_them():
         ("grid=table5 seeds=100 epochs=100", "limit of 5,000 checkpoints"),
         ("grid=table5 epochs=many", "epochs=many"),
         ("grid=table5 train.learning_rate=nan", "train.learning_rate=nan"),
+        ("grid=table5 train.learning_rate=0.1,1", "list them under configs in a grid file"),
+        ("grid=table5 model.margin=[0.1,0.2]", "list them under configs in a grid file"),
         ("grid=table5 train.max_length=1", "leaves no sentence"),
         ("grid=table5 name=../up", "name=../up"),
         ("grid=table5 data=", "the path is empty"),
