@@ -19,7 +19,7 @@ import torch
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT, Split
-from data_pipelines.layouts import read_source
+from data_pipelines.sources.layouts import read_source
 from models.api import Model
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
@@ -29,7 +29,10 @@ from orchestrator.selection.best_epochs import select_by_agreement
 from orchestrator.training.loop import CPU, prepare_process
 from orchestrator.training.optimiser import Optimiser
 
-STEPS_IN_A_FULL_EPOCH, SEEDS, EPOCHS, STEPS_BETWEEN_PARSES = 3234, 20, 30, 6
+STEPS_IN_A_FULL_EPOCH = 3234
+SEEDS = 20
+EPOCHS = 30
+STEPS_BETWEEN_PARSES = 6
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -55,13 +58,15 @@ def parse(model: Model, splits: list[Split]) -> list[Brackets]:
 def main() -> None:
     folder = Path(sys.argv[1])
     prepare_process(threads=1, device=CPU)
-    corpus, sample = read_source(folder).corpus, captions(folder)
+    corpus = read_source(folder).corpus
+    sample = captions(folder)
     held_out = [corpus.split(name) for name in HELD_OUT]
     for config in (VGNSLConfig(), VGNSLConfig(dim=1)):
         training = steps(config, sample.split, sample.inputs, 0)
         *_, model = islice(training, 20)
         epoch = seconds(partial(list, islice(training, 200))) / 200 * STEPS_IN_A_FULL_EPOCH
-        parsing, count = seconds(partial(parse, model, held_out)), sum(len(split.sentences) for split in held_out)
+        parsing = seconds(partial(parse, model, held_out))
+        count = sum(len(split.sentences) for split in held_out)
         print(f"{config.name}: parsing {count:,} takes {parsing:.2f} s, {parsing / epoch:.1%} of a full epoch")
 
     train = corpus.split("train")

@@ -7,7 +7,9 @@ import numpy as np
 
 from orchestrator.evaluation.bootstrap import Resampler, Tally, difference, may_be_best
 
-_CASES, _SENTENCES, _FAR = 400, 300, 10.0
+_CASES = 400
+_SENTENCES = 300
+_FAR = 10.0
 Rows = list[tuple[float, float]]
 """Each row's true F1, and the standard deviation of its seeds. The first row is the best."""
 
@@ -21,11 +23,14 @@ TABLES: dict[str, Rows] = {
 
 def simulate(rows: Rows, *, seeds: int, cases: int, sentences: int) -> tuple[float, float | None]:
     """Return the share of cases in which the best row has no mark, and the share of far worse rows that have one."""
-    rng, resample = np.random.RandomState(7), Resampler(sentences)
+    rng = np.random.RandomState(7)
+    resample = Resampler(sentences)
     far = [str(place) for place, (f1, _) in enumerate(rows) if f1 < rows[0][0] - _FAR]
 
     def marked() -> set[str]:
-        spans, ease, sides = 5 + rng.poisson(5, sentences), 4 * rng.randn(sentences), {}
+        spans = 5 + rng.poisson(5, sentences)
+        ease = 4 * rng.randn(sentences)
+        sides = {}
         for place, (f1, deviation) in enumerate(rows):
             rate = (f1 + ease + deviation * rng.randn(seeds, 1) + 4 * rng.randn(sentences)) / 100
             sides[str(place)] = resample(Tally(rng.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1))))

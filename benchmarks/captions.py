@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.demo import generate_demo
+from data_pipelines.sources.demo import generate_demo
 
 
 class Vocabulary:

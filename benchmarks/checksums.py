@@ -29,13 +29,15 @@ zlib.crc32 = timed
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        log, store = Path(name, "log"), Store(Path(name, "runs"))
+        log = Path(name, "log")
+        store = Store(Path(name, "runs"))
         Path(name, "sitecustomize.py").write_text(_TIMING.format(log=str(log)))
         sweep = seconds_of_a_sweep([*sys.argv[1:], f"out={store.root}"], ".", Path(name))
         seconds, processes = zip(*map(str.split, log.read_text().splitlines()), strict=True)
         began = time.perf_counter()
         Inspection(store).run()
-        crc, verify = sum(map(float, seconds)), time.perf_counter() - began
+        crc = sum(map(float, seconds))
+        verify = time.perf_counter() - began
     print(f"The sweep: {sweep:.1f} s. CRC32, in {len(set(processes))} processes: {crc:.2f} s. Verify: {verify:.2f} s.")
     print(f"Checksums take at most {(crc + verify) / sweep:.1%} of the sweep.")
 

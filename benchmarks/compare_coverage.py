@@ -10,7 +10,9 @@ import numpy as np
 
 from orchestrator.evaluation.bootstrap import Difference, Resampler, Tally, difference
 
-_CASES, _SENTENCES, _PLANTED = 1000, 1000, 4.0
+_CASES = 1000
+_SENTENCES = 1000
+_PLANTED = 4.0
 
 
 class World(NamedTuple):
@@ -36,7 +38,8 @@ WORLDS = {
 
 def simulate(world: World, planted: float, *, cases: int, sentences: int, seeds: int = 5) -> list[Difference]:
     """Return the estimated difference in each simulated case, which has new seeds and new sentences."""
-    rng, resample = np.random.RandomState(7), Resampler(sentences)
+    rng = np.random.RandomState(7)
+    resample = Resampler(sentences)
 
     def seed_noise(deviation: float) -> np.ndarray:
         return deviation * (1 - rng.exponential(size=(seeds, 1)) if world.skewed else rng.randn(seeds, 1))
@@ -49,7 +52,8 @@ def simulate(world: World, planted: float, *, cases: int, sentences: int, seeds:
             rate = (ease + lead + seed_noise(deviation) + world.sentences * rng.randn(sentences)) / 100
             return Tally(rng.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1)))
 
-        first, second = side(planted, world.first_seeds), side(0, world.second_seeds)
+        first = side(planted, world.first_seeds)
+        second = side(0, world.second_seeds)
         return difference(resample(first), resample(second), paired=world.paired)
 
     return [case() for _ in range(cases)]

@@ -22,7 +22,8 @@ _TURNS = 3
 
 def seconds_of_a_sweep(arguments: list[str], folder: str, path: Path) -> float:
     """Time the whole command, run in `folder` with `path` first on Python's path."""
-    command, began = [sys.executable, "-m", "orchestrator.sweep", *arguments], time.perf_counter()
+    command = [sys.executable, "-m", "orchestrator.sweep", *arguments]
+    began = time.perf_counter()
     subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(path)}, capture_output=True, check=True)
     return time.perf_counter() - began
 

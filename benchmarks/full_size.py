@@ -21,9 +21,11 @@ import numpy as np
 from benchmarks.captions import write_folder
 from benchmarks.memory import sample_memory
 from data_pipelines.corpus import Corpus
-from data_pipelines.layouts import read_source
+from data_pipelines.sources.layouts import read_source
 
-IMAGES, CAPTIONS_EACH, FEATURES = 82_783, 5, 2048
+IMAGES = 82_783
+CAPTIONS_EACH = 5
+FEATURES = 2048
 
 
 class Cost(NamedTuple):
@@ -33,12 +35,16 @@ class Cost(NamedTuple):
 
 
 def measure(corpus: Corpus, scratch: Path, *, times: int, features: int, trials: int) -> Cost:
-    data, out, images = scratch / "data", scratch / "runs", IMAGES * times
+    data = scratch / "data"
+    out = scratch / "runs"
+    images = IMAGES * times
     captions = {**corpus.captions, "train": list(islice(cycle(corpus.captions["train"]), images * CAPTIONS_EACH))}
     write_folder(data, captions, corpus.vocabulary.words, np.random.default_rng(0).random((images, features), "f4"))
     command = [sys.executable, "-m", "orchestrator.sweep", "grid=table5", "only=1_ws_mean_hi", "train.max_length=8"]
     command += [f"data={data}", f"out={out}", f"seeds={trials}", f"cpus={trials}", "epochs=1"]
-    began, samples, training = time.monotonic(), [], []
+    began = time.monotonic()
+    samples = []
+    training = []
     for memory in sample_memory(command):
         samples.append(memory)
         if len(list(out.glob("trials/*/epoch-0000*"))) == trials and not any(out.glob("trials/*/parser-*")):
@@ -55,7 +61,8 @@ def measure(corpus: Corpus, scratch: Path, *, times: int, features: int, trials:
 
 
 def main() -> None:
-    corpus, times = read_source(Path(sys.argv[1])).corpus, int(sys.argv[2]) if sys.argv[2:] else 10
+    corpus = read_source(Path(sys.argv[1])).corpus
+    times = int(sys.argv[2]) if sys.argv[2:] else 10
     with tempfile.TemporaryDirectory() as name:
         for trials in (4, 1):
             wide, narrow = (measure(corpus, Path(name), times=1, features=n, trials=trials) for n in (FEATURES, 8))

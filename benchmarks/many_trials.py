@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from benchmarks.captions import write_generated
 
-SEEDS, BASE = 5, 10
+SEEDS = 5
+BASE = 10
 _DRIVER = """
 import resource, sys
 from orchestrator.cli import main
@@ -50,7 +51,8 @@ def main() -> None:
     sizes = list(map(int, sys.argv[1:])) or [100, 1000]
     with tempfile.TemporaryDirectory() as name:
         write_generated(Path(name) / "data", train=32, held_out=16)
-        base, costs = measure(BASE, Path(name)), []
+        base = measure(BASE, Path(name))
+        costs = []
         for size in sizes:
             cost = Cost(
                 *((more - less) / (size - BASE) for more, less in zip(measure(size, Path(name)), base, strict=True))

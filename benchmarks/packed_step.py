@@ -18,14 +18,17 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
 from data_pipelines.corpus import Images
-from data_pipelines.mscoco import read_mscoco
+from data_pipelines.sources.mscoco import read_mscoco
 from models.config import Inputs, TrainSettings
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.model import VGNSL
 from orchestrator.training.packs import packed_step
 from orchestrator.training.stacked_weights import Stack
 
-SEEDS, BATCH, FEATURES, STEPS = 5, 128, 2048, 1000
+SEEDS = 5
+BATCH = 128
+FEATURES = 2048
+STEPS = 1000
 
 
 def size_of(values: Any) -> int:
@@ -39,7 +42,8 @@ class Traffic(TorchDispatchMode):
     operators = moved = 0
 
     def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), named: Any = None) -> Any:
-        result, name = operator(*arguments, **(named or {})), operator.__name__.partition(".")[0]
+        result = operator(*arguments, **(named or {}))
+        name = operator.__name__.partition(".")[0]
         if not operator.is_view and name != "_unsafe_view":
             self.operators += 1
             if name in ("gather", "embedding", "index"):
@@ -53,7 +57,8 @@ class Traffic(TorchDispatchMode):
 
 def main() -> None:
     corpus = read_mscoco(Path(sys.argv[1])).corpus
-    split, words = corpus.split("train"), len(corpus.vocabulary)
+    split = corpus.split("train")
+    words = len(corpus.vocabulary)
     split = replace(split, images=Images(np.zeros((1, FEATURES), np.float32), np.zeros_like(split.sentences.lengths)))
     inputs = Inputs(words, FEATURES, np.zeros((words, 300), np.float32))
     batches = np.random.RandomState(0).randint(len(split.sentences), size=(STEPS, SEEDS, BATCH))
@@ -61,9 +66,11 @@ def main() -> None:
         model = VGNSL(config, inputs.for_model(config)).to("meta")
         pack = model.pack(split, BATCH)
         stack = Stack([model] * SEEDS, [], config.training or TrainSettings(), 1.0)
-        streams, began = [torch.Generator() for _ in range(SEEDS)], time.process_time()
+        streams = [torch.Generator() for _ in range(SEEDS)]
+        began = time.process_time()
         buckets = Counter(tuple(tensor.shape for tensor in pack.draw(list(rows), streams)) for rows in batches)
-        milliseconds, mean = (time.process_time() - began) / STEPS * 1e3, np.zeros(3)
+        milliseconds = (time.process_time() - began) / STEPS * 1e3
+        mean = np.zeros(3)
         for (rows, uniform), steps in buckets.items():
             drawn = [torch.zeros(rows, dtype=torch.int64, device="meta"), torch.zeros(uniform, device="meta")]
             with FlopCounterMode(display=False) as arithmetic, Traffic() as traffic:  # type: ignore[no-untyped-call]

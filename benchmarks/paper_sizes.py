@@ -18,19 +18,21 @@ import numpy as np
 import torch
 
 from data_pipelines.corpus import Split
-from data_pipelines.images import decode_part
-from data_pipelines.partit.categories import count_part_types
-from data_pipelines.partit.generator.write import generate_partit
-from data_pipelines.partit.reader import read_partit
-from data_pipelines.pixels import Pixels
-from data_pipelines.text_features import BERT, BERT_WIDTH, encode
+from data_pipelines.features.images import decode_part
+from data_pipelines.features.text_features import BERT, BERT_WIDTH, encode
+from data_pipelines.sources.partit.categories import count_part_types
+from data_pipelines.sources.partit.generator.write import generate_partit
+from data_pipelines.sources.partit.reader import read_partit
+from data_pipelines.storage.pixels import Pixels
 from models.config import Inputs
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.settings import Configuration
 from orchestrator.training.loop import prepare_process
 from orchestrator.training.optimiser import Optimiser
 
-SIDE, WORDS, PARTS = 256, 2007, 384
+SIDE = 256
+WORDS = 2007
+PARTS = 384
 # Each of these differs from another row only in its decoder or its initial weights.
 SKIPPED = ("on_lstm_unbiased", "l_pcfg_p", "vlgrammar_no_scan")
 
@@ -38,7 +40,8 @@ SKIPPED = ("on_lstm_unbiased", "l_pcfg_p", "vlgrammar_no_scan")
 def chairs(folder: Path) -> Split:
     """Generate a training split whose parts fill a whole number of SimCLR's and SCAN's batches."""
     generate_partit(folder / "set", sizes={"chair": (50, 1)}, side=SIDE)
-    source, pixels = read_partit(folder / "set"), Pixels(folder / "pixels", SIDE)
+    source = read_partit(folder / "set")
+    pixels = Pixels(folder / "pixels", SIDE)
     assert source.parts
     pixels.write((number, decode_part(content, SIDE)) for number, (_, content) in enumerate(source.parts.images()))
     split = replace(source.corpus.split("train"), pixels=pixels, texts=encode(source.corpus.captions["train"], BERT))
@@ -51,7 +54,8 @@ def chairs(folder: Path) -> Split:
 
 def unit() -> float:
     """U: the seconds of a product of two float32 matrices of side 2,048."""
-    matrix, times = torch.randn(2048, 2048), []
+    matrix = torch.randn(2048, 2048)
+    times = []
     for _ in range(3):
         began = time.perf_counter()
         torch.mm(matrix, matrix)
@@ -75,7 +79,8 @@ def measure(configuration: Configuration, split: Split, device: torch.device) ->
     optimiser.step(loss)
     if not loss.isfinite():  # this also waits for a GPU
         raise FloatingPointError(configuration.name)
-    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    seconds = time.perf_counter() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak
     weights = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
     taken = f"{seconds:6.2f} s {seconds / unit():6.1f} U {peak / 1e9:5.1f} GB"

@@ -21,11 +21,13 @@ import numpy as np
 
 from benchmarks.memory import sample_memory
 from data_pipelines.corpus import HELD_OUT, Corpus, Images
-from data_pipelines.demo import generate_demo
-from data_pipelines.shards import Shards
+from data_pipelines.sources.demo import generate_demo
+from data_pipelines.sources.shards import Shards
 from orchestrator.store.layout import Store
 
-_WIDTH, _BUDGET_SHARE, _EPOCHS = 2048, 0.2, 2
+_WIDTH = 2048
+_BUDGET_SHARE = 0.2
+_EPOCHS = 2
 
 
 def write_set(folder: Path, rows: int) -> None:
@@ -63,7 +65,9 @@ def trees(out: Path) -> list[str]:
 def main() -> None:
     gigabytes = float(sys.argv[1]) if len(sys.argv) > 1 else 2.0
     with tempfile.TemporaryDirectory() as name:
-        data, out, budget = Path(name) / "data", Path(name) / "runs", gigabytes * _BUDGET_SHARE
+        data = Path(name) / "data"
+        out = Path(name) / "runs"
+        budget = gigabytes * _BUDGET_SHARE
         write_set(data, int(gigabytes * 1e9 / 4 / _WIDTH))
         print(f"{gigabytes:g} GB of generated features; streamed with memory={budget:g}")
         found = {}
@@ -71,7 +75,8 @@ def main() -> None:
             samples = sample_memory(command(data, out, memory))
             peak = max(evicting(samples, out) if "uncached" in way else samples)
             found[way] = epoch_seconds(out), trees(out)
-            speed, same = found["in memory"][0] / found[way][0], found[way][1] == found["in memory"][1]
+            speed = found["in memory"][0] / found[way][0]
+            same = found[way][1] == found["in memory"][1]
             print(f"{way}: peak {peak / 1e9:.2f} GB, {speed:.0%} of the speed, the same trees: {same}", flush=True)
             shutil.rmtree(out / "trials")
         with subprocess.Popen(command(data, out, budget)) as killed:

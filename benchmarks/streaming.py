@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.memory import sample_memory
-from data_pipelines.partit.generator.write import generate_partit
+from data_pipelines.sources.partit.generator.write import generate_partit
 
 
 def repeat(source: Path, target: Path, times: int) -> None:
@@ -24,7 +24,8 @@ def repeat(source: Path, target: Path, times: int) -> None:
 
 def peak_memory(data: Path, scratch: Path) -> tuple[int, int]:
     """Return a sweep's peak memory and the size of its decoded images, both in bytes."""
-    grid, out = scratch / "grid.yaml", scratch / f"runs-{data.name}"
+    grid = scratch / "grid.yaml"
+    out = scratch / f"runs-{data.name}"
     grid.write_text("configs: {model: vision_pcfg, encoder_width: 1}\nseeds: 1\nepochs: 1\ncpus: 2\n")
     command = [sys.executable, "-m", "orchestrator.sweep", f"grid={grid}", f"data={data}", f"out={out}"]
     peak = max(sample_memory(command))
@@ -34,7 +35,8 @@ def peak_memory(data: Path, scratch: Path) -> tuple[int, int]:
 def main() -> None:
     objects = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     with tempfile.TemporaryDirectory() as name:
-        scratch, peaks = Path(name), []
+        scratch = Path(name)
+        peaks = []
         sizes = (objects * 2 // 5, objects // 10)
         generate_partit(scratch / "set", sizes={"chair": sizes, "table": sizes}, side=256)
         for times in (1, 10):

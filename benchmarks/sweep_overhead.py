@@ -37,12 +37,14 @@ def bare(arguments: list[str]) -> None:
     prepare_process(threads=1, device=CPU)
     workload = load_sweep(load_spec(arguments))
     data = TrainingData({name: workload.source.corpus.split(name) for name in SPLITS}, workload.inputs)
-    trials, waiting = workload.trials(), get_context("fork").Value("i", 0)
+    trials = workload.trials()
+    waiting = get_context("fork").Value("i", 0)
 
     def work() -> None:
         while True:
             with waiting.get_lock():
-                number, waiting.value = waiting.value, waiting.value + 1
+                number = waiting.value
+                waiting.value = waiting.value + 1
             if number >= len(trials):
                 return
             list(train(trials[number], data, _Unwritten(Path(os.devnull))))
@@ -56,7 +58,8 @@ def bare(arguments: list[str]) -> None:
 
 
 def timed(module: str, arguments: list[str], *, cores: int) -> float:
-    cpus, began = sorted(os.sched_getaffinity(0))[:cores], time.monotonic()
+    cpus = sorted(os.sched_getaffinity(0))[:cores]
+    began = time.monotonic()
     command = [sys.executable, "-m", module, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cpus))
     if result.returncode:
@@ -66,7 +69,8 @@ def timed(module: str, arguments: list[str], *, cores: int) -> float:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        prepared, arguments = Path(name) / "prepared", sys.argv[1:]
+        prepared = Path(name) / "prepared"
+        arguments = sys.argv[1:]
         trials = load_sweep(load_spec([*arguments, f"out={prepared}"])).trials()
         loops = timed("benchmarks.sweep_overhead", [_BARE, *arguments, f"out={prepared}"], cores=2)
         print(f"{len(trials)} trials, {sum(trial.epochs for trial in trials)} epochs. Bare: {loops:.0f} s", flush=True)

@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 
 from data_pipelines.batching import Batch, shuffled_batches
-from data_pipelines.demo import generate_demo
-from data_pipelines.mscoco import read_mscoco
 from data_pipelines.sentences import END, START
+from data_pipelines.sources.demo import generate_demo
+from data_pipelines.sources.mscoco import read_mscoco
 from models.config import Inputs, TrainSettings
 from models.jit import has_numba
 from models.vgnsl import fast, plain
@@ -25,7 +25,8 @@ from models.vgnsl.objective import Objective
 from orchestrator.training.loop import CPU, prepare_process
 from orchestrator.training.optimiser import Optimiser
 
-STEPS, WARM_UP = 10, 2
+STEPS = 10
+WARM_UP = 2
 
 
 def plain_objective(network: Network, batch: Batch) -> Objective:

@@ -1,2 +1,2 @@
-"""Data for training and scoring: readers of captions, image features, trees and word vectors, with their checks.
-The corpus types, Parquet shards, batching, and file access on a disk or in a bucket belong here too."""
+"""Data for training and scoring. The loose modules are what a model's author meets; all else is in a folder.
+Each folder imports only from those below it; docs/architecture.md gives their order."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from data_pipelines.corpus import Split
-from data_pipelines.streamed_features import StreamedFeatures
+from data_pipelines.storage.streamed_features import StreamedFeatures
 
 _EMPTY = torch.empty(0)
 

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import hashed_bytes, row_blocks
+from data_pipelines.brackets import SpanVotes
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
-from data_pipelines.objects import Objects
-from data_pipelines.pixels import Pixels
 from data_pipelines.sentences import Sentences, Vocabulary
-from data_pipelines.votes import SpanVotes
+from data_pipelines.storage.arrays import hashed_bytes, row_blocks
+from data_pipelines.storage.files import digest
+from data_pipelines.storage.pixels import Pixels
 
 HELD_OUT = ("dev", "test")
 SPLITS = ("train", *HELD_OUT)
+MAX_PARTS = 250
 _SAMPLED_IMAGES = 2000
 
 
@@ -27,6 +27,35 @@ class Images:
     """The image features, a row for each image. In a trial they may be `StreamedFeatures`, so read only some rows."""
     rows: NDArray[np.int64]
     """For each caption, the row of its image."""
+
+
+@dataclass(frozen=True)
+class Objects:
+    """The objects of a split, one for each sentence. Neither their parts' names nor their trees are here."""
+
+    ids: NDArray[np.str_]
+    """Each object's folder, as in `0.chair/test/12`."""
+    categories: NDArray[np.str_]
+    counts: NDArray[np.int64]
+    """The number of visible parts of each object."""
+    first_images: NDArray[np.int64]
+    """The number of each object's first image. A data set's images are numbered, an object's consecutively."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def select(self, rows: NDArray[np.int64]) -> "Objects":
+        return Objects(self.ids[rows], self.categories[rows], self.counts[rows], self.first_images[rows])
+
+    def images(self) -> NDArray[np.int64]:
+        """The number of the image of every part, in order."""
+        offsets = self.first_images - (np.cumsum(self.counts) - self.counts)
+        numbers: NDArray[np.int64] = np.arange(self.counts.sum()) + np.repeat(offsets, self.counts)
+        return numbers
+
+    def rows_of(self, categories: tuple[str, ...] | None) -> NDArray[np.int64]:
+        """Return the rows of the objects in `categories`. None selects every row."""
+        return np.arange(len(self)) if categories is None else np.flatnonzero(np.isin(self.categories, categories))
 
 
 @dataclass(frozen=True)
@@ -108,7 +137,8 @@ class Corpus:
 
     def feature_blocks(self, split: str) -> Iterator[tuple[int, NDArray[np.float32]]]:
         """Yield a split's features in blocks, and raise at the end unless they are those of the fingerprint."""
-        expected, value = self.feature_checksums[split], 0
+        expected = self.feature_checksums[split]
+        value = 0
         for first, block in row_blocks(self.images[split].features):
             value = zlib.crc32(block.data, value)
             yield first, block

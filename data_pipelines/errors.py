@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 REPAIR = "For a store, run `treesweep verify OUT --repair`, and then the sweep's command, which makes it again"
-_MOST_LISTED, _NEAREST = 20, 5
+_EXTRAS = {"transformers": "encoders", "benepar": "gold"}
+_MOST_LISTED = 20
+_NEAREST = 5
 
 
 class InputError(Exception):
@@ -16,7 +19,8 @@ class Damaged(InputError):
 
     def __init__(self, path: object, cause: str = "its checksum does not match") -> None:
         super().__init__(path, cause)
-        self.path, self.cause = path, cause
+        self.path = path
+        self.cause = cause
 
     def __str__(self) -> str:
         return f"{self.path}: missing or damaged ({self.cause}). {REPAIR}"
@@ -52,3 +56,9 @@ def shorten(text: str, width: int = 80) -> str:
 def one_line(error: object, width: int = 300) -> str:
     """Shorten another library's error message to one line, for use inside a treesweep message."""
     return shorten(" ".join(str(error).split()), width)
+
+
+def missing_extra(module: str) -> str | None:
+    """Return an installation hint if `module` is missing, else None. The module is not imported."""
+    command = f"pip install 'treesweep[{_EXTRAS[module]}]'"
+    return None if find_spec(module) else f"this needs {module}: {command}, or in a clone of treesweep, make extras"

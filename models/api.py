@@ -126,7 +126,9 @@ class Model(nn.Module):
     ) -> Iterator[dict[str, Tensor]]:
         """Yield the losses of each batch of one epoch. The optimiser steps after each."""
         limits = {"max_length": settings.max_length, "max_parts": settings.max_parts}
-        size, similar, focus = settings.batch_size, settings.similar, settings.focus
+        size = settings.batch_size
+        similar = settings.similar
+        focus = settings.focus
         batches = shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, focus=focus, **limits)
         return map(self.loss, batches)
 

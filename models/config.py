@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from data_pipelines.controls import ImageKind
 from data_pipelines.errors import InputError
+from data_pipelines.features.controls import ImageKind
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -140,7 +140,8 @@ def _stored_weights_parse_as_the_model_does(case: _Case) -> None:
 
 @torch.no_grad()
 def _a_prediction_has_what_is_promised_and_ignores_batch_mates(case: _Case) -> None:
-    model, items = case.build(), len(case.split.sentences)
+    model = case.build()
+    items = len(case.split.sentences)
 
     def predict(split: Split) -> Prediction:
         prediction = model.predict(split)

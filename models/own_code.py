@@ -10,7 +10,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 from models.importing import OUR_PACKAGES, is_outside_class
 
 _SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
@@ -89,7 +89,8 @@ def _folder_of(package: str) -> Path | None:
 
 def _read(spec: ModuleSpec) -> Module:
     loader: Any = spec.loader
-    file, folders = spec.origin if spec.has_location else None, spec.submodule_search_locations
+    file = spec.origin if spec.has_location else None
+    folders = spec.submodule_search_locations
     return Module(file, loader.get_data(file) if file else b"", None if folders is None else tuple(folders))
 
 
@@ -121,5 +122,6 @@ def read_code(kind: type) -> Code:
             if not parts or not (folders := modules[module_name].folders):
                 break
             # Find the submodule by its last name alone, since its package may not have been imported.
-            spec, module_name = PathFinder.find_spec(parts[0], folders), f"{module_name}.{parts.pop(0)}"
+            spec = PathFinder.find_spec(parts[0], folders)
+            module_name = f"{module_name}.{parts.pop(0)}"
     return Code(modules, frozenset(libraries))

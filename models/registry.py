@@ -12,7 +12,7 @@ from importlib.metadata import entry_points
 from types import ModuleType
 
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 from models.config import ModelConfig
 from models.importing import blaming, import_class, is_outside_class
 from models.own_code import Code, read_code

@@ -14,7 +14,9 @@ from orchestrator.console import ERROR_PREFIX, say
 from orchestrator.run.bench.rows import ROWS
 from orchestrator.spec.conventions import DESCRIPTIONS
 
-INPUT_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+INPUT_FAULT = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 _ON_STOPPING = {
     "sweep": "Stopped. Finished epochs are stored; the same command resumes.",
     "prepare": "Stopped. The same command resumes.",
@@ -103,7 +105,8 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     def checkpoint_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        sub, may_be_exported = command(name, summary, epilog), name == "parse"
+        sub = command(name, summary, epilog)
+        may_be_exported = name == "parse"
         place = "such as runs/sweeps/table5" + (", or a folder that `export` wrote" if may_be_exported else "")
         sub.add_argument("sweep", metavar="SWEEP_DIR", help=place)
         row = "a configuration of its table, or CONFIG/CATEGORY"
@@ -252,5 +255,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"{ERROR_PREFIX}out of memory. If `ulimit -v` sets a limit, raise it")
         return INPUT_FAULT
     except KeyboardInterrupt:
-        say("Stopped." if getattr(arguments, "debug", False) else _ON_STOPPING.get(argv[0], "Stopped."))
+        say("Stopped." if argv[0] == "sweep" and arguments.debug else _ON_STOPPING.get(argv[0], "Stopped."))
         return _INTERRUPTED

@@ -4,7 +4,8 @@ import sys
 from datetime import timedelta
 
 # The Python API reads a sweep's outcome from the lines that begin with these.
-ERROR_PREFIX, RESULTS_PREFIX = "error: ", "Results: "
+ERROR_PREFIX = "error: "
+RESULTS_PREFIX = "Results: "
 
 
 def say(message: str) -> None:

@@ -9,8 +9,8 @@ import torch
 from hypothesis import settings
 
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of Ray or MLflow)
-from data_pipelines.partit.generator.write import generate_partit
-from data_pipelines.partit.reader import read_partit
+from data_pipelines.sources.partit.generator.write import generate_partit
+from data_pipelines.sources.partit.reader import read_partit
 from models.config import Inputs
 from orchestrator.cli import main
 from tests.prepare_support import write_image_model, write_parser

@@ -15,7 +15,8 @@ IMAGES = 40
 
 def write_coco(folder, year=2017):
     """Generated captions, three for each image, in two caption files."""
-    chance, texts = np.random.RandomState(0), iter(demo().corpus.captions["train"])
+    chance = np.random.RandomState(0)
+    texts = iter(demo().corpus.captions["train"])
     (folder / "annotations").mkdir(parents=True)
     for part, ids in (("train", range(1, IMAGES - 7)), ("val", range(IMAGES - 7, IMAGES + 1))):
         (folder / f"{part}{year}").mkdir()

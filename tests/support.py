@@ -13,10 +13,10 @@ import psutil
 import pytest
 import torch
 
-from data_pipelines.demo import generate_demo
-from data_pipelines.images import decode_part
-from data_pipelines.pixels import Pixels
+from data_pipelines.features.images import decode_part
 from data_pipelines.sentences import Sentences
+from data_pipelines.sources.demo import generate_demo
+from data_pipelines.storage.pixels import Pixels
 from models.baselines.config import BaselineConfig
 from models.config import Inputs
 

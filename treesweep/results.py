@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_lines
-from data_pipelines.remote import Location
+from data_pipelines.storage.files import read_lines
+from data_pipelines.storage.remote import Location
 from orchestrator.store.locations import location_of, open_sweep
 from orchestrator.store.sweep_record import check_result_file
 from treesweep.parser import Parser, joined
@@ -73,7 +73,8 @@ class Results:
     def _find_failed(self) -> dict[str, str]:
         from orchestrator.store.trial_lists import read_trial_lists
 
-        listed, failed = read_trial_lists(self._store)[self.folder.name], {}
+        listed = read_trial_lists(self._store)[self.folder.name]
+        failed = {}
         finished = {f"{name} seed {seed}" for name, seeds in self.selection.items() for seed in seeds}
         for entry in (entry for entry in listed.entries if entry.is_row and entry.label not in finished):
             # Otherwise the list is that of a later run, and the trial may be yet to start.

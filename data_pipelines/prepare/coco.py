@@ -58,7 +58,8 @@ def read_coco(folder: Path, year: str | None = None) -> Collection:
         )
     if len({year_by_file[name] for name in names}) > 1:
         raise InputError(f"{folder}: it has both 2014 and 2017, which share their photographs. Choose one with --year")
-    captions, photographs = [], {}
+    captions = []
+    photographs = {}
     for name in names:
         content = read_typed(_CaptionFile, files[name], "COCO's captions")
         for image in content.images:

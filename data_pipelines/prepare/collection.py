@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_bytes
+from data_pipelines.storage.files import read_bytes
 
 MAX_PHOTOGRAPH_BYTES = 256 << 20
 

@@ -12,7 +12,9 @@ from data_pipelines.errors import InputError
 
 # The bucket behind images.cocodataset.org, which itself has no valid certificate.
 OFFICIAL = "https://s3.amazonaws.com/images.cocodataset.org"
-_ATTEMPTS, _TIMEOUT, _CHUNK = 5, 60, 1 << 20
+_ATTEMPTS = 5
+_TIMEOUT = 60
+_CHUNK = 1 << 20
 
 OnProgress = Callable[[int, int], object]
 """A callback that takes the number of bytes downloaded so far, and the total size."""

@@ -1,32 +1,15 @@
-"""A prepared set of captions on disk."""
+"""Write a prepared set of captions to its folder."""
 
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from data_pipelines.corpus import HELD_OUT
-from data_pipelines.errors import InputError
-from data_pipelines.files import read_json, read_lines, write_atomically
-from data_pipelines.gold import Gold, match_gold
-from data_pipelines.shards import MANIFEST, Shards
-from data_pipelines.source import Source
-from data_pipelines.trees import parse_tree
+from data_pipelines.prepare.pipeline import Prepared
+from data_pipelines.sources.prepared import CACHE, FORMAT, is_prepared_captions
+from data_pipelines.sources.shards import MANIFEST, Shards
+from data_pipelines.storage.files import write_atomically
 
-if TYPE_CHECKING:
-    from data_pipelines.prepare.pipeline import Prepared
-
-CACHE = "cache"
-_FORMAT = 1
 _SHARD = re.compile(r"(captions|images)-\w+-\d{5}\.parquet")
-
-
-def is_prepared_captions(folder: Path) -> bool:
-    return (
-        (folder / MANIFEST).is_file()
-        and (folder / "vocabulary.json").is_file()
-        and "prepared" in read_json(folder / MANIFEST)
-    )
 
 
 def may_write(folder: Path) -> bool:
@@ -41,7 +24,7 @@ def may_write(folder: Path) -> bool:
     )
 
 
-def write_captions(prepared: "Prepared", folder: Path) -> None:
+def write_captions(prepared: Prepared, folder: Path) -> None:
     """Write a prepared set. The manifest is deleted first and written last, so a half-written set is never read."""
     (folder / MANIFEST).unlink(missing_ok=True)
     for path in [path for path in folder.iterdir() if _SHARD.fullmatch(path.name)]:
@@ -50,50 +33,5 @@ def write_captions(prepared: "Prepared", folder: Path) -> None:
         write_atomically(folder / f"{split}_trees.txt", "".join(f"{line}\n" for line in lines))
     write_atomically(folder / "photographs.json", json.dumps(prepared.images))
     write_atomically(folder / "problems.txt", "".join(f"{message}\n" for message, _ in prepared.problems))
-    record = {"format": _FORMAT, **prepared.made_with, "splits_with_gold": list(prepared.trees)}
+    record = {"format": FORMAT, **prepared.made_with, "splits_with_gold": list(prepared.trees)}
     Shards(folder).write(prepared.corpus, prepared=record)
-
-
-def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
-    """Read one split's gold trees. A blank line is a caption with no tree."""
-    lines = read_lines(path)
-    numbered = [(row, line) for row, line in enumerate(lines) if line.strip()]
-    if not numbered or numbered[-1][0] >= len(captions):
-        raise InputError(f"{path}: expected a line for each of the {len(captions):,} captions")
-    trees = []
-    for row, line in numbered:
-        try:
-            trees.append(parse_tree(line, labelled=origin["labelled"]))
-        except ValueError as error:
-            raise InputError(f"{path}, line {row + 1}: {error}") from None
-    matched = match_gold(
-        trees,
-        [captions[row].split() for row, _ in numbered],
-        path=path,
-        other=path.with_name(MANIFEST),
-        lines=[row + 1 for row, _ in numbered],
-    )
-    by_row = {row: tree for (row, _), tree in zip(numbered, matched.trees, strict=True)}
-    source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else path.name
-    return Gold([by_row.get(row) for row in range(len(captions))], source, matched.warnings).tagged(lines)
-
-
-def read_captions(folder: Path) -> Source:
-    shards, record = Shards(folder), read_json(folder / MANIFEST)["prepared"]
-    if record.get("format") != _FORMAT:
-        raise InputError(f"{folder}: it has format {record.get('format')}, and this treesweep reads format {_FORMAT}")
-    if not shards.exist():
-        raise InputError(f"{folder}: some of its files are missing. Run `treesweep prepare` again")
-    corpus = shards.corpus()
-    gold = {
-        split: _read_gold(folder / f"{split}_trees.txt", list(corpus.captions[split]), record["gold"])
-        for split in HELD_OUT
-        if split in record["splits_with_gold"]
-    }
-    notes = [f"Image features: {record['image_model']}."] if record["image_model"] else []
-    if left_out := record["captions_left_out"]:
-        notes.append(
-            f"{corpus.noun.capitalize()}s left out in preparation: {left_out:,}; see problems.txt in the data folder."
-        )
-    photographs = read_json(folder / "photographs.json")["train"] if record["image_model"] else ()
-    return Source(corpus, gold, notes=notes, photographs=photographs)

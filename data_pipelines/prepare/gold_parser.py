@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.errors import InputError
-from data_pipelines.extras import missing_extra
-from data_pipelines.pretrained import quiet_transformers
+from data_pipelines.errors import InputError, missing_extra
+from data_pipelines.features.pretrained import quiet_transformers
 
 BENEPAR_EN3 = "benepar_en3"
 _NO_GOLD_HINT = "Or go on with --no-gold: training, self-F1 and selection need none, and gold can be added later"

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from data_pipelines.errors import InputError
+from data_pipelines.features.pretrained import quiet_transformers
 from data_pipelines.prepare.collection import Location
-from data_pipelines.pretrained import quiet_transformers
 
 RESNET_101 = "microsoft/resnet-101"
 """The default. VC-PCFG's authors report that the published features of VG-NSL are ResNet-152's."""
@@ -38,7 +38,7 @@ class ImageEncoder:
     def __init__(self, model: str) -> None:
         import torch
 
-        from data_pipelines.devices import best_device
+        from data_pipelines.features.devices import best_device
 
         transformers = quiet_transformers()
         self._device = best_device()

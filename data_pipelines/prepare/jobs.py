@@ -11,12 +11,12 @@ import numpy as np
 import safetensors.numpy
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest, read_bytes, write_atomically
+from data_pipelines.features.pretrained import identity_of
 from data_pipelines.prepare.collection import Location
 from data_pipelines.prepare.gold_parser import GoldParser
 from data_pipelines.prepare.image_features import ImageEncoder, open_photograph
-from data_pipelines.pretrained import identity_of
-from data_pipelines.tokenise import tokenise
+from data_pipelines.storage.files import digest, read_bytes, write_atomically
+from data_pipelines.text.tokenise import tokenise
 
 _MAX_RESULT_BYTES = 1 << 30
 
@@ -45,14 +45,17 @@ class Worker:
 
 
 class Tokens(Worker):
-    title, job_size = "Tokenising captions", 10_000
+    title = "Tokenising captions"
+    job_size = 10_000
 
     def work(self, items: list[str]) -> bytes:
         return json.dumps([tokenise(text) for text in items]).encode()
 
 
 class Features(Worker):
-    title, job_size, option = "Encoding photographs", 32, "--image-model"
+    title = "Encoding photographs"
+    job_size = 32
+    option = "--image-model"
 
     @cached_property
     def _encoder(self) -> ImageEncoder:
@@ -61,7 +64,8 @@ class Features(Worker):
 
     def work(self, items: list[Any]) -> bytes:
         """Return the features of the readable photographs, and each photograph's error message, if any."""
-        images, faults = [], []
+        images = []
+        faults = []
         for location, _ in items:
             try:
                 images.append(open_photograph(Location(*location)))
@@ -75,7 +79,9 @@ class Features(Worker):
 
 
 class Trees(Worker):
-    title, job_size, option = "Parsing dev and test", 64, "--parser"
+    title = "Parsing dev and test"
+    job_size = 64
+    option = "--parser"
 
     @cached_property
     def _parser(self) -> GoldParser:
@@ -100,7 +106,8 @@ Runner = Callable[[Worker, dict[str, str], int], Iterator[tuple[str, bytes]]]
 
 class Jobs:
     def __init__(self, folder: Path, runner: Runner) -> None:
-        self._folder, self._runner = folder, runner
+        self._folder = folder
+        self._runner = runner
 
     def run(self, worker: Worker, items: Sequence[Any]) -> Iterator[bytes]:
         """Return each job's result, in order. Jobs, and so a model's batches, are cut the same way on any machine."""

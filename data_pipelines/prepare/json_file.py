@@ -5,8 +5,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import MAX_TEXT_BYTES, decode_lines
 from data_pipelines.prepare.collection import Location
+from data_pipelines.storage.files import MAX_TEXT_BYTES, decode_lines
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import digest
 from data_pipelines.prepare.collection import Caption, Collection, Location
 from data_pipelines.prepare.rows import read_rows
 from data_pipelines.prepare.splits import split_named
+from data_pipelines.storage.files import digest
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LONGEST_LIST = 1 << 20
@@ -57,7 +57,8 @@ def _features(value: Any, where: str) -> NDArray[np.float32]:
 
 def read_own_captions(path: Path, images: Path | None = None) -> Collection:
     """Read a table. Its photographs are in the folder `images`, or else beside it."""
-    captions, photographs = [], {}
+    captions = []
+    photographs = {}
     features: dict[str, NDArray[np.float32]] = {}
     splits: dict[str, str] = {}
     for place, row in read_rows(path):
@@ -86,7 +87,8 @@ def read_own_captions(path: Path, images: Path | None = None) -> Collection:
             and splits.setdefault(image, split := split_named(_text(row, "split", where), where)) != split
         ):
             raise InputError(f"{where}: the image {shorten(image)!r} is in both {splits[image]} and {split}")
-        texts, trees = _texts(row, "caption", where), _texts(row, "tree", where)
+        texts = _texts(row, "caption", where)
+        trees = _texts(row, "tree", where)
         if any(trees) and len(trees) != len(texts):
             raise InputError(f"{where}: {len(texts)} captions, but {len(trees)} trees")
         for text, tree in zip(texts, trees if any(trees) else [""] * len(texts), strict=True):

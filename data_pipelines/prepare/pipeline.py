@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
 from data_pipelines.errors import InputError
+from data_pipelines.features.pretrained import identity_of
+from data_pipelines.formats.bracketed import has_labels, parse_tree
+from data_pipelines.formats.tree_files import NO_BREAK, with_escaped_brackets
 from data_pipelines.prepare.collection import Caption, Collection, Location
 from data_pipelines.prepare.jobs import Features, Jobs, Tokens, Trees
-from data_pipelines.pretrained import identity_of
 from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
-from data_pipelines.tokenise import TOKENISERS
-from data_pipelines.tree_files import NO_BREAK, with_escaped_brackets
-from data_pipelines.trees import has_labels, parse_tree
+from data_pipelines.text.tokenise import TOKENISERS
 
 _MOST_OF_ONE_TOKEN = 0.9
 
@@ -72,7 +72,8 @@ def _entries(
     tokens: Iterable[list[str]] = map(str.split if options.tokenized else TOKENISERS[options.tokeniser], texts)
     if not options.tokenized and options.tokeniser == "nltk":  # the one that is slow
         tokens = (caption_tokens for job in jobs.run(Tokens(), texts) for caption_tokens in json.loads(job))
-    labelled, entries = has_labels([caption.tree for caption in captions if caption.tree]), []
+    labelled = has_labels([caption.tree for caption in captions if caption.tree])
+    entries = []
     for caption, words in zip(captions, tokens, strict=True):
         tree = with_escaped_brackets(" ".join(_JOINED.sub("_", caption.tree).split()))
         if tree:
@@ -101,7 +102,9 @@ def _encode(
     photographs: Mapping[str, Location], model: str, jobs: Jobs
 ) -> tuple[dict[str, NDArray[np.float32]], dict[str, str]]:
     """Encode the photographs. Return the features and the error messages, each by image."""
-    features, faults, images = {}, {}, iter(photographs)
+    features = {}
+    faults = {}
+    images = iter(photographs)
     for result in jobs.run(Features(model), [(location, location.version()) for location in photographs.values()]):
         stored = safetensors.numpy.load(result)
         rows = iter(stored["features"])
@@ -144,7 +147,8 @@ def prepare(collection: Collection, splits: Mapping[str, str], options: Options,
     """Build the corpus and its gold trees. `splits` gives each image's split; an image not in it is not used."""
     problems: list[tuple[str, int]] = []
     entries = _entries([caption for caption in collection.captions if caption.image in splits], options, jobs, problems)
-    caption_counts, features = Counter(entry.caption.image for entry in entries), collection.features
+    caption_counts = Counter(entry.caption.image for entry in entries)
+    features = collection.features
     if collection.photographs and not features:
         features, faults = _encode(
             {image: collection.photographs[image] for image in caption_counts}, options.image_model, jobs
@@ -157,7 +161,8 @@ def prepare(collection: Collection, splits: Mapping[str, str], options: Options,
         cause = f". The first of {len(problems):,} faults: {problems[0][0]}" if problems else ""
         raise InputError(f"no usable {'caption' if has_images else 'sentence'} is in {' or '.join(empty)}{cause}")
 
-    images, names = {}, {}
+    images = {}
+    names = {}
     for split, split_entries in by_split.items() if has_images else ():
         rows = {image: row for row, image in enumerate(dict.fromkeys(entry.caption.image for entry in split_entries))}
         image_rows = np.array([rows[entry.caption.image] for entry in split_entries], dtype=np.int64)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import MAX_TEXT_BYTES, read_lines
-from data_pipelines.shards import read_table
+from data_pipelines.sources.shards import read_table
+from data_pipelines.storage.files import MAX_TEXT_BYTES, read_lines
 
 _Rows = Iterator[tuple[str, list[tuple[str, Any]]]]
 _FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>[^\t]*)\s*")
@@ -27,11 +27,14 @@ def _flickr_tokens(path: Path, lines: Sequence[str]) -> _Rows:
 
 def _cells(path: Path, lines: Sequence[str], delimiter: str, quoting: Any) -> list[tuple[int, list[str]]]:
     """Split the rows, each with its first line. Quotes that swallow whole rows are stray, and not a long cell."""
-    text, rows, first = io.StringIO("\n".join(lines)), list[tuple[int, list[str]]](), 1
+    text = io.StringIO("\n".join(lines))
+    rows = list[tuple[int, list[str]]]()
+    first = 1
     reader = csv.reader(text, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
-            spanned, separators = lines[first - 1 : reader.line_num], len(rows[0][1]) - 1 if rows else 0
+            spanned = lines[first - 1 : reader.line_num]
+            separators = len(rows[0][1]) - 1 if rows else 0
             if separators and len(spanned) > 1 and all(line.count(delimiter) >= separators for line in spanned if line):
                 raise csv.Error(f"a quote runs on to line {reader.line_num}")
             rows += [(first, cells)] if any(map(str.strip, cells)) else []

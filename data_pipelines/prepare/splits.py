@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.files import digest
 from data_pipelines.prepare.collection import Location
 from data_pipelines.prepare.json_file import read_typed
+from data_pipelines.storage.files import digest
 
 HELD_OUT_IMAGES = 1000
 _NAMES = {"train": "train", "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev", "test": "test"}
@@ -32,7 +32,8 @@ def split_named(name: str, where: str) -> str:
 
 def karpathy_splits(path: Path, *, held_out: int | None, restval: bool) -> dict[str, str]:
     """Return the split of each COCO id. Dev and test take the file's first images: by default 1,000, as in VG-NSL."""
-    splits, remaining = {}, dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
+    splits = {}
+    remaining = dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
     for image in read_typed(_KarpathyFile, Location(str(path)), "Karpathy's dataset_coco.json").images:
         if image.split == "restval" and not restval:
             continue

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_lines
+from data_pipelines.formats.bracketed import parse_trees
+from data_pipelines.formats.tree_files import tree_texts
 from data_pipelines.prepare.collection import Caption, Collection
-from data_pipelines.tree_files import tree_texts
-from data_pipelines.trees import parse_trees
+from data_pipelines.storage.files import read_lines
 
 
 def _files(split: str, patterns: Sequence[str]) -> list[Path]:
@@ -35,7 +35,9 @@ def _plain_text(path: Path) -> Iterator[tuple[int, str, str]]:
 
 def read_texts(patterns: Mapping[str, Sequence[str]], *, are_trees: bool) -> Collection:
     """Read the files of each split. A sentence stands in for its own image, so splits are made as for captions."""
-    sentences, splits, homes = list[Caption](), dict[str, str](), dict[Path, str]()
+    sentences = list[Caption]()
+    splits = dict[str, str]()
+    homes = dict[Path, str]()
     for split, given in patterns.items():
         for path in _files(split, given):
             if homes.setdefault(path.resolve(), split) != split:

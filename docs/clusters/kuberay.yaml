@@ -24,7 +24,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: &image registry.example.org/treesweep:0.1.0  # EDIT
+              image: &image registry.example.org/treesweep:0.2.0  # EDIT
               envFrom: &bucket
                 - secretRef: {name: treesweep-bucket}
               resources:

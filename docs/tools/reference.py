@@ -131,7 +131,8 @@ def grids() -> Iterator[str]:
 
 
 def _signature(function: Any) -> str:
-    parts, has_star = [], False
+    parts = []
+    has_star = False
     for parameter in (parameter for parameter in function.parameters if parameter.name not in ("self", "cls")):
         if parameter.kind is griffe.ParameterKind.keyword_only and not has_star:
             parts.append("*")

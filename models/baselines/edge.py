@@ -13,12 +13,14 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Split
-from data_pipelines.punctuation import only_words, with_punctuation
 from data_pipelines.sentences import Sentences
+from data_pipelines.text.punctuation import only_words, with_punctuation
 from models.api import Model
 from models.structs.mbr import best_brackets
 
-_HALFWAY, _FINAL_BONUS, _TIE_BREAK = 0.3, 0.05, 0.001
+_HALFWAY = 0.3
+_FINAL_BONUS = 0.05
+_TIE_BREAK = 0.001
 _Floats = NDArray[np.float64]
 
 
@@ -62,7 +64,9 @@ class EdgeParser(Model):
         self.ends.copy_(_edge_scores(words, past_last - 1, len(self.ends)))
 
     def parse(self, sentences: Sentences) -> Brackets:
-        words, start, end = only_words(sentences), self.starts.cpu().numpy(), self.ends.cpu().numpy()
+        words = only_words(sentences)
+        start = self.starts.cpu().numpy()
+        end = self.ends.cpu().numpy()
 
         def scores(rows: NDArray[np.int64]) -> _Floats:
             ids = words.padded(rows)

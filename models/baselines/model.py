@@ -5,8 +5,8 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.corpus import Split
-from data_pipelines.punctuation import only_words, with_punctuation
 from data_pipelines.sentences import Sentences
+from data_pipelines.text.punctuation import only_words, with_punctuation
 from models.api import Model, Prediction
 from models.baselines.config import Shape
 

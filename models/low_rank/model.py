@@ -39,7 +39,8 @@ class LowRankPCFG(Model):
 
     def __init__(self, config: LowRankConfig, inputs: Inputs) -> None:
         super().__init__()
-        size, self.config = config.symbol_size, config
+        size = config.symbol_size
+        self.config = config
         self.words = CommonWords(inputs.vocabulary_size, config.max_words)
         self.start_symbol = nn.Parameter(torch.randn(1, size))
         self.symbols = nn.Parameter(torch.randn(config.nonterminals + config.preterminals, size))
@@ -47,7 +48,8 @@ class LowRankPCFG(Model):
         deep, shallow = (_normalised, _normalised) if config.normalised else (_residual, _plain)
         self.root, self.emission = deep(size, config.nonterminals), deep(size, self.words.size)
         self.parents = None if config.simple else shallow(size, config.rank)
-        self.left, self.right = shallow(size, config.rank), shallow(size, config.rank)
+        self.left = shallow(size, config.rank)
+        self.right = shallow(size, config.rank)
         if not config.normalised:
             start_with_xavier(self)
 
@@ -71,7 +73,8 @@ class LowRankPCFG(Model):
 
     def _potentials(self, sentences: Sentences, dtype: torch.dtype) -> Callable[[NDArray[np.int64]], LowRankPotentials]:
         """Compute the grammar once, and return a function that gives it to some of the sentences."""
-        rules, lexicon = self._rules().map(lambda table: table.to(dtype)), self._lexicon().T.contiguous()
+        rules = self._rules().map(lambda table: table.to(dtype))
+        lexicon = self._lexicon().T.contiguous()
 
         def of_rows(rows: NDArray[np.int64]) -> LowRankPotentials:
             words = self.words(torch.from_numpy(sentences.padded(rows)).to(lexicon.device))
@@ -98,7 +101,8 @@ class LowRankPCFG(Model):
     def _by_row(
         self, sentences: Sentences, compute: Callable[[LowRankPotentials], Tensor]
     ) -> list[NDArray[np.float64]]:
-        potentials, by_row = self._potentials(sentences, torch.float64), dict[int, NDArray[np.float64]]()
+        potentials = self._potentials(sentences, torch.float64)
+        by_row = dict[int, NDArray[np.float64]]()
         for rows in rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank):
             by_row.update(zip(rows.tolist(), compute(potentials(rows)).cpu().numpy(), strict=True))
         return [by_row[row] for row in sorted(by_row)]

@@ -47,6 +47,7 @@ class BiLSTM(nn.Module):
     def forward(
         self, inputs: Float[Tensor, "batch item input"], lengths: Int[Tensor, " batch"]
     ) -> Float[Tensor, "batch item 2*hidden"]:
-        rows, items = torch.arange(len(inputs))[:, None], inputs.shape[1]
+        rows = torch.arange(len(inputs))[:, None]
+        items = inputs.shape[1]
         mirrored = (lengths[:, None] - 1 - torch.arange(items)) % items
         return torch.cat([self.forwards(inputs)[0], self.backwards(inputs[rows, mirrored])[0][rows, mirrored]], 2)

@@ -36,7 +36,8 @@ class PartEncoder(nn.Module):
         """Yield the features of every part of a split, in chunks. This leaves the encoder in evaluation mode."""
         assert split.objects
         self.eval()
-        image_ids, device = split.objects.images(), next(self.parameters()).device
+        image_ids = split.objects.images()
+        device = next(self.parameters()).device
         for first in range(0, len(image_ids), self._chunk):
             images = part_images(split, image_ids[first : first + self._chunk], device)
             # Pad to a full chunk, so that the same kernels run, and rounding does not depend on the other images.

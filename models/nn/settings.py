@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from data_pipelines.extras import missing_extra
+from data_pipelines.errors import missing_extra
 from models.config import Inputs, ModelConfig
 
 if TYPE_CHECKING:

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 class OrderedLayer(nn.Module):
     def __init__(self, inputs: int, hidden: int, *, chunk: int, weight_dropout: float) -> None:
         super().__init__()
-        self.chunks, self.chunk, self.weight_dropout = hidden // chunk, chunk, weight_dropout
+        self.chunks = hidden // chunk
+        self.chunk = chunk
+        self.weight_dropout = weight_dropout
         self.input = nn.Linear(inputs, 2 * self.chunks + 4 * hidden)
         self.recurrent = nn.Linear(hidden, 2 * self.chunks + 4 * hidden, bias=False)
 
@@ -19,7 +21,8 @@ class OrderedLayer(nn.Module):
         recurrent = nn.functional.dropout(self.recurrent.weight, self.weight_dropout, self.training).T
         cell = inputs.new_zeros(len(inputs), self.chunks, self.chunk)
         state = cell.flatten(1)
-        states, distances = [], []
+        states = []
+        distances = []
         for from_word in self.input(inputs).unbind(1):
             masters, gates = torch.addmm(from_word, state, recurrent).tensor_split([2 * self.chunks], 1)
             master_forget, cumulative = masters.unflatten(1, (2, -1)).softmax(2).cumsum(2)[..., None].unbind(1)  # Eq. 9

@@ -94,7 +94,8 @@ class ONLSTM(Model):
         return Brackets.from_spans(sentences.lengths, map(decoder, self._distances(sentences)))
 
     def predict(self, split: Split) -> Prediction:
-        distances, lengths = self._distances(split.sentences), split.sentences.lengths
+        distances = self._distances(split.sentences)
+        lengths = split.sentences.lengths
         return Prediction(
             {name: Brackets.from_spans(lengths, map(decoder, distances)) for name, decoder in _DECODERS.items()}
         )

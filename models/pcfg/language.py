@@ -31,7 +31,8 @@ class LanguageGrammar(nn.Module):
 
     def __init__(self, settings: LanguageSettings, vocabulary_size: int, text_size: int = 0) -> None:
         super().__init__()
-        size, self.latent_size = settings.symbol_size, settings.latent_size
+        size = settings.symbol_size
+        self.latent_size = settings.latent_size
         self.words = CommonWords(vocabulary_size, settings.max_words)
         self.rules = Rules(settings, nonterminals=settings.nonterminals, preterminals=settings.preterminals)
         self.preterminals = nn.Parameter(torch.randn(settings.preterminals, size))

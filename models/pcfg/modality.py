@@ -23,12 +23,14 @@ from models.structs.potentials import Potentials
 Padded = Callable[[NDArray[np.int64]], Tensor | tuple[Tensor, Tensor]]
 """A function from row numbers to those rows' padded tokens or part features, and any features of the whole rows."""
 
-_MAX_ROWS, _MAX_CELLS = 32, 32 * 24**2
+_MAX_ROWS = 32
+_MAX_CELLS = 32 * 24**2
 _MAX_RULE_BYTES = 8 << 20
 # The lead over the next best tree, per item, at which an MBR tree found in single precision is kept.
 # Single precision moves all of a sequence's marginals together by under a twentieth of this.
 _CLEAR_LEAD = 1e-4
-_PROBE_ROWS, _MIN_CLEAR_SHARE = 128, 0.25
+_PROBE_ROWS = 128
+_MIN_CLEAR_SHARE = 0.25
 
 
 class Fit(NamedTuple):
@@ -64,7 +66,10 @@ def _batches_by_length(
 class Modality(nn.Module):
     def __init__(self, grammar: nn.Module, spans: nn.Module | None, *, decoder: Decoder, short_spans: bool) -> None:
         super().__init__()
-        self.grammar, self.spans, self._decoder, self._short_spans = grammar, spans, decoder, short_spans
+        self.grammar = grammar
+        self.spans = spans
+        self._decoder = decoder
+        self._short_spans = short_spans
 
     def _vectors(self, inputs: Tensor, lengths: Tensor, marginals: Tensor) -> Tensor:
         assert self.spans
@@ -111,7 +116,8 @@ class Modality(nn.Module):
 
     def _clear_trees(self, padded: Padded, lengths: NDArray[np.int64]) -> dict[int, list[Span]]:
         """Return, by row, the MBR trees that lead by so much in single precision that double would find them too."""
-        trees, tried = {}, 0
+        trees = {}
+        tried = 0
         for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float32):
             trees_and_leads = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
             for row, (spans, lead) in zip(rows.tolist(), trees_and_leads, strict=True):

@@ -26,7 +26,8 @@ def draw_latent(
 class Rules(nn.Module):
     def __init__(self, settings: GrammarSettings, *, nonterminals: int, preterminals: int) -> None:
         super().__init__()
-        size, self.symbols = settings.symbol_size, nonterminals + preterminals
+        size = settings.symbol_size
+        self.symbols = nonterminals + preterminals
         self.start = nn.Parameter(torch.randn(1, size))
         self.nonterminals = nn.Parameter(torch.randn(nonterminals, size))
         self.root = residual_network(size + settings.latent_size, size, nonterminals)

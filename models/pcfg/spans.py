@@ -29,7 +29,8 @@ def expected_direction(
 
 def shortest_spans(lengths: Int[Tensor, " batch"], items: int) -> Tensor:
     """Return a mask of the first 2n spans of each sequence of n, ordered by width and then by start."""
-    first, length = torch.arange(items)[:, None], lengths[:, None, None]
+    first = torch.arange(items)[:, None]
+    length = lengths[:, None, None]
     width = torch.arange(items) - first + 1
     return (width - 2) * length - (width - 2) * (width - 1) // 2 + first < 2 * length
 
@@ -39,7 +40,9 @@ class WordSpans(nn.Module):
 
     def __init__(self, settings: LanguageSettings, words: CommonWords, joint_size: int) -> None:
         super().__init__()
-        self.words, self.per_span, self.joint_size = words, settings.span_lstm == "per_span", joint_size
+        self.words = words
+        self.per_span = settings.span_lstm == "per_span"
+        self.joint_size = joint_size
         self.embedding = nn.Embedding(words.size, settings.word_size, sparse=True)
         self.lstm = BiLSTM(settings.word_size, settings.lstm_size)
         self.output = nn.Linear(2 * settings.lstm_size, settings.nonterminals * joint_size)
@@ -58,7 +61,8 @@ class WordSpans(nn.Module):
     def forward(
         self, tokens: Int[Tensor, "batch item"], lengths: Tensor, marginals: Float[Tensor, "batch first last label"]
     ) -> Float[Tensor, "batch first last joint"]:
-        embedded, labels = self.embedding(self.words(tokens)), _posteriors(marginals)
+        embedded = self.embedding(self.words(tokens))
+        labels = _posteriors(marginals)
         if self.per_span:
             return self._encode_each_span(embedded, labels)
         outputs = self._project(self.lstm(embedded, lengths))

@@ -18,7 +18,8 @@ class _Pretraining(Model):
 
     def __init__(self, config: PretrainingConfig) -> None:
         super().__init__()
-        self._crop, self._flip = config.least_crop, config.flip
+        self._crop = config.least_crop
+        self._flip = config.flip
         self.encoder = PartEncoder(config)
         size = self.encoder.size
         self.projection = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, config.projection_size))

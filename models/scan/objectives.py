@@ -11,7 +11,8 @@ _ROWS_AT_ONCE = 256
 
 def simclr_loss(views: Float[Tensor, "2*image size"], *, temperature: float) -> Float[Tensor, ""]:
     """Return Eq. 1 of Chen et al. (2020). The second half of the rows are other views of the first half's images."""
-    unit, rows = normalize(views), torch.arange(len(views), device=views.device)
+    unit = normalize(views)
+    rows = torch.arange(len(views), device=views.device)
     scores = (unit @ unit.T / temperature).masked_fill(rows[:, None] == rows, -torch.inf)
     return cross_entropy(scores, rows.roll(len(views) // 2))
 
@@ -28,7 +29,8 @@ def scan_terms(
 
 def nearest_neighbours(features: Float[Tensor, "image size"], count: int) -> Tensor:
     """Return the indices of each row's `count` nearest other rows, by cosine similarity."""
-    unit, neighbours = normalize(features), []
+    unit = normalize(features)
+    neighbours = []
     for first in range(0, len(unit), _ROWS_AT_ONCE):
         scores = unit[first : first + _ROWS_AT_ONCE] @ unit.T
         scores.diagonal(first).fill_(-torch.inf)

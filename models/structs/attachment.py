@@ -10,10 +10,15 @@ def attached_high(trees: Brackets) -> Brackets:
 
     So "(on ((a table) (near it)))" becomes "((on (a table)) (near it))". Only the shapes are read, never the words.
     """
-    sentence, start, end = trees.sentence, trees.start.copy(), trees.end.copy()
+    sentence = trees.sentence
+    start = trees.start.copy()
+    end = trees.end.copy()
     spine = np.flatnonzero(end == trees.lengths[sentence])
-    outer, inner, rest = spine[:-2], spine[1:-1], spine[2:]
+    outer = spine[:-2]
+    inner = spine[1:-1]
+    rest = spine[2:]
     fits = (sentence[outer] == sentence[rest]) & (start[outer] > 0)
     fits &= (start[inner] == start[outer] + 1) & (start[rest] > start[inner] + 1)
-    start[inner[fits]], end[inner[fits]] = trees.start[outer[fits]], trees.start[rest[fits]]
+    start[inner[fits]] = trees.start[outer[fits]]
+    end[inner[fits]] = trees.start[rest[fits]]
     return Brackets.from_arrays(trees.lengths, sentence, start, end)

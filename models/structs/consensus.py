@@ -29,7 +29,9 @@ def consensus(parses: Sequence[Brackets], weights: Sequence[float] | None = None
     keys, places = np.unique(np.concatenate([parse.keys for parse in parses]), return_inverse=True)
     votes = np.bincount(places, np.repeat(shares / shares.sum(), [len(parse.keys) for parse in parses]), len(keys))
     voted = Brackets(lengths, keys)
-    sentence, first, last = voted.sentence, voted.start, voted.end - 1
+    sentence = voted.sentence
+    first = voted.start
+    last = voted.end - 1
     span_lengths = lengths[sentence]
 
     def chart_of(rows: NDArray[np.int64]) -> NDArray[np.float64]:

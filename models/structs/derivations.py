@@ -19,8 +19,10 @@ _RESOLUTION = 2**24
 
 def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Tensor]) -> list[Derivation]:
     batch, items, preterminals = potentials.emission.shape
-    nonterminals, lengths = potentials.nonterminals, potentials.lengths.to(potentials.emission.device)
-    symbols, rules = nonterminals + preterminals, potentials.binary.expand(batch, -1, -1, -1)
+    nonterminals = potentials.nonterminals
+    lengths = potentials.lengths.to(potentials.emission.device)
+    symbols = nonterminals + preterminals
+    rules = potentials.binary.expand(batch, -1, -1, -1)
     # `chart` and `labels` are indexed by sequence, start and width.
     chart = potentials.emission.new_full((batch, items, items + 1, symbols), IMPOSSIBLE)
     labels = torch.full(chart.shape[:3], -1, device=chart.device)

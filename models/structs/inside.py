@@ -42,7 +42,8 @@ def _has_tree(potentials: Potentials) -> Tensor:
 
 def _scaled(potentials: Potentials) -> _Scaled | None:
     """Run the scaled inside pass, in double precision if single underflows. Return None if double underflows too."""
-    chart, root = scaled_chart(potentials), potentials.root.exp()
+    chart = scaled_chart(potentials)
+    root = potentials.root.exp()
     total = (whole_spans(chart.cells, potentials.lengths) * root).sum(1)
     size = total.detach()
     if not torch.minimum(chart.least, size.amin()) >= torch.finfo(size.dtype).tiny * _HEADROOM[size.dtype]:

@@ -26,7 +26,8 @@ def log_chart(potentials: Potentials, reduce: Reduce) -> list[Float[Tensor, "bat
 
     chart = {2: potentials.with_bonus(parents(leaves[:, :-1, None], leaves[:, 1:, None], two_leaves))}
     for width in range(3, potentials.items + 1):
-        starts, narrower = potentials.items - width + 1, chart[width - 1]
+        starts = potentials.items - width + 1
+        narrower = chart[width - 1]
         ways = [
             parents(leaves[:, :starts, None], narrower[:, 1:, None], leaf_phrase),
             parents(narrower[:, :-1, None], leaves[:, -starts:, None], phrase_leaf),

@@ -68,8 +68,11 @@ def _log(probabilities: Tensor) -> Tensor:
 def _plain(potentials: LowRankPotentials) -> tuple[Tensor, list[Tensor]]:
     """Return log Z, and each span's log weight at each rank, by width from 2."""
     words, scales = potentials.words()
-    items, rank, bonus = words.shape[1], len(potentials.rules.root), potentials.span_bonus
-    children, cells = {1: (_log(words) + scales).split(rank, 2)}, []
+    items = words.shape[1]
+    rank = len(potentials.rules.root)
+    bonus = potentials.span_bonus
+    children = {1: (_log(words) + scales).split(rank, 2)}
+    cells = []
     for width in range(2, items + 1):
         starts = items - width + 1
         splits = [children[left][0][:, :starts] + children[width - left][1][:, left:] for left in range(1, width)]

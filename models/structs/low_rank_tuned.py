@@ -24,7 +24,8 @@ _HEADROOM = 1e11
 @kernel
 def _child_rows(offsets: Array, sentence: int, start: int, width: int, left: int) -> tuple[int, int]:
     """Return the rows of a span's children, given the width of the left one."""
-    items, right = len(offsets) - 2, width - left
+    items = len(offsets) - 2
+    right = width - left
     return (
         offsets[left] + sentence * (items - left + 1) + start,
         offsets[right] + sentence * (items - right + 1) + start + left,
@@ -36,7 +37,9 @@ def _sum_splits(
     width: int, offsets: Array, bonus: Array, children: Array, cells: Array, scales: Array, divisors: Array
 ) -> float:
     """Fill the cells of one width, each to a sum of 1. Return the least of the sums that they were divided by."""
-    rank, starts, least = cells.shape[1], len(offsets) - 1 - width, np.inf
+    rank = cells.shape[1]
+    starts = len(offsets) - 1 - width
+    least = np.inf
     weight = np.empty(1, cells.dtype)
     for row in range(offsets[width], offsets[width + 1]):
         sentence, start = divmod(row - offsets[width], starts)
@@ -49,7 +52,9 @@ def _sum_splits(
         for split in range(1, width):
             left, right = _child_rows(offsets, sentence, start, width, split)
             weight[0] = math.exp(scales[left] + scales[right] - top)
-            share, as_left, as_right = weight[0], children[left, :rank], children[right, rank:]
+            share = weight[0]
+            as_left = children[left, :rank]
+            as_right = children[right, rank:]
             for k in range(rank):
                 cell[k] += share * as_left[k] * as_right[k]
         total = cell.sum()
@@ -68,7 +73,8 @@ def _pass_down(
     width: int, offsets: Array, children: Array, scales: Array, divisors: Array, of_cells: Array, of_children: Array
 ) -> None:
     """Add the gradients of one width's cells to those of their children."""
-    rank, starts = of_cells.shape[1], len(offsets) - 1 - width
+    rank = of_cells.shape[1]
+    starts = len(offsets) - 1 - width
     weight = np.empty(1, of_cells.dtype)
     for row in range(offsets[width], offsets[width + 1]):
         sentence, start = divmod(row - offsets[width], starts)
@@ -76,8 +82,11 @@ def _pass_down(
         for split in range(1, width):
             left, right = _child_rows(offsets, sentence, start, width, split)
             weight[0] = math.exp(scales[left] + scales[right] - divisors[row])
-            share, as_left, as_right = weight[0], children[left, :rank], children[right, rank:]
-            to_left, to_right = of_children[left, :rank], of_children[right, rank:]
+            share = weight[0]
+            as_left = children[left, :rank]
+            as_right = children[right, rank:]
+            to_left = of_children[left, :rank]
+            to_right = of_children[right, rank:]
             for k in range(rank):
                 to_left[k] += share * gradient[k] * as_right[k]
             for k in range(rank):
@@ -86,7 +95,8 @@ def _pass_down(
 
 class Chart:
     def __init__(self, potentials: "LowRankPotentials") -> None:
-        self._rules, (self._words, word_scales) = potentials.rules, potentials.words()
+        self._rules = potentials.rules
+        (self._words, word_scales) = potentials.words()
         batch, items, both = self._words.shape
         self._offsets = offsets = np.concatenate([[0, 0], batch * np.arange(items, 0, -1).cumsum()])
         self._children, self._cells = (self._words.new_empty(offsets[-1], size) for size in (both, both // 2))
@@ -96,13 +106,15 @@ class Chart:
         given = potentials.span_bonus
         bonus = np.zeros((batch, items, items), np.float32) if given is None else array_of(given)
         tables = self._children.numpy(), self._cells.numpy(), self._scales, self._divisors
-        phrases, least = self._rules.phrases.detach(), math.inf
+        phrases = self._rules.phrases.detach()
+        least = math.inf
         for width in range(2, items + 1):
             least = min(least, _sum_splits(width, offsets, bonus, *tables))
             torch.mm(self._cells[self._rows(width)], phrases, out=self._children[self._rows(width)])
         lengths = potentials.lengths.numpy().clip(2)
         self._wholes = torch.from_numpy(offsets[lengths] + np.arange(batch) * (items - lengths + 1))
-        self._totals, self._has_tree = self._cells[self._wholes] @ self._rules.root.detach(), potentials.lengths > 1
+        self._totals = self._cells[self._wholes] @ self._rules.root.detach()
+        self._has_tree = potentials.lengths > 1
         self.is_accurate = bool(self._totals.clamp_max(least).amin() >= torch.finfo(phrases.dtype).tiny * _HEADROOM)
 
     def _rows(self, width: int) -> slice:
@@ -119,7 +131,8 @@ class Chart:
     @torch.no_grad()
     def _outside(self, of_totals: Tensor) -> tuple[Tensor, Tensor]:
         """Return the gradients of the cells and of the children."""
-        of_cells, of_children = torch.zeros_like(self._cells), torch.zeros_like(self._children)
+        of_cells = torch.zeros_like(self._cells)
+        of_children = torch.zeros_like(self._children)
         of_cells[self._wholes] = of_totals[:, None] * self._rules.root
         tables = self._children.numpy(), self._scales, self._divisors, of_cells.numpy(), of_children.numpy()
         phrases = self._rules.phrases.T.contiguous()
@@ -130,12 +143,14 @@ class Chart:
 
     def gradients(self, of_log_z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the gradients of the words' weights, of the rules of phrases, and of the root."""
-        of_totals, words = of_log_z * self._has_tree / self._totals, self._offsets[2]
+        of_totals = of_log_z * self._has_tree / self._totals
+        words = self._offsets[2]
         of_words, of_spans = self._outside(of_totals)[1].tensor_split([words])
         return of_words.view_as(self._words), self._cells[words:].T @ of_spans, of_totals @ self._cells[self._wholes]
 
     def marginals(self) -> Float[Tensor, "batch first last"]:
-        (batch, items, _), words = self._words.shape, self._offsets[2]
+        (batch, items, _) = self._words.shape
+        words = self._offsets[2]
         of_cells = self._outside(self._has_tree / self._totals)[0]
         flat = torch.linalg.vecdot(of_cells[words:], self._cells[words:])
         square = flat.new_zeros(batch, items, items)

@@ -27,7 +27,8 @@ def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDA
     leads = np.full((batch, items, items), np.inf)
     for width in range(2, items + 1):
         first = np.arange(items - width + 1)
-        last, middle = first + width - 1, first[:, None] + np.arange(1, width)
+        last = first + width - 1
+        middle = first[:, None] + np.arange(1, width)
         children = best[:, first[:, None], middle - 1] + best[:, middle, last[:, None]]
         splits[:, first, last] = first + 1 + children.argmax(2)
         best[:, first, last] += children.max(2)
@@ -38,7 +39,8 @@ def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDA
 
 def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
     """Return the best trees of sequences that all have full length, as three rows: sequence, start and end."""
-    (batch, items, _), splits = scores.shape, _best_splits(scores, with_leads=False)[0]
+    (batch, items, _) = scores.shape
+    splits = _best_splits(scores, with_leads=False)[0]
     levels = [np.stack([np.arange(batch), np.zeros(batch, np.int64), np.full(batch, items)])]
     while (level := levels[-1][:, levels[-1][2] - levels[-1][1] > 1]).size:
         row, start, end = levels[-1] = level
@@ -50,7 +52,8 @@ def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
 def rows_of_one_length(lengths: NDArray[np.int64], cells: int = 1 << 20) -> Iterator[NDArray[np.int64]]:
     """Yield the rows in ascending groups of one length each, whose square charts have about `cells` cells."""
     for length in np.unique(lengths).tolist():
-        same, most = np.flatnonzero(lengths == length), max(1, cells // length**2)
+        same = np.flatnonzero(lengths == length)
+        most = max(1, cells // length**2)
         yield from np.split(same, range(most, len(same), most))
 
 

@@ -35,8 +35,10 @@ class Outside:
 
     @torch.inference_mode()
     def __init__(self, potentials: Potentials, chart: ScaledChart, whole: Float[Tensor, "batch nonterminal"]) -> None:
-        self._potentials, self._chart = potentials, chart
-        batch, items = len(whole), potentials.items
+        self._potentials = potentials
+        self._chart = chart
+        batch = len(whole)
+        items = potentials.items
         # The gradients of the cells, and of the terms of their sums in which the first item, or the last, is a leaf.
         self._cells, self._leaf_first, self._leaf_last = (
             whole.new_zeros(batch, items, items, whole.shape[1]) for _ in range(3)
@@ -45,7 +47,8 @@ class Outside:
         self._sums: dict[int, Tensor] = {}
         leaf_last, leaf_first, _ = chart.absorbed
         for width in range(items, 2, -1):
-            starts, weights = items - width + 1, chart.weights[width]
+            starts = items - width + 1
+            weights = chart.weights[width]
             self._sums[width] = sums = _spans(self._cells, width) / chart.peaks[width - 2]
             first = torch.mul(sums, weights[..., :1], out=_spans(self._leaf_first, width))
             last = torch.mul(sums, weights[..., -1:], out=_spans(self._leaf_last, width))
@@ -69,7 +72,8 @@ class Outside:
         self,
     ) -> tuple[Float[Tensor, "#batch nonterminal symbol symbol"], Float[Tensor, "batch item preterminal"]]:
         """Return the gradients of the binary rules' and emissions' logarithms: for log Z, their expected counts."""
-        chart, cells = self._chart, as_square(self._chart.cells)
+        chart = self._chart
+        cells = as_square(self._chart.cells)
         two_words = _spans(self._cells, 2) / chart.peaks[0]
         leaves = torch.zeros_like(chart.leaves)
         leaves[:, :-1] = _to_child(chart.absorbed[2][:, 1:], two_words)

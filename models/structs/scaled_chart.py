@@ -80,9 +80,11 @@ def scaled_chart(potentials: Potentials) -> ScaledChart:
 
     store((two_leaves[:, 1:] * leaves[:, :-1, None]).sum(3), leaf_scales[:, :-1] + leaf_scales[:, 1:])
     # The children at every split point of every span of one width. They grow by one split point for each width.
-    left_scales, right_scales = leaf_scales[:, :-1], leaf_scales[:, 1:]
+    left_scales = leaf_scales[:, :-1]
+    right_scales = leaf_scales[:, 1:]
     left = right = cells[0].new_zeros(len(leaves), potentials.items - 2, 0, potentials.nonterminals)
-    weights, splits = {}, {}
+    weights = {}
+    splits = {}
     for width in range(3, potentials.items + 1):
         starts = potentials.items - width + 1
         left_scales = torch.cat([left_scales[:, :-1], scales[-1][:, :-1]], 2)
@@ -90,7 +92,8 @@ def scaled_chart(potentials: Potentials) -> ScaledChart:
         split_scales = left_scales + right_scales
         scale = split_scales.amax(2, keepdim=True)
         weights[width] = weight = split_scales.sub_(scale).exp_()
-        after_leaf, before_leaf = cells[-1][:, 1:] * weight[..., :1], cells[-1][:, :-1] * weight[..., -1:]
+        after_leaf = cells[-1][:, 1:] * weight[..., :1]
+        before_leaf = cells[-1][:, :-1] * weight[..., -1:]
         total = leaf_first[:, :starts] * after_leaf.unsqueeze(2)
         total = total.addcmul_(leaf_last[:, -starts:], before_leaf.unsqueeze(2)).sum(3)
         if width > 3:

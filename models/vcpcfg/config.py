@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat
 
-from data_pipelines.extras import missing_extra
+from data_pipelines.errors import missing_extra
 from models.config import Inputs, ModelConfig, TrainSettings, Width
 from models.pcfg.settings import GRAMMAR_TRAINING, Decoder, LanguageSettings, Symbols
 

@@ -19,7 +19,8 @@ def counted_spans(lengths: Int[Tensor, " batch"]) -> tuple[Tensor, Tensor, Tenso
     for row, (length, half) in enumerate(zip(lengths.tolist(), halves.tolist(), strict=True)):
         starts, ends = torch.triu_indices(length, length, 1)
         order = (ends - starts).argsort(stable=True)[:half]
-        first[row, :half], last[row, :half] = starts[order], ends[order]
+        first[row, :half] = starts[order]
+        last[row, :half] = ends[order]
     return first, last, torch.arange(first.shape[1]) < halves[:, None]
 
 

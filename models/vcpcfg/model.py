@@ -34,7 +34,8 @@ class VCPCFG(CompoundPCFG):
         potentials, divergence = self._grammar(batch.tokens, batch.lengths)
         chart = inside(replace(potentials, span_bonus=batch.span_bonus), second_order=True)
         language = (divergence.clamp_max(_MOST_DIVERGENCE) - chart.log_z).mean()
-        words, marginals = self._grammar.words(batch.tokens), chart.marginals(differentiable=True)
+        words = self._grammar.words(batch.tokens)
+        marginals = chart.marginals(differentiable=True)
         contrastive = self.matching(words, batch.lengths, marginals, batch.images).mean()
         return {
             "loss": language + self.weight * contrastive,

@@ -9,7 +9,8 @@ from data_pipelines.corpus import Split
 from models.nn.layers import real_positions
 from models.vgnsl.layers import Network, unit
 
-_BATCH_SIZE, _SEED = 128, 0
+_BATCH_SIZE = 128
+_SEED = 0
 
 
 @torch.no_grad()
@@ -18,12 +19,16 @@ def word_rewards(network: Network, train: Split) -> NDArray[np.float64]:
 
     The negatives are the other images of a seeded batch, each with one word of its caption.
     """
-    device, margin, rng = network.frozen.device, network.config.margin, np.random.RandomState(_SEED)
+    device = network.frozen.device
+    margin = network.config.margin
+    rng = np.random.RandomState(_SEED)
     vectors = unit(network.embed(torch.arange(len(network.frozen), device=device)))
-    sums, counts = np.zeros(len(vectors)), np.zeros(len(vectors))
+    sums = np.zeros(len(vectors))
+    counts = np.zeros(len(vectors))
     for batch in shuffled_batches(train, size=_BATCH_SIZE, seed=_SEED, device=device):
         captions, positions = real_positions(batch.lengths, batch.tokens).nonzero(as_tuple=True)
-        words, images = batch.tokens[captions, positions], network.project(batch.images)
+        words = batch.tokens[captions, positions]
+        images = network.project(batch.images)
         negatives = batch.tokens[torch.arange(len(images)), torch.from_numpy(rng.randint(batch.lengths.numpy()))]
         similarity = vectors[words] @ images.T
         match = similarity.gather(1, captions[:, None])

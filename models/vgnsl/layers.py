@@ -43,7 +43,8 @@ class MLPScorer(nn.Module):
 
     def forward(self, left: Float[Tensor, "*pair dim"], right: Float[Tensor, "*pair dim"]) -> Float[Tensor, "*pair"]:
         if self.normalize:
-            left, right = unit(left), unit(right)
+            left = unit(left)
+            right = unit(right)
         return self.finish(self.hidden(torch.cat([right, left], dim=-1)))
 
     def finish(self, hidden: Float[Tensor, "*pair hidden"]) -> Float[Tensor, "*pair"]:

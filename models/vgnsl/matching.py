@@ -12,7 +12,9 @@ def hinge_sum_and_rewards(
 ) -> tuple[Float[Tensor, ""], Float[Tensor, " merge"]]:
     images = torch.arange(len(layout.order), device=layout.device)
     negatives = (images < layout.group_size[:, None]) & (images != layout.sentence[:, None])
-    level, sentence, size = layout.level, layout.sentence, layout.group_size.to(similarity.dtype)
+    level = layout.level
+    sentence = layout.sentence
+    size = layout.group_size.to(similarity.dtype)
     share = negatives / size[:, None]
 
     def per_image(values: Tensor) -> Tensor:

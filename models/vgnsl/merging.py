@@ -109,14 +109,17 @@ class Merges:
 def merge_all(layout: Layout, nodes: Nodes, choose: Choose) -> Merges:
     items = layout.leaves.clone()
     edges = layout.columns.repeat(len(items), 1)
-    pair, outer = layout.columns[:2], 2 * layout.columns[:2]
+    pair = layout.columns[:2]
+    outer = 2 * layout.columns[:2]
     history = []
     for level in layout.levels:
-        count, size = level.sentences, level.items
+        count = level.sentences
+        size = level.items
         current = items[:count].clone()
         with torch.no_grad():
             position = choose(level, nodes.score(current[:, : size - 1], current[:, 1:size]))[:, None]
-        children, spans = current.gather(1, position + pair), edges.gather(1, position + outer)
+        children = current.gather(1, position + pair)
+        spans = edges.gather(1, position + outer)
         nodes.merge(level, children, spans)
         history.append((position, children, spans, current))
         kept = layout.columns[:size] + (layout.columns[:size] > position)

@@ -14,7 +14,9 @@ class TagNodes:
     """A table of each node's tag, for any scorer and combine function. It is quick while the tags are narrow."""
 
     def __init__(self, layout: Layout, tags: Float[Tensor, "word dim"], scorer: Scorer, combine: str) -> None:
-        self._layout, self._scorer, self._combine = layout, scorer, COMBINE[combine]
+        self._layout = layout
+        self._scorer = scorer
+        self._combine = COMBINE[combine]
         self._tags = pad(tags, (0, 0, 0, len(layout.level)))
 
     def score(self, left: Tensor, right: Tensor) -> Tensor:
@@ -29,7 +31,8 @@ class OriginalNodes:
     """The original model's nodes, whose tags are span vectors. Only their first-layer products are kept."""
 
     def __init__(self, vectors: SpanVectors, scorer: MLPScorer) -> None:
-        self._vectors, self._scorer = vectors, scorer
+        self._vectors = vectors
+        self._scorer = scorer
         self.first_layer = torch.cat(scorer.hidden.weight.chunk(2, dim=1))
         """The scorer's first weight matrix: the half that reads the right item, above the half for the left one."""
         merges = len(vectors.layout.level)

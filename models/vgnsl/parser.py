@@ -36,7 +36,8 @@ class GreedyParser(torch.nn.Module):
 
     def __init__(self, config: VGNSLConfig, tags: Float[Tensor, "word dim"], scorer: Scorer) -> None:
         super().__init__()
-        self.config, self.scorer = config, scorer
+        self.config = config
+        self.scorer = scorer
         self.register_buffer("tags", tags)
 
     @classmethod
@@ -56,7 +57,8 @@ class GreedyParser(torch.nn.Module):
         """
         tags = self.tags
         if tags.shape[1] == 1:
-            high, low = tags.amax(0), tags.amin(0)
+            high = tags.amax(0)
+            low = tags.amin(0)
             tags = tags if self.scorer(high, high) >= self.scorer(low, low) else -tags
         return tags.cpu().numpy()
 

@@ -57,7 +57,8 @@ def objective(
     images = network.project(features)
     parses = [parse(network, words, path) for words, path in zip(sentences, positions, strict=True)]
     max_merges = max(map(len, parses))
-    log_probs, rewards = images.new_zeros(len(parses), max_merges), images.new_zeros(len(parses), max_merges)
+    log_probs = images.new_zeros(len(parses), max_merges)
+    rewards = images.new_zeros(len(parses), max_merges)
     hinge_sum = images.new_zeros(())
     # Merges are compared with those at the same distance from the end of their sentence's parse.
     for distance in range(1, max_merges + 1):

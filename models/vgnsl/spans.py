@@ -34,7 +34,8 @@ class SpanVectors:
     @torch.no_grad()
     def merge(self, level: Level, spans: Int[Tensor, "sentence 2"]) -> Float[Tensor, "sentence 1"]:
         """Record a level's merges, and return the length of each `left + right`."""
-        rows, current = level.merges, self._current[: level.sentences]
+        rows = level.merges
+        current = self._current[: level.sentences]
         inside = torch.logical_and(self._columns >= spans[:, :1], self._columns < spans[:, 1:], out=self.inside[rows])
         summed = current * inside
         pull = torch.bmm(summed[:, None], self.gram[: level.sentences])[:, 0]
@@ -102,7 +103,8 @@ class _WeightsOfGram(torch.autograd.Function):
         from_parents = weights.new_zeros(layout.leaves.shape)
         along = torch.empty_like(norms)
         for level in reversed(layout.levels):
-            rows, inherited = level.merges, from_parents[: level.sentences]
+            rows = level.merges
+            inherited = from_parents[: level.sentences]
             total = gradients[0][rows] + inherited
             torch.sum(total * weights[rows], 1, keepdim=True, out=along[rows])
             torch.where(inside[rows], (total - along[rows] * pull[rows]) / norms[rows], inherited, out=inherited)

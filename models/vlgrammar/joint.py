@@ -21,7 +21,8 @@ class VLGrammar(SentenceModel, ObjectModel):
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         words = self.language(batch.tokens, batch.lengths, span_bonus=batch.span_bonus)
-        config, parts = self.config, self.fit_objects(batch)
+        config = self.config
+        parts = self.fit_objects(batch)
         contrastive = contrastive_loss(words.vectors, parts.vectors, margin=config.margin, negatives=config.negatives)
         grammars = config.language_weight * words.negative_elbo + config.vision_weight * parts.negative_elbo
         return {
@@ -35,5 +36,6 @@ class VLGrammar(SentenceModel, ObjectModel):
 
     @torch.no_grad()
     def predict(self, split: Split) -> Prediction:
-        parts, words = self.predict_objects(split), self.decode_sentences(split.sentences, align=True)
+        parts = self.predict_objects(split)
+        words = self.decode_sentences(split.sentences, align=True)
         return Prediction({**parts.trees, "language": words.trees}, {**parts.arrays, "sentences": words.vectors})

@@ -53,7 +53,8 @@ class ObjectModel(Model):
 
     def predict_objects(self, split: Split) -> Prediction:
         assert split.objects
-        features, aligned = self.encoder.of_parts(split), self.vision.spans is not None
+        features = self.encoder.of_parts(split)
+        aligned = self.vision.spans is not None
         by_object = features.split(split.objects.counts.tolist())
 
         def padded(rows: NDArray[np.int64]) -> Tensor:
@@ -79,7 +80,8 @@ class VisionPCFG(ObjectModel):
         fit = self.fit_objects(batch)
         if not self.texts:
             return {"loss": fit.negative_elbo, "vision_kl": fit.divergence}
-        texts, config = self.texts(batch.texts), self.config
+        texts = self.texts(batch.texts)
+        config = self.config
         contrastive = contrastive_loss(texts, fit.vectors, margin=config.margin, negatives=config.negatives)
         return {
             "loss": fit.negative_elbo + self.config.contrastive_weight * contrastive,

@@ -11,8 +11,8 @@ from statistics import fmean
 
 import torch
 
-from data_pipelines.devices import why_unusable
 from data_pipelines.errors import InputError
+from data_pipelines.features.devices import why_unusable
 from models.jit import has_numba
 from orchestrator.console import say
 from orchestrator.reports.formats import as_text
@@ -35,7 +35,8 @@ def _hardware(device: torch.device) -> str:
 
 
 def _describe(sample: Sample, folder: Path | None) -> str:
-    lengths, source = sample.split.sentences.lengths, f"captions of {folder}" if folder else "generated captions"
+    lengths = sample.split.sentences.lengths
+    source = f"captions of {folder}" if folder else "generated captions"
     return (
         f"{len(lengths):,} {source}, {lengths.mean():.1f} words long on average, with a vocabulary of "
         f"{sample.inputs.vocabulary_size:,} and {IMAGE_FEATURES:,} random image features"
@@ -57,7 +58,9 @@ def run(arguments: Namespace) -> int:
     if not on_cpu and (cause := why_unusable()):
         raise InputError(f"--device cuda: torch finds no GPU that it can use: {cause}")
     prepare_process(threads=1, device=device)
-    sample, product, timings = captions(arguments.data), unit_work(), {}
+    sample = captions(arguments.data)
+    product = unit_work()
+    timings = {}
     waiting = works(sample, device)
     for name, row in ROWS.items():
         if not arguments.only or name in arguments.only:
@@ -65,7 +68,8 @@ def run(arguments: Namespace) -> int:
             torch.manual_seed(0)
             timings[name] = measure(waiting.pop(name), product, steps=row.steps, turns=arguments.turns, device=device)
     unit = fmean(timing.unit for timing in timings.values())
-    hardware, data = _hardware(device), _describe(sample, arguments.data)
+    hardware = _hardware(device)
+    data = _describe(sample, arguments.data)
     if arguments.json:
         figures = {f"{name}_u": timing.step / timing.unit for name, timing in timings.items() if on_cpu}
         figures |= {f"{name}_ms": timing.step * 1000 for name, timing in timings.items()}

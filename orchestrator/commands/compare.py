@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import write_atomically
+from data_pipelines.storage.files import write_atomically
 from orchestrator.console import say
 from orchestrator.reports.comparisons import ComparisonReport
 from orchestrator.reports.formats import as_csv
@@ -16,11 +16,12 @@ from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    *others, second = [arguments.second] if isinstance(arguments.second, str) else arguments.second
+    *others, second = arguments.second
     if len(others) > 1:
         raise InputError("expected: treesweep compare SWEEP_DIR A [OTHER_SWEEP_DIR] B")
-    other, file = location_of(others[0]) if others else None, getattr(arguments, "csv", None)
-    examples = bool(file or getattr(arguments, "examples", False))
+    other = location_of(others[0]) if others else None
+    file = arguments.csv
+    examples = bool(file or arguments.examples)
     comparison = compare(
         location_of(arguments.sweep), arguments.first, second, arguments.modality, other=other, examples=examples
     )

@@ -6,12 +6,13 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from data_pipelines.alignment import parse_for
 from data_pipelines.errors import InputError
-from data_pipelines.gold import Gold, match_gold
+from data_pipelines.formats.bracketed import parse_trees
+from data_pipelines.formats.tree_files import tree_texts
+from data_pipelines.sources.gold import Gold, match_gold
+from data_pipelines.text.alignment import parse_for
 from data_pipelines.tokens import is_punctuation
-from data_pipelines.tree_files import tree_texts
-from data_pipelines.trees import Tree, brackets_of, parse_trees
+from data_pipelines.trees import Tree, brackets_of
 from orchestrator.console import warn
 from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.evaluation.scores import Scorer
@@ -33,7 +34,8 @@ def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     gold = Gold(trees := parse_trees(texts, arguments.gold), arguments.gold.name)
     if arguments.punctuation == "kim" and not (gold := gold.tagged([text for _, text in texts])).is_tagged:
         raise InputError(f"{arguments.gold}: --punctuation kim goes by gold tags, and some of its trees have none")
-    predicted, hint = read_parses(arguments.predicted, len(trees)), ""
+    predicted = read_parses(arguments.predicted, len(trees))
+    hint = ""
     for row, (tree, parse) in enumerate(zip(trees, predicted, strict=False)):
         if parse.words != tree.words:
             marks = [tag == "." for tag in gold.tags[row]] if gold.tags else list(map(is_punctuation, tree.words))
@@ -42,7 +44,8 @@ def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
                 hint = ". If the parser never saw punctuation, add --punctuation drop"
             predicted[row] = fitted or parse
     try:
-        sentences, lines = [tree.words for tree in predicted], [number for number, _ in texts]
+        sentences = [tree.words for tree in predicted]
+        lines = [number for number, _ in texts]
         matched = match_gold(trees, sentences, path=arguments.gold, other=arguments.predicted, lines=lines)
     except InputError as error:
         raise InputError(f"{error}{hint}") from None
@@ -53,8 +56,8 @@ def _evaluate(arguments: Namespace) -> int:
     gold, predicted = _matched(arguments)
     for warning in gold.warnings:
         warn(warning)
-    labels = [label for name in getattr(arguments, "labels", "").upper().split(",") if (label := name.strip())]
-    limit = getattr(arguments, "max_length", None)
+    labels = [label for name in arguments.labels.upper().split(",") if (label := name.strip())]
+    limit = arguments.max_length
     options: dict[str, Any] = {"punctuation": arguments.punctuation, "labels": labels or LABELS, "max_length": limit}
     if not (scorer := Scorer(gold, arguments.convention, **options)).sentences:
         raise InputError(f"{arguments.gold}: these options leave no sentence to score")

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.shards import Shards
+from data_pipelines.sources.shards import Shards
 from models.registry import is_outside, path_of
 from orchestrator.console import say, warn
 from orchestrator.parsers.exporting import export, export_ensemble
@@ -15,7 +15,8 @@ from orchestrator.store.locations import location_of, open_sweep
 
 
 def run(arguments: Namespace) -> int:
-    (store, record), out = open_sweep(location_of(arguments.sweep)), Path(arguments.out)
+    (store, record) = open_sweep(location_of(arguments.sweep))
+    out = Path(arguments.out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: it exists. Name a new folder")
     specs, is_ensemble = selected_specs(store, record, arguments.config, arguments.seed, ensemble=arguments.ensemble)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.files import decode_lines, read_lines
+from data_pipelines.storage.files import decode_lines, read_lines
 from data_pipelines.trees import format_labelled, format_tree
 from orchestrator.console import say, warn
 from orchestrator.parsers import parsing
@@ -58,10 +58,8 @@ def run(arguments: Namespace) -> int:
     if strange := parsing.mostly_unknown(selected, sentences):
         numbers = f"line{'s' * (len(strange) > 1)} {shorten(', '.join(map(str, strange)), 60)}"
         warn(f"{source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
-    records, as_json = (
-        list(_records(selected, sentences, labelled=arguments.labelled)),
-        getattr(arguments, "json", False),
-    )
+    records = list(_records(selected, sentences, labelled=arguments.labelled))
+    as_json = arguments.json
     if as_json and parsing.has_probabilities(selected):
         scores = zip(
             parsing.find_log_probs(selected, sentences), parsing.find_marginals(selected, sentences), strict=True

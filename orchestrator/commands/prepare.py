@@ -8,14 +8,11 @@ from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 from data_pipelines.corpus import SPLITS
-from data_pipelines.errors import InputError
-from data_pipelines.extras import missing_extra
-from data_pipelines.partit.prepared import holds_only_ours, write_prepared
-from data_pipelines.partit.reader import read_partit
+from data_pipelines.errors import InputError, missing_extra
 from data_pipelines.prepare.coco import read_coco
 from data_pipelines.prepare.collection import Collection
 from data_pipelines.prepare.download import OFFICIAL, coco_urls, download
-from data_pipelines.prepare.folder import CACHE, may_write, write_captions
+from data_pipelines.prepare.folder import may_write, write_captions
 from data_pipelines.prepare.gold_parser import BENEPAR_EN3, locate_parser
 from data_pipelines.prepare.image_features import RESNET_101
 from data_pipelines.prepare.jobs import Jobs, Worker
@@ -23,13 +20,17 @@ from data_pipelines.prepare.own_captions import read_own_captions
 from data_pipelines.prepare.pipeline import Options, Prepared, prepare
 from data_pipelines.prepare.splits import karpathy_splits, seeded_splits
 from data_pipelines.prepare.texts import read_texts
+from data_pipelines.sources.partit.prepared import holds_only_ours, write_prepared
+from data_pipelines.sources.partit.reader import read_partit
+from data_pipelines.sources.prepared import CACHE
 from orchestrator.commands.stats import show_statistics
 from orchestrator.console import say, warn
 from orchestrator.run.progress import progress_bar
 from orchestrator.spec.settings import SweepSettings
 
 _PROBLEMS_SHOWN = 10
-_MIN_COUNT, _MIN_COUNT_OF_TEXT = 4, 2
+_MIN_COUNT = 4
+_MIN_COUNT_OF_TEXT = 2
 _OF_TEXT = ("min_count", "tokeniser", "keep_case")
 _OF_RAW_TEXT = (*_OF_TEXT, "parser", "no_gold", "held_out", "seed", "tokenized", "cpus")
 _OPTIONS = {
@@ -47,7 +48,8 @@ class _OnRay(ExitStack):
 
     def __init__(self, cpus: int | None) -> None:
         super().__init__()
-        self._cpus, self._started = cpus, False
+        self._cpus = cpus
+        self._started = False
 
     def __call__(self, worker: Worker, jobs: dict[str, str], done: int) -> Iterator[tuple[str, bytes]]:
         if not self._started:
@@ -95,7 +97,8 @@ def _collect(arguments: Namespace) -> tuple[Collection, Mapping[str, str]]:
 
 
 def _summarise(prepared: Prepared, out: Path) -> None:
-    corpus, nouns = prepared.corpus, f"{prepared.corpus.noun}s"
+    corpus = prepared.corpus
+    nouns = f"{prepared.corpus.noun}s"
     for message, count in prepared.problems[:_PROBLEMS_SHOWN]:
         warn(message + (f"; {nouns} left out: {count}" if count else ""))
     if len(prepared.problems) > _PROBLEMS_SHOWN:
@@ -145,7 +148,8 @@ def _prepare_partit(arguments: Namespace) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    kind, out = arguments.kind, arguments.out
+    kind = arguments.kind
+    out = arguments.out
     for name in dict.fromkeys(name for names in _OPTIONS.values() for name in names):
         value = vars(arguments).setdefault(name, None)
         if name not in _OPTIONS[kind] and value is not None and value is not False:

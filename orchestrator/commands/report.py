@@ -16,7 +16,7 @@ from orchestrator.store.locations import location_of
 def run(arguments: Namespace) -> int:
     sweep = load_snapshot(folder := location_of(arguments.sweep))
     check_complete(sweep, folder)
-    if columns := getattr(arguments, "columns", None):
+    if columns := arguments.columns:
         settings = sweep.spec.settings.model_copy(
             update={"latex_columns": tuple(filter(None, map(str.strip, columns.split(","))))}
         )

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from data_pipelines.layouts import read_source
-from data_pipelines.partit.prepared import is_prepared
-from data_pipelines.partit.reader import read_partit
-from data_pipelines.source import Source
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.sources.partit.prepared import is_prepared
+from data_pipelines.sources.partit.reader import read_partit
+from data_pipelines.sources.source import Source
 from orchestrator.console import warn
 from orchestrator.reports.analysis import statistics_table
 from orchestrator.reports.formats import as_text

@@ -35,7 +35,9 @@ def run(arguments: Namespace) -> int:
     atexit.register(gc.freeze)
     try:
         sweep = load_sweep(load_spec(arguments.settings), dry_run=arguments.dry_run)
-        return (_dry_run if arguments.dry_run else _debug if getattr(arguments, "debug", False) else _sweep)(sweep)
+        if arguments.dry_run:
+            return _dry_run(sweep)
+        return _debug(sweep) if arguments.debug else _sweep(sweep)
     except StorageError as error:
         room = " `treesweep prune` may make room." if "disk is full" in str(error) else ""
         raise StorageError(f"{error}.{room} Finished epochs are stored, and the same command resumes") from None
@@ -62,7 +64,8 @@ def _dry_run(sweep: Sweep) -> int:
     from orchestrator.run.forecast import describe_placement
     from orchestrator.workload.disk_space import bytes_free, bytes_needed
 
-    progress, root = sweep.progress(), sweep.store.root
+    progress = sweep.progress()
+    root = sweep.store.root
     width = max(len(trial.group) for trial in progress)
     for trial, finished in progress.items():
         state = "done" if finished == trial.epochs else "may run" if sweep.spec.is_search else "to run"
@@ -100,7 +103,8 @@ def _closing(sweep: Sweep, finished: "Finished") -> Iterator[str]:
     from orchestrator.backends.mlflow.location import redacted
     from orchestrator.backends.mlflow.views import view_link
 
-    settings, mirror = sweep.spec.settings, finished.mirror
+    settings = sweep.spec.settings
+    mirror = finished.mirror
     yield f"\n{RESULTS_PREFIX}{finished.folder}"
     if mirror.experiment_id is not None:
         if settings.tracking_uri is None:
@@ -119,7 +123,8 @@ def _show(tables: str, closing: list[str]) -> None:
 
 
 def _sweep(sweep: Sweep) -> int:
-    progress, store = sweep.progress(), sweep.store
+    progress = sweep.progress()
+    store = sweep.store
     say(_describe_work(sweep, progress))
     if receipt := valid_receipt(sweep):
         _show(receipt.tables, receipt.closing)

@@ -28,7 +28,8 @@ def _sync(store: Store, name: str, uri: str | None, experiment: str | None, clai
         update={"tracking_uri": uri} | ({"experiment": experiment} if experiment else {})
     )
     sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
-    mirror, tasks = Mirror(sweep, claims), tasks_of(sweep)
+    mirror = Mirror(sweep, claims)
+    tasks = tasks_of(sweep)
     for trials in sweep.plan.values():
         mirror.log(select_and_score(sweep, tasks, trials))
     mirror.finish(store.sweep(name))
@@ -42,11 +43,13 @@ def _sync(store: Store, name: str, uri: str | None, experiment: str | None, clai
 
 def run(arguments: Namespace) -> int:
     store, only = open_store(arguments.out)
-    lists, uri, complete = read_trial_lists(store), arguments.tracking_uri or from_environment("tracking_uri"), True
+    lists = read_trial_lists(store)
+    uri = arguments.tracking_uri or from_environment("tracking_uri")
+    complete = True
     with Claims(store) as claims:
         for name in choose_sweeps(list(lists), only):
             if lists[name].results_written:
-                complete &= _sync(store, name, uri, getattr(arguments, "experiment", None), claims)
+                complete &= _sync(store, name, uri, arguments.experiment, claims)
             else:
                 say(f"{name}: not finished. Its own command sends it, as its configurations end")
     return 0 if complete else 1

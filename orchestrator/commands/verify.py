@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import names_in
+from data_pipelines.storage.files import names_in
 from orchestrator.run.verifying import Inspection
 from orchestrator.store.claims import read_heartbeats
 from orchestrator.store.layout import Store

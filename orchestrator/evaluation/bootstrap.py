@@ -16,7 +16,8 @@ from scipy.special import stdtr, stdtrit
 
 from orchestrator.selection.agreement import f1
 
-LEVEL, POWER = 0.95, 0.8
+LEVEL = 0.95
+POWER = 0.8
 RESAMPLES = 1000
 MOST_SEEDS = 1000
 _MOST_RIVALS = 20
@@ -113,12 +114,14 @@ def difference(first: Resampled, second: Resampled, *, paired: bool = False) -> 
     # Add the variance over every way to draw the seeds, within each resample of the sentences.
     variance = sentence_var + sum(side.replicates.var(1, ddof=1).mean() / len(side.observed) for side in several)
     freedom = _freedom(variance, [(float(side.observed.var(ddof=1)), len(side.observed)) for side in several])
-    value, error = float(sum(side.observed.mean() for side in sides)), math.sqrt(variance)
+    value = float(sum(side.observed.mean() for side in sides))
+    error = math.sqrt(variance)
     value = round(value, 9)  # equal sides must not differ by rounding
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
     # With two seeds, Student's t may reach past any difference that two scores can have.
-    low, high = max(-100.0, value - margin), min(100.0, value + margin)
+    low = max(-100.0, value - margin)
+    high = min(100.0, value + margin)
     return Difference(value, low, high, p, _seeds_needed(value, several, sentence_var))
 
 

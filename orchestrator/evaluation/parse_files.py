@@ -1,9 +1,10 @@
 """Read the trees that another program predicted."""
 
 from data_pipelines.errors import shorten
-from data_pipelines.remote import Location
-from data_pipelines.tree_files import tree_texts
-from data_pipelines.trees import Tree, parse_trees
+from data_pipelines.formats.bracketed import parse_trees
+from data_pipelines.formats.tree_files import tree_texts
+from data_pipelines.storage.remote import Location
+from data_pipelines.trees import Tree
 from orchestrator.console import warn
 
 

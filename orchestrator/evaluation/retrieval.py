@@ -12,7 +12,8 @@ def retrieval_accuracy(scores: NDArray[np.float32]) -> float:
 
     Each query meets several seeded draws of distractors, the same for every model. A tie earns its share.
     """
-    rng, items = np.random.RandomState(0), len(scores)
+    rng = np.random.RandomState(0)
+    items = len(scores)
     credit = 0.0
     for _ in range(DRAWS):
         offsets = 1 + rng.random_sample((items, items - 1)).argsort(1)[:, : CANDIDATES - 1]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.gold import Gold
+from data_pipelines.sources.gold import Gold
 from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import brackets_of
 from orchestrator.selection.agreement import counted, f1

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from data_pipelines.checksums import read_sealed, sealed
 from data_pipelines.errors import Damaged, InputError, one_line
-from data_pipelines.files import digest, open_input, read_json, write_atomically, write_json
-from data_pipelines.local_copies import local_copy
-from data_pipelines.punctuation import Tokens
-from data_pipelines.remote import Location
 from data_pipelines.sentences import Vocabulary
+from data_pipelines.storage.checksums import read_sealed, sealed
+from data_pipelines.storage.files import digest, open_input, read_json, write_atomically, write_json
+from data_pipelines.storage.local_copies import local_copy
+from data_pipelines.storage.remote import Location
+from data_pipelines.text.punctuation import Tokens
 from models.config import Inputs, ModelConfig
 from orchestrator.spec.stored_models import stored_config
 from orchestrator.store.sweep_record import DataRecord
@@ -57,7 +57,8 @@ class ParserSpec(BaseModel):
 
         from orchestrator.parsers.reading import reading
 
-        config, inputs = self.config(), Inputs.of_sizes(**self.inputs)
+        config = self.config()
+        inputs = Inputs.of_sizes(**self.inputs)
         if "language" not in config.abilities:
             raise InputError(f"{self.name} does not parse sentences")
         if conflict := config.conflict(inputs):

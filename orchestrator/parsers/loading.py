@@ -7,10 +7,10 @@ from pathlib import Path
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.remote import Location
+from data_pipelines.features.text_features import stored_width
 from data_pipelines.sentences import Sentences, Vocabulary
-from data_pipelines.shards import Shards
-from data_pipelines.text_features import stored_width
+from data_pipelines.sources.shards import Shards
+from data_pipelines.storage.remote import Location
 from models.api import Generative, Parser
 from orchestrator.console import say
 from orchestrator.parsers.exporting import ParserSpec, read_ensemble, read_exported

@@ -26,9 +26,9 @@ def split_words(
     """Tokenise lines like the training data, or at spaces if `tokenized`. An error names a line as `unit` N."""
     tokenise: Callable[[str], list[str]] = str.split
     if not tokenized and selected.data.objects:
-        tokenise = import_module("data_pipelines.partit.tokens").tokenise
+        tokenise = import_module("data_pipelines.text.partit_tokens").tokenise
     elif not tokenized and any(isinstance(line, str) for line in lines):
-        tokenise = import_module("data_pipelines.tokenise").TOKENISERS[selected.data.tokeniser]
+        tokenise = import_module("data_pipelines.text.tokenise").TOKENISERS[selected.data.tokeniser]
     sentences = [" ".join(tokenise(line)).split() if isinstance(line, str) else list(line) for line in lines]
     for number, words in enumerate(sentences, start=1):
         check_length(words, f"{unit} {number}")

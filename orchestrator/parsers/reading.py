@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.pretrained import identity_of
-from data_pipelines.punctuation import Tokens, is_word, only_words, with_punctuation
+from data_pipelines.features.pretrained import identity_of
+from data_pipelines.features.text_features import encode
 from data_pipelines.sentences import Sentences
-from data_pipelines.text_features import encode
+from data_pipelines.text.punctuation import Tokens, is_word, only_words, with_punctuation
 from models.api import Generative, LabelledTree, Parser
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from data_pipelines.partit.statistics import statistics
-from data_pipelines.source import Source
+from data_pipelines.sources.partit.statistics import statistics
+from data_pipelines.sources.source import Source
 from orchestrator.reports.formats import PAPER_ROW
 from orchestrator.reports.notes import paper_note
 from orchestrator.results.analysis.agreement import agreement_table
@@ -19,8 +19,10 @@ def analysis_table(study: Study) -> Table | None:
     settings = study.sweep.spec.settings
     if not (kind := settings.analysis.kind):
         return None
-    table, paper = _TABLES[kind](study), settings.analysis.paper
-    rows, notes = list(table.rows), list(table.notes)
+    table = _TABLES[kind](study)
+    paper = settings.analysis.paper
+    rows = list(table.rows)
+    notes = list(table.notes)
     if paper.rows and (paper.convention, "keep") == (settings.scoring.convention, settings.scoring.punctuation):
         for name, *figures in paper.rows:
             cells = [*figures, *[""] * len(table.header)][: len(table.header) - 1]
@@ -35,7 +37,8 @@ def analysis_table(study: Study) -> Table | None:
 
 def statistics_table(source: Source) -> Table:
     assert source.parts
-    columns, rows = statistics(source), list[list[str | Number]]()
+    columns = statistics(source)
+    rows = list[list[str | Number]]()
     for name in columns["all"]:
         rows.append([name, *(Number(column[name], format=",.10g") for column in columns.values())])
     notes = [

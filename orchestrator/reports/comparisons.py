@@ -17,7 +17,8 @@ from orchestrator.results.tasks.trees import OTHER_SELECTIONS, TreeTask
 
 
 def contrast_cells(contrast: Contrast) -> list[str | Number]:
-    difference, name = contrast.difference, contrast.real.key.configuration
+    difference = contrast.difference
+    name = contrast.real.key.configuration
     sides = [Metric(contrast.task.f1).cell(row.summary) for row in (contrast.real, contrast.control)]
     interval = difference.interval if contrast.has_interval else ABSENT
     is_real = contrast.has_interval and difference.is_real
@@ -53,7 +54,8 @@ def selection_table(results: Sequence[Result], task: TreeTask, title: str, metho
 
 
 def comparison_tables(results: SweepResults) -> Iterator[Table]:
-    sweep, method = results.sweep, Detail(results.sweep.describe_scoring())
+    sweep = results.sweep
+    method = Detail(results.sweep.describe_scoring())
     for task in reported_trees(results.tasks):
         title = sweep.title + (f", {task.output.name}" if sweep.corpus.objects else "")
         controls = controls_table([contrast for contrast in results.contrasts if contrast.task is task], title, method)
@@ -88,7 +90,8 @@ class ComparisonReport(Comparison):
         return as_markdown(self.table())
 
     def _conclusions(self) -> Iterator[str]:
-        difference, aim = self.difference, f"find a true difference of this size {POWER:.0%} of the time"
+        difference = self.difference
+        aim = f"find a true difference of this size {POWER:.0%} of the time"
         if lone := [name for name, seeds in zip((self.first, self.second), self.seeds, strict=True) if seeds == 1]:
             side = "above" if difference.low > 0 else "below" if difference.high < 0 else "not told from"
             left_out = f"what other seeds of {' and '.join(lone)} would do, since there is only one parse"
@@ -104,7 +107,8 @@ class ComparisonReport(Comparison):
             yield f"{difference.seeds_needed} seeds on each side would {aim}."
 
     def _cells(self, breakdown: Breakdown) -> list[str | Number]:
-        difference, units = breakdown.difference, "parts" if self.modality == "vision" else "words"
+        difference = breakdown.difference
+        units = "parts" if self.modality == "vision" else "words"
         names = {"all": "F1", "label": f"{breakdown.part} recall", "length": f"F1, {breakdown.part} {units}"}
         sides = [Number(breakdown.first), Number(breakdown.second), Number(difference.value, format="+z.1f")]
         p = "<0.001" if difference.p < 0.001 else f"{difference.p:.3f}"

@@ -35,7 +35,8 @@ def _columns(task: Task[Any]) -> dict[str, str]:
 
 def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> dict[str, object]:
     """Say how a line was made. With a `category`, only the trials that predict it count."""
-    settings, corpus = sweep.spec.settings, sweep.corpus
+    settings = sweep.spec.settings
+    corpus = sweep.corpus
     columns: dict[str, object] = {"seeds": line.seeds}
     if isinstance(line, ExtraTrees):
         columns["flags"] = f"consensus of {' '.join(line.voters)}" if line.voters else "imported"
@@ -59,7 +60,9 @@ def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> d
 
 def result_lines(results: SweepResults, line: Scored) -> Iterator[dict[str, object]]:
     """Yield a line for each modality and category. Captions have one of each."""
-    sweep, of_objects, modalities = results.sweep, bool(results.sweep.corpus.objects), dict[str, list[Task[Any]]]()
+    sweep = results.sweep
+    of_objects = bool(results.sweep.corpus.objects)
+    modalities = dict[str, list[Task[Any]]]()
     for task in (task for task in reported(results.tasks) if line.gives(task.output.name)):
         modalities.setdefault((task.modality or task.output.name) if of_objects else "", []).append(task)
     published = sweep.paper.figures(line.name) if sweep.paper and isinstance(line, Result) else {}
@@ -67,7 +70,8 @@ def result_lines(results: SweepResults, line: Scored) -> Iterator[dict[str, obje
         for category in (None, *sweep.corpus.categories):
             cells = {"config": line.name} | method_columns(sweep, line, category)
             for task in tasks:
-                row, columns = line.row(task.output.name, category or task.whole), _columns(task)
+                row = line.row(task.output.name, category or task.whole)
+                columns = _columns(task)
                 cells |= {column: row.summary.get(name) for name, column in columns.items()}
                 if isinstance(task, TreeTask) and task.baseline and "baseline_f1" in row.summary:
                     cells["baseline"] = task.baseline[0]
@@ -87,7 +91,8 @@ def result_lines(results: SweepResults, line: Scored) -> Iterator[dict[str, obje
 
 
 def results_header(results: SweepResults) -> list[str]:
-    paper, of_objects = results.sweep.paper, results.sweep.corpus.objects
+    paper = results.sweep.paper
+    of_objects = results.sweep.corpus.objects
     published = [f"paper_{name}" for name in (_PAPER_ON_OBJECTS if of_objects else paper.columns)] if paper else []
     released = [*(_OBJECTS if of_objects else _CAPTIONS).format(method=_METHOD).split(), *published, *_LAST.split()]
     declared = (column for task in results.tasks for column in _columns(task).values())
@@ -111,7 +116,9 @@ def analysis_lines(table: Table, data: str) -> Iterator[dict[str, object]]:
 
 
 def contrast_line(contrast: Contrast) -> dict[str, object]:
-    key, f1, difference = contrast.real.key, contrast.task.f1, contrast.difference
+    key = contrast.real.key
+    f1 = contrast.task.f1
+    difference = contrast.difference
     low, high = (difference.low, difference.high) if contrast.has_interval else (None, None)
     sides = {"real_f1": contrast.real.summary[f1], "control_f1": contrast.control.summary[f1]}
     labels = {"config": key.configuration, "modality": key.output, "control": contrast.images}

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from data_pipelines.checksums import checksum
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import MAX_TEXT_BYTES, files_in, read_bytes
-from data_pipelines.remote import Location
+from data_pipelines.storage.checksums import checksum
+from data_pipelines.storage.files import MAX_TEXT_BYTES, files_in, read_bytes
+from data_pipelines.storage.remote import Location
 from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
 from orchestrator.reports.formats import as_csv, as_markdown
@@ -43,7 +43,8 @@ from orchestrator.store.sweep_record import (
 
 
 def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
-    sweep, extras = results.sweep, dict[str, dict[str, float]]()
+    sweep = results.sweep
+    extras = dict[str, dict[str, float]]()
     selected = {trial.group: dict[int, Checkpoint]() for trials in sweep.plan.values() for trial in trials}
     for done in (done for result in results.configs for done in result.finished):
         selected[done.trial.group][done.trial.seed] = Checkpoint(trial=done.trial.id, epoch=done.epoch)
@@ -93,7 +94,8 @@ def _is_users(sweep: Sweep, folder: Location, name: str, ours: str | bytes) -> b
 
 
 def comparison_files(results: SweepResults) -> dict[str, str]:
-    sweep, files = results.sweep, dict(other_tree_files(results))
+    sweep = results.sweep
+    files = dict(other_tree_files(results))
     if results.contrasts:
         files["controls.csv"] = as_csv([contrast_line(row) | {"data": sweep.corpus.name} for row in results.contrasts])
     return files | ({"search.csv": as_csv(search_rows(sweep, sweep.search))} if sweep.search else {})
@@ -107,14 +109,17 @@ def write_folder(
     views: list[View],
 ) -> Location:
     """Write `files`, `plots` and what every sweep has, and remove what is left of an earlier run."""
-    sweep, title, settings = results.sweep, results.sweep.title, results.sweep.spec.settings
+    sweep = results.sweep
+    title = results.sweep.title
+    settings = results.sweep.spec.settings
     folder = sweep.store.sweep(settings.name)
     plots = [
         *plots,
         *(plot for draw in (learning_curves, loss_curves, agreement_curves) for plot in draw(results.configs, title)),
     ]
     files = {**files, **comparison_files(results), **dict(file for plot in plots for file in plot.files().items())}
-    about, data = settings.description, sweep.describe_data()
+    about = settings.description
+    data = sweep.describe_data()
     report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
     present = files_in(folder, recursive=True).keys()
@@ -141,7 +146,8 @@ def write_folder(
 
 def write_tables(results: SweepResults, tables: Sequence[Table], analysis: Table | None) -> Location:
     """Write the tables, with all the files and plots that go with them. An `analysis` comes first."""
-    sweep, files = results.sweep, {"results.csv": results_csv(results)}
+    sweep = results.sweep
+    files = {"results.csv": results_csv(results)}
     plots, views = first_seeds(results)
     if analysis:
         files["analysis.csv"] = as_csv(list(analysis_lines(analysis, sweep.corpus.name)))
@@ -149,7 +155,8 @@ def write_tables(results: SweepResults, tables: Sequence[Table], analysis: Table
         files["problems.csv"] = as_csv([problem._asdict() for problem in parts.problems], ["path", "effect", "cause"])
         files["statistics.md"] = as_markdown(statistics_table(sweep.source))
     else:
-        study, title = Study(sweep, results.configs), sweep.title
+        study = Study(sweep, results.configs)
+        title = sweep.title
         plots += [*overview(sweep, results.configs, title), *word_plots(study, title), *dispute_plots(study, title)]
     files |= selected_tree_files(results)
     return write_folder(results, [*filter(None, [analysis]), *tables], files, plots, views)
@@ -157,5 +164,6 @@ def write_tables(results: SweepResults, tables: Sequence[Table], analysis: Table
 
 def write_results(results: SweepResults) -> tuple[list[Table], Location]:
     """Write all the result files, and return the tables to print and the folder."""
-    tables, analysis = result_tables(results), analysis_table(Study(results.sweep, results.configs))
+    tables = result_tables(results)
+    analysis = analysis_table(Study(results.sweep, results.configs))
     return [tables[0], *filter(None, [analysis]), *tables[1:]], write_tables(results, tables, analysis)

@@ -8,8 +8,11 @@ from dataclasses import replace
 
 from orchestrator.results.tables import Detail, Number, Table
 
-PAPER_ROW, ABSENT, MARK = "  (paper's)", "-", "*"
-UNDER_BASELINE, OUTSIDE_TEXT = "†", "(+text)"
+PAPER_ROW = "  (paper's)"
+ABSENT = "-"
+MARK = "*"
+UNDER_BASELINE = "†"
+OUTSIDE_TEXT = "(+text)"
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

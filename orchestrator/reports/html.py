@@ -10,14 +10,15 @@ import jinja2
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.gold import Gold
+from data_pipelines.sources.gold import Gold
 from orchestrator.reports.formats import PAPER_ROW, written
 from orchestrator.reports.plots.plot import Plot
 from orchestrator.results.tables import Table
 
 _PAGE = Path(__file__).with_name("page")
 # So that the page stays at a few megabytes.
-_MOST_TREES, _MOST_MODELS = 120_000, 48
+_MOST_TREES = 120_000
+_MOST_MODELS = 48
 # A span is two letters: these many past its start and its end. None of them needs escaping in JSON.
 _FIRST_LETTER = 0x100
 View = Mapping[str, Any]

@@ -37,7 +37,8 @@ def _readable(row: Configuration) -> str:
 
 
 def results_tex(sweep: Sweep, tables: Sequence[Table]) -> str:
-    settings, headings = sweep.spec.settings, [heading for table in tables for heading in table.header[1:] if heading]
+    settings = sweep.spec.settings
+    headings = [heading for table in tables for heading in table.header[1:] if heading]
     for column in settings.latex_columns:
         if _key(column) not in map(_key, headings):
             warn(f"results.tex lacks a column that was asked for: {unknown('column', column, dict.fromkeys(headings))}")

@@ -13,7 +13,8 @@ from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
-_FEW_SEEDS, _FEW_ITEMS = 4, 0.05
+_FEW_SEEDS = 4
+_FEW_ITEMS = 0.05
 UNDER_BASELINE_NOTE = (
     f"A row with {UNDER_BASELINE} does not beat the strongest baseline that needs no training (the last line)."
 )
@@ -36,8 +37,10 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
 
 
 def _selection(results: SweepResults) -> Iterator[str]:
-    sweep, tasks = results.sweep, results.tasks
-    settings, outputs = sweep.spec.settings, [task.output for task in tasks if task.output.agreement]
+    sweep = results.sweep
+    tasks = results.tasks
+    settings = sweep.spec.settings
+    outputs = [task.output for task in tasks if task.output.agreement]
     trained = {first.configuration: first.epochs for first, *_ in sweep.plan.values() if first.configuration.train}
     parsers = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
     followed = {result.configuration for result in results.configs if result.selected_by == settings.selection.by}
@@ -88,7 +91,8 @@ def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
 
 def comparison_notes(results: SweepResults) -> Iterator[str]:
     """Explain the imported trees, the consensus, the baseline and the marks."""
-    settings, seeds = results.sweep.spec.settings, results.sweep.spec.settings.seeds
+    settings = results.sweep.spec.settings
+    seeds = results.sweep.spec.settings.seeds
     yield from (extra.note for extra in results.extras)
     if settings.consensus.of and not any(extra.voters for extra in results.extras):
         yield f"{CONSENSUS}: no row is fit to vote."
@@ -118,7 +122,8 @@ def comparison_notes(results: SweepResults) -> Iterator[str]:
 
 def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     """Return the flags, the data and the settings, then `methods`, and last how the checkpoints were selected."""
-    sweep, spec = results.sweep, results.sweep.spec
+    sweep = results.sweep
+    spec = results.sweep.spec
     notes = [f"{result.name}: {flag}." for result in results.configs for flag in result.flags]
     notes += [f"Warning: {doubt}." for doubt in doubts(sweep)]
     notes += [sweep.describe_data(), *sweep.source.notes]

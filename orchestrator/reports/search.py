@@ -31,7 +31,8 @@ def search_rows(sweep: Sweep, record: SearchRecord) -> list[dict[str, object]]:
 
 
 def search_table(sweep: Sweep, record: SearchRecord) -> Table:
-    settings, rungs = sweep.spec.settings, range(len(record.winner.standings))
+    settings = sweep.spec.settings
+    rungs = range(len(record.winner.standings))
     ends = [max(row.standings[n].epochs for row in record.candidates if n < len(row.standings)) for n in rungs]
 
     def row(rival: Candidate) -> list[str | Number]:

@@ -26,7 +26,8 @@ def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
 
 def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
     """Make a line for each of `lines`, with the paper's under it, and a last one for any trivial baseline."""
-    sweep, output = task.sweep, task.output.name
+    sweep = task.sweep
+    output = task.output.name
     present = {name for line in lines for name in line.row(output, task.whole).summary}
     optional = present & {metric.name for metric in task.metrics if metric.shown == "if any"}
     shown = [metric for metric in task.metrics if metric.shown == "always" or metric.name in optional]
@@ -75,9 +76,11 @@ def with_notes(results: SweepResults, more_notes: Sequence[str], more_tables: Se
     notes = sweep_notes(results, [*method_notes(sweep, list(filter(lines.get, results.tasks))), *more_notes])
     tables += more_tables
     if sweep.corpus.objects:
-        place, brief = len(tables) - 1, _brief_note(sweep)
+        place = len(tables) - 1
+        brief = _brief_note(sweep)
     else:
-        place, brief = 0, Detail(f"{sweep.describe_data()} See the first table's notes.")
+        place = 0
+        brief = Detail(f"{sweep.describe_data()} See the first table's notes.")
     tables[place] = replace(tables[place], notes=[*tables[place].notes, *notes])
     return [replace(table, notes=table.notes or [brief]) for table in tables]
 

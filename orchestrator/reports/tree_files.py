@@ -55,7 +55,9 @@ def other_tree_files(results: SweepResults) -> Iterator[tuple[str, str]]:
 
 def first_seeds(results: SweepResults) -> tuple[list[Plot], list[View]]:
     """Show each row's first seed on test: return the plots of its part trees, and the views of the tree browser."""
-    sweep, plots, views = results.sweep, [], []
+    sweep = results.sweep
+    plots = []
+    views = []
     shown = {task.output.name: dict[str, Brackets]() for task in tree_tasks(results.tasks)}
     for extra in results.extras:
         shown[extra.output][extra.name] = extra.parses["test"][0]
@@ -71,6 +73,7 @@ def first_seeds(results: SweepResults) -> tuple[list[Plot], list[View]]:
         name = "parts" if task.output == PART_TREES else "sentences"
         words = sweep.source.words("test")[task.output.name]
         root_counts = task.scoring.convention == "vgnsl"
-        gold, ids = task.gold("test"), sweep.corpus.objects["test"].ids.tolist() if sweep.corpus.objects else ()
+        gold = task.gold("test")
+        ids = sweep.corpus.objects["test"].ids.tolist() if sweep.corpus.objects else ()
         views.append(browser_view(name, words, gold, shown[task.output.name], root_counts=root_counts, ids=ids))
     return plots, views

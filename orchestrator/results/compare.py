@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.remote import Location
 from data_pipelines.sentences import fold
+from data_pipelines.storage.remote import Location
 from orchestrator.evaluation.bootstrap import Difference
 from orchestrator.results.differences import Breakdown, Comparer
 from orchestrator.results.examples import Examples, find_examples
@@ -86,24 +86,21 @@ class _Rows:
 
     def __init__(self, folder: Location, modality: str | None, names: Sequence[str]) -> None:
         self.sweep = sweep = load_snapshot(folder)
-        self.task, selected = _task(sweep, modality, [name.lower() for name in names]), _recorded_epochs(sweep, folder)
+        self.task = _task(sweep, modality, [name.lower() for name in names])
+        selected = _recorded_epochs(sweep, folder)
         if self.task.test_scorer is None:
             raise InputError(f"{folder}: its data has no gold trees for test, so there is no F1 to compare")
         self.scorer, extras = self.task.test_scorer, extra_trees(self.task, selected)
-        self.comparer, self._known = (
-            Comparer(self.task, self.scorer, selected, extras),
-            [*sweep.plan, *(row.name for row in extras)],
-        )
+        self.comparer = Comparer(self.task, self.scorer, selected, extras)
+        self._known = [*sweep.plan, *(row.name for row in extras)]
 
     def named(self, given: str) -> str:
         """Return the name of a row in any letter case. A file of trees becomes a row, under its path."""
         if (name := next((name for name in self._known if name.lower() == given.lower()), None)) is None:
             if not Path(given).is_file():
                 raise InputError(f"{unknown('configuration', given, self._known)}, or give a file of trees")
-            sentences, punctuation = (
-                self.sweep.source.words("test")[self.task.output.name],
-                self.task.scoring.punctuation,
-            )
+            sentences = self.sweep.source.words("test")[self.task.output.name]
+            punctuation = self.task.scoring.punctuation
             self.comparer.others[name := given] = {1: read_parse(Path(given), sentences, punctuation=punctuation)}
         if not self.comparer.parses(name):
             raise InputError(f"{name} has no finished seed with {self.task.output.name} trees")
@@ -131,11 +128,14 @@ def compare(
     """Compare two rows or files. With `other`, the second is a row of that sweep."""
     other = None if other and other.resolve() == folder.resolve() else other
     rows = _Rows(folder, modality, [first] if other else [first, second])
-    comparer, task = rows.comparer, rows.task
+    comparer = rows.comparer
+    task = rows.task
     if (first := rows.named(first)) == (second := rows.borrow(other, second) if other else rows.named(second)):
         raise InputError(f"{first} is named twice: give two rows of the table")
-    seeds, paired = (len(comparer.seeds(first)), len(comparer.seeds(second))), comparer.are_paired(first, second)
-    breakdowns, gold = list(comparer.breakdowns(first, second)), task.gold("test") if examples else None
+    seeds = (len(comparer.seeds(first)), len(comparer.seeds(second)))
+    paired = comparer.are_paired(first, second)
+    breakdowns = list(comparer.breakdowns(first, second))
+    gold = task.gold("test") if examples else None
     parses = ([*comparer.parses(name).values()] for name in (first, second))
     found = find_examples(gold, rows.scorer, *parses) if gold else None
     return Comparison(first, second, task.output.name, seeds, paired, breakdowns, rows.sweep.describe_scoring(), found)

@@ -34,9 +34,11 @@ class Comparer:
     """Compares the rows that have test trees for one task, by a bootstrap over seeds and sentences."""
 
     def __init__(self, task: TreeTask, scorer: Scorer, selected: SelectedEpochs, extras: Sequence[ExtraTrees]) -> None:
-        self._task, self._scorer = task, scorer
+        self._task = task
+        self._scorer = scorer
         self._rows: dict[str, Configuration] = {row.name: row for row in selected}
-        self._selected, self._extras = selected, {extra.name: extra for extra in extras}
+        self._selected = selected
+        self._extras = {extra.name: extra for extra in extras}
         self.others: dict[str, Mapping[int, Brackets]] = {}
         """Parses from outside the sweep, by name and then by seed."""
         self._whole: dict[str, tuple[list[int], Resampled]] = {}
@@ -86,7 +88,8 @@ class Comparer:
 
     def breakdowns(self, first: str, second: str) -> Iterator[Breakdown]:
         """Compare F1 over all sentences, recall by label, and F1 by length, in bands of about equal size."""
-        parses, paired = [self.parses(first), self.parses(second)], self.are_paired(first, second)
+        parses = [self.parses(first), self.parses(second)]
+        paired = self.are_paired(first, second)
 
         def breakdown(kind: str, part: str, sentences: int, tallies: Sequence[Tally]) -> Breakdown:
             one, other = map(self._resample, tallies)

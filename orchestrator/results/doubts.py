@@ -10,7 +10,8 @@ from orchestrator.workload.workload import Workload
 
 # Features of unit length have a root mean square near 0.02, and a ResNet's have one near 1.
 _USUAL_SCALE = (1e-4, 100.0)
-_MOST_UNKNOWN, _MOST_SEEN = 0.5, 0.2
+_MOST_UNKNOWN = 0.5
+_MOST_SEEN = 0.2
 
 
 def _of_features(corpus: Corpus) -> Iterator[str]:
@@ -26,7 +27,8 @@ def _of_features(corpus: Corpus) -> Iterator[str]:
 
 
 def doubts(workload: Workload) -> Iterator[str]:
-    corpus, rows = workload.corpus, workload.spec.with_stages()
+    corpus = workload.corpus
+    rows = workload.spec.with_stages()
     if any(row.model.is_grounded for row in rows):
         yield from _of_features(corpus)
     if (unknown := np.mean(workload.train.sentences.ids == UNKNOWN)) > _MOST_UNKNOWN:

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.gold import Gold
+from data_pipelines.sources.gold import Gold
 from data_pipelines.trees import format_tree
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.selection.agreement import f1
 
-_PATTERNS, _SENTENCES, _LONGEST_PATTERN = 6, 3, 6
+_PATTERNS = 6
+_SENTENCES = 3
+_LONGEST_PATTERN = 6
 
 
 class GoldSpan(NamedTuple):
@@ -56,19 +58,23 @@ class Examples:
 def _gold_spans(gold: Gold, scorer: Scorer, sides: Sequence[Collection[Brackets]]) -> Iterator[GoldSpan]:
     shares = zip(*(np.mean([scorer.finds(parse) for parse in side], axis=0).tolist() for side in sides), strict=True)
     for (row, places), spans in zip(scorer.scored_tokens().items(), scorer.gold_spans().spans(), strict=True):
-        tree, tags, labels = gold.trees[row], gold.tags[row] if gold.tags else (), defaultdict(list)
+        tree = gold.trees[row]
+        tags = gold.tags[row] if gold.tags else ()
+        labels = defaultdict(list)
         assert tree
         for start, end, label in reversed(tree.nodes):
             labels[bisect_left(places, start), bisect_left(places, end)].append(label)
         for start, end in spans:
-            within, label = places[start:end], "+".join(dict.fromkeys(filter(None, labels[start, end])))
+            within = places[start:end]
+            label = "+".join(dict.fromkeys(filter(None, labels[start, end])))
             pattern = " ".join(tags[place] for place in within) if tags else ""
             words = " ".join(tree.words[within[0] : within[-1] + 1])
             yield GoldSpan(row + 1, within[0], within[-1] + 1, label, pattern, words, *next(shares))
 
 
 def _patterns(spans: Sequence[GoldSpan], sign: int) -> list[Pattern]:
-    groups, gains = defaultdict[str, list[GoldSpan]](list), Counter[str]()
+    groups = defaultdict[str, list[GoldSpan]](list)
+    gains = Counter[str]()
     for span in spans:
         tags = span.tags.split() or [f"{span.end - span.start} words"]
         name = " ".join(
@@ -90,7 +96,8 @@ def _patterns(spans: Sequence[GoldSpan], sign: int) -> list[Pattern]:
 
 
 def find_examples(gold: Gold, scorer: Scorer, first: Sequence[Brackets], second: Sequence[Brackets]) -> Examples:
-    spans, rows = list(_gold_spans(gold, scorer, [first, second])), list(scorer.scored_tokens())
+    spans = list(_gold_spans(gold, scorer, [first, second]))
+    rows = list(scorer.scored_tokens())
     f1_a, f1_b = (np.mean([f1(*scorer.counts(parse)) for parse in side], axis=0) for side in (first, second))
     predicted = first[0].spans(), second[0].spans()
 

@@ -52,7 +52,8 @@ def _consensus(task: TreeTask, selected: SelectedEpochs, imported: Sequence[Extr
     members = {"test": test + [parse for trees in named for parse in trees.parses["test"]]}
     if not named:  # imported trees are of test alone
         members = {"dev": [parse for voter in trained for parse in dev[voter]], **members}
-    weights, voters = equal_shares(families), [voter.name for voter in trained] + [trees.name for trees in named]
+    weights = equal_shares(families)
+    voters = [voter.name for voter in trained] + [trees.name for trees in named]
     parses = {split: [consensus(votes, weights)] for split, votes in members.items()}
     *rows, whole = task.rows(CONSENSUS, {1: {task.whole: parses["test"][0]}})
     kind = "parse of parts" if task.output == PART_TREES else "parse"

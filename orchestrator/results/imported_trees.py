@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_pipelines.alignment import parse_for
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.remote import Location
+from data_pipelines.storage.remote import Location
+from data_pipelines.text.alignment import parse_for
 from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import brackets_of
 from orchestrator.evaluation.parse_files import read_parses
@@ -29,7 +29,8 @@ class ImportedTrees:
 
 def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *, punctuation: str = "keep") -> Brackets:
     """Read a tree for every sentence of a split. With any left out, a row could not be compared with the rest."""
-    trees, fitted = read_parses(path, len(sentences)), []
+    trees = read_parses(path, len(sentences))
+    fitted = []
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
     for number, (tree, words) in enumerate(zip(trees, map(str.split, sentences), strict=True), start=1):

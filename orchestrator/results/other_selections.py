@@ -15,7 +15,8 @@ def _peaks(result: Result, name: str) -> dict[Trial, int]:
     """Return the trained epoch at which each trial's curve is highest, or nothing if a curve has a gap."""
     peaks = {}
     for done in result.finished:
-        curve, epochs = done.curves.get(name, {}), range(1, done.trial.epochs + 1)
+        curve = done.curves.get(name, {})
+        epochs = range(1, done.trial.epochs + 1)
         if not curve.keys() >= set(epochs):
             return {}
         peaks[done.trial] = max(epochs, key=curve.__getitem__)
@@ -23,7 +24,10 @@ def _peaks(result: Result, name: str) -> dict[Trial, int]:
 
 
 def with_other_selections(result: Result, task: TreeTask) -> Result:
-    row, scorer, trees, numbers = result.row(task.output.name, task.whole), task.test_scorer, {}, {}
+    row = result.row(task.output.name, task.whole)
+    scorer = task.test_scorer
+    trees = {}
+    numbers = {}
     for split in HELD_OUT:
         if len(members := [*task.read(result.epochs, split).values()]) > 1:
             trees[task.output.name, split] = consensus(members)

@@ -46,7 +46,8 @@ def training_curves(trial: Trial, folder: TrialFolder) -> dict[str, Mapping[int,
 
 def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Result:
     """Select a checkpoint for each of one configuration's trials, and score it in every task that the model has."""
-    configuration, rows = trials[0].configuration, list[Row]()
+    configuration = trials[0].configuration
+    rows = list[Row]()
     tasks = [task for task in tasks if task.output.is_given_by(configuration.model)]
     # A fault in a user's own task is a fault in the input.
     with blaming(f"scoring {configuration.name}") if configuration.model.extra_tasks else nullcontext():
@@ -93,14 +94,16 @@ def _marked(lines: Sequence[_Scored], task: TreeTask, marks: Numbers) -> list[_S
 
 def compare_rows(sweep: Sweep, tasks: Tasks, results: Sequence[Result]) -> SweepResults:
     """Add what needs every configuration: imported trees, the consensus row, the marks of the best, and controls."""
-    all_extras, all_contrasts = list[ExtraTrees](), list[Contrast]()
+    all_extras = list[ExtraTrees]()
+    all_contrasts = list[Contrast]()
     selected = {result.configuration: result.epochs for result in results}
     for task in reported_trees(tasks):
         extras = extra_trees(task, selected)
         if task.test_scorer:
             comparer = Comparer(task, task.test_scorer, selected, extras)
             marks = _marks(task, comparer, results, extras)
-            results, extras = _marked(results, task, marks), _marked(extras, task, marks)
+            results = _marked(results, task, marks)
+            extras = _marked(extras, task, marks)
             all_contrasts += contrasts(results, task, comparer)
         all_extras += extras
     return SweepResults(sweep, tasks, results, all_extras, all_contrasts)

@@ -6,18 +6,18 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from data_pipelines.arrays import write_matrix
-from data_pipelines.checksums import read_sealed, sealed
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import digest, write_atomically, write_if_different
-from data_pipelines.gold import Gold
-from data_pipelines.partit.annotations import Annotations, Problem
-from data_pipelines.remote import Location
-from data_pipelines.shards import Shards
-from data_pipelines.source import Source
-from data_pipelines.text_features import stored_width
+from data_pipelines.features.text_features import stored_width
+from data_pipelines.features.word_vectors import WordVectors
+from data_pipelines.sources.gold import Gold
+from data_pipelines.sources.partit.annotations import Annotations, Problem
+from data_pipelines.sources.shards import Shards
+from data_pipelines.sources.source import Source
+from data_pipelines.storage.arrays import write_matrix
+from data_pipelines.storage.checksums import read_sealed, sealed
+from data_pipelines.storage.files import digest, write_atomically, write_if_different
+from data_pipelines.storage.remote import Location
 from data_pipelines.trees import Tree, format_trees
-from data_pipelines.word_vectors import WordVectors
 from models.config import Inputs, TrainSettings
 from orchestrator.results.imported_trees import ImportedTrees, read_parse
 from orchestrator.results.sweep import Sweep
@@ -109,7 +109,10 @@ def _keep_imported(sweep: Sweep, imported: ImportedTrees) -> _ImportedTrees:
 
 def snapshot_text(sweep: Sweep) -> str:
     """Keep in the store the data, gold and vectors that the results need, and return the text of `inputs.json`."""
-    spec, source, store, vectors = sweep.spec, sweep.source, sweep.store, sweep.vectors
+    spec = sweep.spec
+    source = sweep.source
+    store = sweep.store
+    vectors = sweep.vectors
     sweep.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
         write_matrix(path, vectors.matrix)
@@ -151,7 +154,8 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
             for split, saved in stored.items()
         }
 
-    shards, kept = Shards(store.data(record.data.fingerprint)), snapshot.parts
+    shards = Shards(store.data(record.data.fingerprint))
+    kept = snapshot.parts
     corpus = replace(
         shards.corpus(), name=record.data.name, generated=record.data.generated, tokeniser=record.data.tokeniser
     )
@@ -161,7 +165,8 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
 
 def load_snapshot(folder: Location) -> Sweep:
     """Rebuild a finished sweep from its folder, which may have been renamed, and its store moved."""
-    (store, record), path = open_sweep(folder), folder / SNAPSHOT
+    (store, record) = open_sweep(folder)
+    path = folder / SNAPSHOT
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():
         raise InputError(f"{path}: no such file. A sweep of an earlier release has none. {remedy}")
@@ -177,10 +182,12 @@ def load_snapshot(folder: Location) -> Sweep:
     by_name = {config.name: config for config in link_stages(unlinked, str(path))}
     settings = snapshot.settings.model_copy(update={"name": folder.resolve().name, "out": store.root})
     rows = tuple(by_name[name] for name in snapshot.rows)
-    spec, corpus = Spec(settings, rows, snapshot.paper, snapshot.preset, snapshot.changes), source.corpus
+    spec = Spec(settings, rows, snapshot.paper, snapshot.preset, snapshot.changes)
+    corpus = source.corpus
     if snapshot.text_model and "text_size" not in snapshot.sizes:
         snapshot.sizes["text_size"] = stored_width(source.corpus, snapshot.text_model, store.text_features)
-    inputs, vectors = Inputs.of_sizes(**snapshot.sizes), None
+    inputs = Inputs.of_sizes(**snapshot.sizes)
+    vectors = None
     if snapshot.word_vectors:
         fingerprint, origin = snapshot.word_vectors
         vectors = WordVectors(read_used_vectors(store.word_vectors / f"used-{fingerprint}.npy"), origin)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from data_pipelines.source import Source
+from data_pipelines.sources.source import Source
 from orchestrator.results.imported_trees import ImportedTrees
 from orchestrator.selection.halving import SearchRecord
 from orchestrator.spec.conventions import describe_method
@@ -25,7 +25,8 @@ class Sweep(Workload):
     @property
     def paper(self) -> Paper | None:
         """The paper's figures, unless ours are counted another way or are of other configurations."""
-        paper, scoring = self.spec.paper, self.spec.settings.scoring
+        paper = self.spec.paper
+        scoring = self.spec.settings.scoring
         if (
             paper
             and paper.convention == scoring.convention

@@ -8,9 +8,9 @@ import numpy as np
 
 from data_pipelines.corpus import HELD_OUT, Corpus, Split
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.files import names_in
 from data_pipelines.sentences import UNKNOWN
-from data_pipelines.source import Source
+from data_pipelines.sources.source import Source
+from data_pipelines.storage.files import names_in
 from models.config import Inputs
 from models.importing import blaming
 from models.registry import is_outside
@@ -33,7 +33,8 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
     with torch.device("meta"):  # shapes without memory
         model = config.build(inputs_of(trial, inputs))
         stages = [stage.configuration.model.build(inputs_of(stage, inputs)) for stage in trial.starts]
-    ours, frozen = model.state_dict(), {name for name, tensor in model.named_parameters() if not tensor.requires_grad}
+    ours = model.state_dict()
+    frozen = {name for name, tensor in model.named_parameters() if not tensor.requires_grad}
     for stage, earlier in zip(trial.starts, stages, strict=True):
         fault = f"{trial.group} cannot start from {stage.group}"
         if not (adopted := model.adopted(earlier.parser_weights())):
@@ -106,7 +107,8 @@ def check_scoring(spec: Spec, source: Source) -> None:
 
 
 def check_consensus(spec: Spec, imported: Collection[str]) -> None:
-    patterns, names = spec.settings.consensus.of, [row.name.lower() for row in spec.configurations]
+    patterns = spec.settings.consensus.of
+    names = [row.name.lower() for row in spec.configurations]
     if spec.settings.consensus.within is not None and not patterns:
         raise InputError("consensus.within needs rows to choose among, as in consensus.of='*'")
     if patterns and CONSENSUS in names:
@@ -147,7 +149,8 @@ def _undeclared_sharing(spec: Spec) -> Iterator[str]:
 
 
 def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
-    settings, corpus = spec.settings, source.corpus
+    settings = spec.settings
+    corpus = source.corpus
     for gold in source.gold.values():
         yield from gold.warnings
     if source.parts:

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 
 from data_pipelines.corpus import SPLITS
-from data_pipelines.images import decode_part
-from data_pipelines.pixels import Pixels
+from data_pipelines.features.images import decode_part
+from data_pipelines.storage.pixels import Pixels
 from models.registry import is_outside, path_of
 from orchestrator.console import say
 from orchestrator.spec.plan import Trial, with_stages
@@ -45,7 +45,8 @@ def _training_data(workload: Workload, trials: list[Trial], scratch: Path) -> Tr
 
 
 def debug(workload: Workload) -> None:
-    settings, chosen = workload.spec.settings, trial_to_debug(workload)
+    settings = workload.spec.settings
+    chosen = trial_to_debug(workload)
     stored = {stage: workload.store.trial(stage.id) for stage in with_stages(chosen.stages)}
     done = {
         stage.id: folder

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import torch
 
-from data_pipelines.devices import why_unusable
+from data_pipelines.features.devices import why_unusable
 from orchestrator.console import clock, say, warn
 from orchestrator.scheduling.balance import Balancer, Capacity, devices_so_far, trials_by_form
 from orchestrator.scheduling.machine import usable_cpus
@@ -38,7 +38,8 @@ def describe_placement(workload: Workload, pending: Mapping[Trial, int], *, is_l
     else:
         for fault in paces.faults:
             warn(fault)
-        capacity, devices = Capacity(workers, torch.cuda.device_count()), devices_so_far(workload.store, pending)
+        capacity = Capacity(workers, torch.cuda.device_count())
+        devices = devices_so_far(workload.store, pending)
         division = Balancer(paces, lambda: capacity, pending, devices).divide(list(pending))
         yield f"Placement, by a short measurement, for about {clock(division.seconds)} of training:"
         for form, trials in trials_by_form(division).items():

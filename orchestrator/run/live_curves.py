@@ -27,7 +27,8 @@ class LiveCurves:
     """Tune's thread reports, and the reporter's sends. A stage that is no row has no run, and is left out."""
 
     def __init__(self, sweep: Sweep, tasks: Tasks) -> None:
-        self._tasks, self._reports = reported_trees(tasks), deque[_Report]()
+        self._tasks = reported_trees(tasks)
+        self._reports = deque[_Report]()
         self._rows = defaultdict[str, list[Trial]](list)
         for trial in (trial for trials in sweep.plan.values() for trial in trials):
             self._rows[trial.id].append(trial)

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.checksums import check_generated, folder_checksum, seal
-from data_pipelines.demo import generate_demo
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
-from data_pipelines.layouts import read_source
-from data_pipelines.local_copies import local_copy
-from data_pipelines.norms import read_norms
-from data_pipelines.partit.categories import count_part_types
-from data_pipelines.partit.generator import ambiguous
-from data_pipelines.partit.generator.write import REVISION, SIZES, generate_partit
-from data_pipelines.remote import Location, RemotePath, locate
+from data_pipelines.features.text_features import BERT_WIDTH, TextFeatures
+from data_pipelines.features.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
+from data_pipelines.formats.norms import read_norms
 from data_pipelines.sentences import Vocabulary
-from data_pipelines.source import Source
-from data_pipelines.text_features import BERT_WIDTH, TextFeatures
-from data_pipelines.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
+from data_pipelines.sources.demo import generate_demo
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.sources.partit.categories import count_part_types
+from data_pipelines.sources.partit.generator import ambiguous
+from data_pipelines.sources.partit.generator.write import REVISION, SIZES, generate_partit
+from data_pipelines.sources.source import Source
+from data_pipelines.storage.checksums import check_generated, folder_checksum, seal
+from data_pipelines.storage.files import digest
+from data_pipelines.storage.local_copies import local_copy
+from data_pipelines.storage.remote import Location, RemotePath, locate
 from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.results.doubts import doubts
@@ -94,7 +94,8 @@ def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, 
 
 def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     """Read and check a sweep's inputs. A dry run writes nothing, and makes no word vectors or text features."""
-    settings, models = spec.settings, [configuration.model for configuration in spec.with_stages()]
+    settings = spec.settings
+    models = [configuration.model for configuration in spec.with_stages()]
     store = Store(settings.out.resolve())
     store.exists()
     source = _read(settings, store, dry_run=dry_run)

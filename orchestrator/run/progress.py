@@ -26,8 +26,10 @@ class Progress:
     def __init__(self, pending: Mapping[Trial, int], *, total: int) -> None:
         """`pending` has the epochs already finished by each trial that will run."""
         self._left = {trial: trial.epochs - finished for trial, finished in pending.items()}
-        self._total, self._failed = total, 0
-        self._epochs_to_train, self._epochs_trained = sum(self._left.values()), 0
+        self._total = total
+        self._failed = 0
+        self._epochs_to_train = sum(self._left.values())
+        self._epochs_trained = 0
         self._running: dict[Trial, str] = {}
         self._began = self._last_line = self._last_epoch = time.monotonic()
         self._warm: tuple[float, int] | None = None
@@ -89,7 +91,8 @@ class Progress:
         return Activity(training=[trial.id for trial in list(self._running)], seconds_left=self._seconds_left())
 
     def _summary(self) -> str:
-        now, left = time.monotonic(), list(self._left.values())
+        now = time.monotonic()
+        left = list(self._left.values())
         parts = [f"{self._total - len(left) - self._failed}/{self._total} trials done"]
         if self._failed:
             parts.append(f"{self._failed} failed")
@@ -111,7 +114,8 @@ class Progress:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Show a progress bar, and yield its `update(done, total)` function."""
-    shown, last_line = sys.stderr.isatty(), -float(_SECONDS_BETWEEN_LINES)
+    shown = sys.stderr.isatty()
+    last_line = -float(_SECONDS_BETWEEN_LINES)
     with Bar(console=Console(stderr=True), disable=not shown) as bar:
         task = bar.add_task(escape(title), total=None)
 

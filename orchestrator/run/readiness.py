@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from data_pipelines.devices import why_unusable
 from data_pipelines.errors import InputError, one_line
-from data_pipelines.files import names_in, read_bytes, write_atomically
+from data_pipelines.features.devices import why_unusable
+from data_pipelines.storage.files import names_in, read_bytes, write_atomically
 from models.jit import has_numba
 from models.registry import FAMILIES, config_class
 from models.samples import sample_for

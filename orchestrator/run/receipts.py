@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import MAX_TEXT_BYTES, digest, facts_of, files_in, read_bytes, write_atomically
+from data_pipelines.storage.files import MAX_TEXT_BYTES, digest, facts_of, files_in, read_bytes, write_atomically
 from orchestrator.backends.mlflow.location import count_runs
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import with_stages
@@ -33,7 +33,9 @@ def _artifacts(sweep: Sweep) -> set[str]:
 
 def _state(sweep: Sweep, receipt: Receipt) -> str:
     """Hash all that the results were made from, the results themselves, and the receipt's own words."""
-    store, source, name = sweep.store, sweep.source, sweep.spec.settings.name
+    store = sweep.store
+    source = sweep.source
+    name = sweep.spec.settings.name
     trials = sorted({trial.id for trial in with_stages(trial for row in sweep.plan.values() for trial in row)})
     folders = [store.data(sweep.corpus.fingerprint), store.word_vectors, store.imported]
     folders += [*(store.trial(trial).path for trial in trials)]

@@ -13,7 +13,7 @@ from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from data_pipelines.remote import Location
+from data_pipelines.storage.remote import Location
 from orchestrator.console import warn
 from orchestrator.results.pipeline import compare_rows, select_and_score
 from orchestrator.results.rows import Result
@@ -38,7 +38,9 @@ _Value = TypeVar("_Value")
 
 class Reporter:
     def __init__(self, sweep: Sweep, claims: Claims, trial_list: TrialList) -> None:
-        self._sweep, self._claims, self._trial_list = sweep, claims, trial_list
+        self._sweep = sweep
+        self._claims = claims
+        self._trial_list = trial_list
         self._tasks = tasks_of(sweep)
         self.curves = LiveCurves(sweep, self._tasks)
         self._results: dict[str, Result] = {}

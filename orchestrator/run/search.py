@@ -25,7 +25,8 @@ def _candidates(sweep: Sweep, configs: Sequence[Configuration]) -> list[Candidat
 
 def run_search(sweep: Sweep, train: Callable[[Sweep], None]) -> Sweep:
     """Return the winner's sweep, with the rows that do not compete. `train` trains what the store lacks."""
-    spec, settings = sweep.spec, sweep.spec.settings
+    spec = sweep.spec
+    settings = sweep.spec.settings
     configs = list(filter(competes, spec.configurations))
     failed: dict[str, str] = {}
 
@@ -36,8 +37,10 @@ def run_search(sweep: Sweep, train: Callable[[Sweep], None]) -> Sweep:
         train(replace(sweep, plan=plan))
         failed.update({trial.label: trial.id for trial in trials if not sweep.is_done(trial)})
 
-    candidates, rungs = _candidates(sweep, configs), rungs_of(configs, settings)
+    candidates = _candidates(sweep, configs)
+    rungs = rungs_of(configs, settings)
     ranked = halve(candidates, sweep.plan, rungs, train=train_rung, rank=lambda trials: standing(sweep, trials))
     rows = tuple(row for row in spec.configurations if row.name == ranked[0].name or not competes(row))
-    plan, record = {row.name: sweep.plan[row.name] for row in rows}, SearchRecord(candidates=ranked, failed=failed)
+    plan = {row.name: sweep.plan[row.name] for row in rows}
+    record = SearchRecord(candidates=ranked, failed=failed)
     return replace(sweep, spec=replace(spec, configurations=rows, is_search=False), plan=plan, search=record)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from data_pipelines.remote import Location
+from data_pipelines.storage.remote import Location
 from orchestrator.backends.ray.session import Session
 from orchestrator.console import say
 from orchestrator.results.rows import Result

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from data_pipelines.arrays import read_stored_matrix
-from data_pipelines.checksums import cause_of, check_generated, check_seal, checksum_file, read_sealed
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import move, names_in
-from data_pipelines.remote import Location, RemotePath
-from data_pipelines.shards import MANIFEST, Shards
+from data_pipelines.sources.shards import MANIFEST, Shards
+from data_pipelines.storage.arrays import read_stored_matrix
+from data_pipelines.storage.checksums import cause_of, check_generated, check_seal, checksum_file, read_sealed
+from data_pipelines.storage.files import move, names_in
+from data_pipelines.storage.remote import Location, RemotePath
 from orchestrator.backends.mlflow.location import is_whole_database
 from orchestrator.parsers.exporting import FILES, read_exported
 from orchestrator.store.hashed_files import checked_trees, read_gold, read_used_vectors
@@ -136,7 +136,8 @@ class Inspection:
 
     def set_aside(self) -> Location:
         """Move the faulty files to a new folder, which keeps their paths. Nothing is deleted."""
-        store, aside = self.store, self.store.root / "damaged" / time.strftime("%Y-%m-%d-%H%M%S")
+        store = self.store
+        aside = self.store.root / "damaged" / time.strftime("%Y-%m-%d-%H%M%S")
         for path in (path for fault in self.faults for path in (fault.path, *fault.also) if path.exists()):
             if isinstance(path, Path):  # a bucket's MLflow is on this machine
                 move(path, store.on_disk / "damaged" / aside.name / path.relative_to(store.on_disk))

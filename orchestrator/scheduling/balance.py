@@ -69,15 +69,21 @@ def _first_to_fit(jobs: Sequence[Assignment], gpus: float) -> int | None:
 def _simulate(running: Sequence[Assignment], jobs: Iterable[Assignment], capacity: Capacity) -> tuple[Division, float]:
     """Start each job when it fits, the GPUs' first and the longest first. Also return when the CPUs' jobs end."""
     jobs = sorted(jobs, key=lambda job: -job.seconds)
-    on_gpu, on_cpu = [job for job in jobs if job.gpu_share], [job for job in jobs if not job.gpu_share]
-    for_gpu, for_cpu, now, cpus_end = list(on_gpu), on_cpu[::-1], 0.0, 0.0
-    ends, taken = sorted((job.seconds, job.gpu_share) for job in running), sum(job.gpu_share for job in running)
+    on_gpu = [job for job in jobs if job.gpu_share]
+    on_cpu = [job for job in jobs if not job.gpu_share]
+    for_gpu = list(on_gpu)
+    for_cpu = on_cpu[::-1]
+    now = 0.0
+    cpus_end = 0.0
+    ends = sorted((job.seconds, job.gpu_share) for job in running)
+    taken = sum(job.gpu_share for job in running)
     while ends or for_gpu or for_cpu:
         place = _first_to_fit(for_gpu, capacity.gpus - taken)
         if (place is not None or for_cpu) and len(ends) < capacity.workers:
             job = for_cpu.pop() if place is None else for_gpu.pop(place)
             heapq.heappush(ends, (now + job.seconds, job.gpu_share))
-            taken, cpus_end = taken + job.gpu_share, cpus_end if job.gpu_share else max(cpus_end, now + job.seconds)
+            taken = taken + job.gpu_share
+            cpus_end = cpus_end if job.gpu_share else max(cpus_end, now + job.seconds)
         else:
             now, share = heapq.heappop(ends)
             taken -= share
@@ -116,7 +122,10 @@ class Balancer:
     ) -> None:
         """`finished` has the epochs that each trial has, and `on_gpu` says where those were trained."""
         self._paces = {group: dict(forms) for group, forms in paces.by_group.items()}
-        self.capacity, self._clock, self._finished, self._on_gpu = capacity, clock, dict(finished), dict(on_gpu)
+        self.capacity = capacity
+        self._clock = clock
+        self._finished = dict(finished)
+        self._on_gpu = dict(on_gpu)
         self._running: dict[tuple[Trial, ...], Assignment] = {}
         self._timed_from: dict[tuple[Trial, ...], float] = {}
         self._chosen: Assignment | None = None
@@ -129,7 +138,8 @@ class Balancer:
 
     def _on_gpus(self, seeds: Sequence[Trial], cost: _Cost) -> list[Assignment]:
         """Make a group's jobs for a GPU: packed or alone, whichever costs less."""
-        paces, ways = self._paces.get(seeds[0].group, {}), []
+        paces = self._paces.get(seeds[0].group, {})
+        ways = []
         if packed := min(paces.keys() & PACKED_FORMS, key=lambda form: paces[form].seconds, default=None):
             starts = range(0, len(seeds), MOST_TOGETHER)
             ways.append([self._assign(seeds[first : first + MOST_TOGETHER], packed) for first in starts])
@@ -139,7 +149,8 @@ class Balancer:
 
     def _options(self, ready: Sequence[Trial], cost: _Cost, gpus: int) -> tuple[list[Assignment], list[_Choice]]:
         """Return the jobs that have only one place, and the choices. A trial that has begun keeps its device."""
-        fixed, choices = list[Assignment](), list[_Choice]()
+        fixed = list[Assignment]()
+        choices = list[_Choice]()
         for was_on_gpu in (None, True, False):
             for seeds in by_group(trial for trial in ready if self._on_gpu.get(trial) is was_on_gpu):
                 jobs = self._on_gpus(seeds, cost) if gpus and was_on_gpu is not False else []
@@ -151,7 +162,8 @@ class Balancer:
 
     def divide(self, ready: Sequence[Trial]) -> Division:
         """Try the likeliest divisions, and return the one that ends first. Of equals, it has least on the GPUs."""
-        capacity, now = self.capacity(), self._clock()
+        capacity = self.capacity()
+        now = self._clock()
         running = [
             job._replace(seconds=max(0, job.seconds - (now - self._timed_from.get(trials, now))))
             for trials, job in self._running.items()
@@ -179,12 +191,14 @@ class Balancer:
 
     def choose(self, trials: Iterable[Trial]) -> Sequence[Trial]:
         """Return the ready trials that should start now as one job, or none if the next must wait for room."""
-        capacity, ready = self.capacity(), list(trials)
+        capacity = self.capacity()
+        ready = list(trials)
         if not ready or len(self._running) >= capacity.workers:
             return ()
         if not (self._division and self._division[0] == set(ready) and self._running):
             self._division = set(ready), self.divide(ready)
-        free, division = capacity.gpus - sum(job.gpu_share for job in self._running.values()), self._division[1]
+        free = capacity.gpus - sum(job.gpu_share for job in self._running.values())
+        division = self._division[1]
         place = _first_to_fit(division.on_gpu, free)
         self._chosen = next(iter(division.on_cpu), None) if place is None else division.on_gpu[place]
         return self._chosen.trials if self._chosen else ()
@@ -203,8 +217,10 @@ class Balancer:
 
     def finished_epoch(self, trials: tuple[Trial, ...], trial: Trial, epoch: int, seconds: float | None) -> None:
         """Correct the pace by a real epoch, which also shows what the other jobs on the node cost it."""
-        form, paces = self._running[trials].form, self._paces.get(trial.group, {})
-        self._finished[trial], self._on_gpu[trial] = epoch, form != "cpu"
+        form = self._running[trials].form
+        paces = self._paces.get(trial.group, {})
+        self._finished[trial] = epoch
+        self._on_gpu[trial] = form != "cpu"
         if seconds and form in paces:
             paces[form] = paces[form]._replace(seconds=seconds * len(trials))
         self._running[trials] = self._assign(trials, form)

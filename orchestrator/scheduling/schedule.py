@@ -63,8 +63,11 @@ class Schedule:
         packable: Callable[[Trial], bool] = lambda trial: False,
         choose: Callable[[Iterator[Trial]], Sequence[Trial]] | None = None,
     ) -> None:
-        self._packable, self._choose = packable, choose or self._in_order
-        self._store, self._claims, self._listener = store, claims, listener
+        self._packable = packable
+        self._choose = choose or self._in_order
+        self._store = store
+        self._claims = claims
+        self._listener = listener
         self._waiting = {trial.id: trial for trial in trials}
         self._unsettled = set(self._waiting)
         # Of two trials that differ only in their decoder, the later waits for the earlier's weights.
@@ -78,7 +81,8 @@ class Schedule:
         self._to_rewind = set(self._afresh)
         self._deaths: dict[str, Counter[str]] = {}
         self._elsewhere: set[str] = set()
-        self._next_poll, self._told_of_others = 0.0, False
+        self._next_poll = 0.0
+        self._told_of_others = False
 
     @property
     def is_over(self) -> bool:

@@ -56,7 +56,8 @@ def trivial_shape(parses: Sequence[Brackets]) -> str | None:
 
 def ignores_words(parses: Sequence[Brackets]) -> bool:
     """Whether nearly all of a tree follows from its sentence's length, whatever shape that gives."""
-    shared, spans = 0.0, 0
+    shared = 0.0
+    spans = 0
     for parse in (parse.without_roots() for parse in parses):
         _, kind, sentences = np.unique(parse.lengths, return_inverse=True, return_counts=True)
         side = parse.lengths.max() + 1

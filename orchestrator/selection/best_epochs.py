@@ -58,21 +58,24 @@ def _search(tables: Tables, max_nodes: int) -> tuple[list[int], bool]:
         if (max_nodes := max_nodes - 1) < 0:
             return best, False
         seed = len(chosen)
-        values, next_gains = value + gains[0], gains[1:] + tables[seed, :, seed + 1 :]
+        values = value + gains[0]
+        next_gains = gains[1:] + tables[seed, :, seed + 1 :]
         bounds = values + (next_gains + hope[seed + 1 :]).max(2).sum(1)
         if seed < seeds - 2:
             order = [epoch for epoch in np.argsort(bounds).tolist() if bounds[epoch] > best_value]
             stack += [(bounds[epoch], [*chosen, epoch], values[epoch], next_gains[epoch]) for epoch in order]
         elif bounds.max() > best_value + _TOLERANCE:  # with one seed left, the bound is the value
             epoch = int(bounds.argmax())
-            best, best_value = [*chosen, epoch, int(next_gains[epoch, 0].argmax())], bounds[epoch]
+            best = [*chosen, epoch, int(next_gains[epoch, 0].argmax())]
+            best_value = bounds[epoch]
     return best, True
 
 
 def best_choice(tables: Tables, *, window: int | None = None, max_nodes: int = MAX_NODES) -> Selection:
     epochs = tables.shape[1]
     span = epochs if window is None else min(window + 1, epochs)
-    found, proven = [], True
+    found = []
+    proven = True
     for first in range(epochs - span + 1):
         part = slice(first, first + span)
         choice, complete = _search(tables[:, part, :, part], max_nodes)

@@ -55,14 +55,17 @@ def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
 
 def _likeliest(workload: Workload, trials: Sequence[Trial]) -> list[int] | None:
     """Return each trial's epoch with the best dev likelihood, or None if some epoch has none."""
-    folders, epochs = [workload.store.trial(trial.id) for trial in trials], range(1, trials[0].epochs + 1)
+    folders = [workload.store.trial(trial.id) for trial in trials]
+    epochs = range(1, trials[0].epochs + 1)
     curves = np.array([[folder.metrics(epoch).get(DEV_LIKELIHOOD, np.nan) for epoch in epochs] for folder in folders])
     return None if np.isnan(curves).any() else list((curves.argmax(1) + 1).tolist())
 
 
 def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: NDArray[np.bool_] | None) -> Choice:
     """Follow `selection.by`. Agreement is of `outputs` on the dev items to `keep`. With none, take the last epoch."""
-    store, settings, last = workload.store, workload.spec.settings, trials[0].epochs
+    store = workload.store
+    settings = workload.spec.settings
+    last = trials[0].epochs
     finished = [trial for trial in trials if store.trial(trial.id).finished_epochs() >= trial.epochs]
     missing = [trial for trial in trials if trial not in finished]
     flags = [f"missing seeds: {' '.join(str(trial.seed) for trial in missing)}"] if missing else []
@@ -74,15 +77,19 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
         return prediction if keep is None else output.of_items(prediction, keep, workload.corpus, "dev")
 
     dev = {output.name: [read(output, trial, n) for trial in finished for n in range(last)] for output in outputs}
-    convention, window = settings.scoring.convention, settings.selection.window
+    convention = settings.scoring.convention
+    window = settings.selection.window
     first = _first_candidate(finished[0], dev[WORD_TREES.name][0].lengths) if WORD_TREES.name in dev else 1
     agreements = (output.agreement(dev[output.name], convention) for output in outputs if output.agreement)
     selection = select_by_agreement(agreements, len(finished), last, window=window, first=first)
-    rule, chosen = "agreement", list(selection.epochs)
+    rule = "agreement"
+    chosen = list(selection.epochs)
     if settings.selection.by == "last":
-        rule, chosen = "last", [last] * len(finished)
+        rule = "last"
+        chosen = [last] * len(finished)
     elif settings.selection.by == "likelihood" and (likeliest := _likeliest(workload, finished)):
-        rule, chosen = "likelihood", likeliest
+        rule = "likelihood"
+        chosen = likeliest
     places = [seed * last + epoch - 1 for seed, epoch in enumerate(chosen)]
     trees = {output.name: [dev[output.name][n] for n in places] for output in outputs if isinstance(output, Trees)}
     if trials[0].configuration.train:
@@ -105,5 +112,6 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
 def select_checkpoints(workload: Workload, trials: Sequence[Trial], outputs: Outputs) -> Mapping[str | None, Choice]:
     """Select for each category that has its own trials, or else under None, by those `outputs` that the model gives."""
     agreeing = [output for output in outputs if output.agreement and output.is_given_by(trials[0].configuration.model)]
-    keep, groups = seen_in_dev(workload.corpus, trials[0]), groupby(trials, lambda trial: trial.category)
+    keep = seen_in_dev(workload.corpus, trials[0])
+    groups = groupby(trials, lambda trial: trial.category)
     return {category: choose(workload, list(group), agreeing, keep) for category, group in groups}

@@ -18,7 +18,8 @@ def choose_voters(
     dev_trees: Mapping[Configuration, Sequence[Brackets]], settings: SweepSettings
 ) -> list[Configuration]:
     """Choose the rows that vote. A full name always counts; a glob skips baselines, controls and collapsed rows."""
-    patterns, within = settings.consensus.of, settings.consensus.within
+    patterns = settings.consensus.of
+    within = settings.consensus.within
     agreement = {
         row: self_f1(parses, settings.scoring.convention) or 0.0
         for row, parses in dev_trees.items()

@@ -19,7 +19,8 @@ from orchestrator.workload.workload import Workload
 
 P = TypeVar("P")
 """One checkpoint's prediction for a split, such as its `Brackets`."""
-ALL, CAPTIONS = "all", "captions"
+ALL = "all"
+CAPTIONS = "captions"
 """The category that pools a set of objects, and the one category of a set of captions."""
 
 
@@ -87,15 +88,18 @@ class Similarities(Array):
         return np.stack([arrays["sentences"], arrays["objects"]], axis=1)
 
 
-WORD_TREES, PART_TREES = Trees("language", pairwise_f1), Trees("vision", pairwise_f1)
-CLUSTERS, SIMILARITIES = Array("clusters", per="part"), Similarities("retrieval")
+WORD_TREES = Trees("language", pairwise_f1)
+PART_TREES = Trees("vision", pairwise_f1)
+CLUSTERS = Array("clusters", per="part")
+SIMILARITIES = Similarities("retrieval")
 
 
 def read_predictions(
     workload: Workload, output: Output[P], epochs: Mapping[Trial, int], split: str
 ) -> dict[int, dict[str, P]]:
     """Read predictions by seed, and then by the category of their trial. Those of all the categories are joined too."""
-    categories, whole = workload.corpus.categories, whole_category(workload.corpus)
+    categories = workload.corpus.categories
+    whole = whole_category(workload.corpus)
     seeds: dict[int, dict[str, P]] = {}
     for trial, epoch in epochs.items():
         if output.is_given_by(trial.configuration.model):

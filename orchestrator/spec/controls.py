@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from data_pipelines.controls import ImageKind
 from data_pipelines.errors import InputError
+from data_pipelines.features.controls import ImageKind
 from orchestrator.spec.naming import check_names
 from orchestrator.spec.settings import Configuration
 from orchestrator.spec.teachers import Teacher
@@ -12,7 +12,8 @@ from orchestrator.spec.teachers import Teacher
 
 def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
     """Return the control. Grounded stages get its images too, or real ones would leak in through their weights."""
-    stages, train = tuple(_control(stage, kind) for stage in configuration.stages), configuration.train
+    stages = tuple(_control(stage, kind) for stage in configuration.stages)
+    train = configuration.train
     if train and configuration.model.is_grounded:
         train = train.model_copy(update={"images": kind})
     if (train, stages) == (configuration.train, configuration.stages):

@@ -37,7 +37,8 @@ def distribution_of(key: str, given: Given) -> Distribution | None:
     """Parse a value as a distribution, or return None if it is a plain value."""
     if not isinstance(given.value, str) or not (call := _CALL.fullmatch(given.value)):
         return None
-    kind, where = call[1].lower(), f"{given.origin}: {key}={shorten(given.value)}"
+    kind = call[1].lower()
+    where = f"{given.origin}: {key}={shorten(given.value)}"
     if kind not in _KINDS:
         raise InputError(f"{where}: {unknown('distribution', kind, _KINDS)}")
     if not call[3]:

@@ -64,7 +64,8 @@ def _training(values: Values, defaults: TrainSettings | None, origin: str) -> Tr
 
 
 def _build(values: Values, origin: str) -> Configuration:
-    family, args = family_of(values), under("model.", values)
+    family = family_of(values)
+    args = under("model.", values)
     kind = config_class(family)
     is_ours = not is_outside(family)
     model = typed(kind, args, origin=origin, prefix="model.") if is_ours else outside_model(family, args, origin)
@@ -155,13 +156,16 @@ def expand(
     sampled = {source.stem.lower() for source in built.values() if source.stem}
     if stages := sampled.intersection(name for row in built for name in row.staging.earlier):
         raise InputError(f"{origin}: {min(stages)} is a stage, so it cannot be sampled. Put distributions in blocks")
-    named, sources, kept = link_stages(told_apart(list(built), origin), origin), list(built.values()), set()
+    named = link_stages(told_apart(list(built), origin), origin)
+    sources = list(built.values())
+    kept = set()
     if extra:
         where = f"model={path_of(extra.value)}"
         samples = draws(for_own_family(defaults | overrides | {"model": extra}, known, where))
         entries = dict(_entry(values, where) for values in samples)
         added = beside(named, list(entries), where)
-        named, sources = named + added, sources + list(entries.values())
+        named = named + added
+        sources = sources + list(entries.values())
         kept = {row.name for row in added}
     rows = dict(zip(named, sources, strict=True))
     kept |= named_by(only, {row.name: source.stem or row.name for row, source in rows.items()})

@@ -109,7 +109,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
         path = _find_grid(overrides.pop("grid").value, Path())
         layers = _layers(path)
     elif "model" in overrides:  # an empty grid, named after the model
-        path, name = Path(_COMMAND_LINE), _as_name(path_of(overrides["model"].value))
+        path = Path(_COMMAND_LINE)
+        name = _as_name(path_of(overrides["model"].value))
         layers = [({"name": Given(name or "model", _COMMAND_LINE)}, {})]
     else:
         raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml, or a model, as in model=vgnsl")

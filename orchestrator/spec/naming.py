@@ -18,7 +18,8 @@ class NothingLeft(InputError):
 
 
 def dotted(configuration: Configuration) -> dict[str, Any]:
-    model, train = (configuration.model.model_dump(), configuration.train.model_dump() if configuration.train else {})
+    model = configuration.model.model_dump()
+    train = configuration.train.model_dump() if configuration.train else {}
     return {
         "model": configuration.family.replace(":", ".").partition("@")[0],  # as it may stand in a name
         **{f"model.{key}": value for key, value in model.items()},

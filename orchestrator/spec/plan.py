@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
-from data_pipelines.files import digest
-from data_pipelines.partit.categories import count_part_types
+from data_pipelines.sources.partit.categories import count_part_types
+from data_pipelines.storage.files import digest
 from models.config import Inputs, Settings
 from models.registry import is_outside
 from orchestrator.spec.settings import Configuration, Spec
@@ -68,7 +68,8 @@ class Trial:
     @cached_property
     def id(self) -> str:
         """A hash of all that decides what each epoch learns. Names and the number of epochs do not."""
-        model, train = self.configuration.model, self.configuration.train
+        model = self.configuration.model
+        train = self.configuration.train
         identity: dict[str, Any] = {
             "family": self.configuration.family,
             "revision": model.revision,
@@ -156,7 +157,8 @@ def make_plan(
 
     @cache
     def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
-        model, category = configuration.model, category if configuration.staging.is_for_each else None
+        model = configuration.model
+        category = category if configuration.staging.is_for_each else None
         epochs = (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1
         vectors = word_vectors if model.uses_word_vectors else None
         encoder = text_model if model.uses_text_features else None
@@ -178,10 +180,8 @@ def make_plan(
         planned = Trial(configuration, seed, epochs, data, vectors, encoder, category, distinct, teachers)
         if not (is_outside(configuration.family) and model.former_identity()) or stored_settings(planned.id):
             return planned
-        stored, ours = (
-            stored_settings((former := replace(planned, has_former_id=True)).id),
-            model.model_dump(mode="json"),
-        )
+        stored = stored_settings((former := replace(planned, has_former_id=True)).id)
+        ours = model.model_dump(mode="json")
         return former if stored and all(ours.get(key) == value for key, value in stored.items()) else planned
 
     return {

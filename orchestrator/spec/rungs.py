@@ -18,10 +18,14 @@ def competes(configuration: Configuration) -> bool:
 
 def rungs_of(configurations: Sequence[Configuration], settings: SweepSettings) -> list[Rung]:
     lengths = [config.staging.epochs or settings.epochs for config in configurations if competes(config)]
-    left, epochs, last, rungs = len(lengths), settings.search.first_epochs, max(lengths, default=0), []
+    left = len(lengths)
+    epochs = settings.search.first_epochs
+    last = max(lengths, default=0)
+    rungs = []
     while settings.search.stop and left > 1 and epochs < last:
         rungs.append(Rung(left, epochs))
-        left, epochs = -(-left // settings.search.reduction), epochs * settings.search.reduction
+        left = -(-left // settings.search.reduction)
+        epochs = epochs * settings.search.reduction
     return [*rungs, Rung(left, last)]
 
 

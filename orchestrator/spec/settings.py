@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
-from data_pipelines.controls import ImageKind
-from data_pipelines.punctuation import Tokens
-from data_pipelines.remote import Location, locate
-from data_pipelines.text_features import BERT
+from data_pipelines.features.controls import ImageKind
+from data_pipelines.features.text_features import BERT
+from data_pipelines.storage.remote import Location, locate
+from data_pipelines.text.punctuation import Tokens
 from models.config import Ability, ModelConfig, Settings, TrainSettings
 from orchestrator.spec.conventions import LABELS, Convention, Punctuation
 from orchestrator.spec.teachers import Teacher, teacher_entries

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 from orchestrator.spec.distributions import Drawn, distribution_of, draw
 from orchestrator.spec.naming import NothingLeft
 from orchestrator.spec.rungs import competes, most_epochs
@@ -18,7 +18,8 @@ Configurations = tuple[Configuration, ...]
 
 class _Sampler:
     def __init__(self, settings: SweepSettings, count: int) -> None:
-        self._settings, self._count = settings, count
+        self._settings = settings
+        self._count = count
         self.has_drawn = False
 
     def __call__(self, values: Values) -> list[Values]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError, shorten, unknown
-from data_pipelines.remote import has_password
+from data_pipelines.storage.remote import has_password
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
 VARIABLES = {"out": "TREESWEEP_OUT", "tracking_uri": "TREESWEEP_TRACKING_URI"}

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import read_lines
+from data_pipelines.storage.files import read_lines
 
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 20

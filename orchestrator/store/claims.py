@@ -21,7 +21,7 @@ import psutil
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest, files_in, read_json, write_atomically
+from data_pipelines.storage.files import digest, files_in, read_json, write_atomically
 from orchestrator.store.layout import Store
 
 HEARTBEAT_SECONDS = 5.0
@@ -73,11 +73,13 @@ class Claims:
     """This command's claims, published in a heartbeat while the context is open. Any thread may use it."""
 
     def __init__(self, store: Store, sweep: str | None = None) -> None:
-        self._store, self._sweep = store, sweep
+        self._store = store
+        self._sweep = sweep
         self.file = store.running / f"{uuid.uuid4().hex}.json"
         self.activity: Callable[[], Activity] = Activity
         self._claims: set[str] = set()
-        self._writing, self._left = threading.Lock(), threading.Event()
+        self._writing = threading.Lock()
+        self._left = threading.Event()
 
     def __enter__(self) -> Self:
         self._publish()

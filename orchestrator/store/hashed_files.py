@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import read_stored_matrix
-from data_pipelines.checksums import cause_of
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import MAX_TEXT_BYTES, digest, read_bytes, read_json
-from data_pipelines.remote import Location
+from data_pipelines.storage.arrays import read_stored_matrix
+from data_pipelines.storage.checksums import cause_of
+from data_pipelines.storage.files import MAX_TEXT_BYTES, digest, read_bytes, read_json
+from data_pipelines.storage.remote import Location
 
 
 def _check(path: Location, content: object) -> None:

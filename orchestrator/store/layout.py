@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.checksums import read_sealed, sealed
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import (
+from data_pipelines.storage.checksums import read_sealed, sealed
+from data_pipelines.storage.files import (
     MAX_TEXT_BYTES,
     names_in,
     read_bytes,
     write_atomically,
 )
-from data_pipelines.local_copies import cache_place
-from data_pipelines.remote import Location, RemotePath
+from data_pipelines.storage.local_copies import cache_place
+from data_pipelines.storage.remote import Location, RemotePath
 from orchestrator.store.tensor_files import read_tensors, under, write_arrays, write_tensors
 
 if TYPE_CHECKING:

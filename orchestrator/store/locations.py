@@ -1,8 +1,8 @@
 """The store or sweep that a command is pointed at."""
 
 from data_pipelines.errors import Damaged, InputError, unknown
-from data_pipelines.files import names_in
-from data_pipelines.remote import Location, has_password, locate
+from data_pipelines.storage.files import names_in
+from data_pipelines.storage.remote import Location, has_password, locate
 from orchestrator.spec.values import from_environment
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import SweepRecord, has_results, read_record
@@ -27,7 +27,8 @@ def _check_for_lost_marker(store: Store) -> None:
 
 def open_store(given: str | None) -> tuple[Store, str | None]:
     """Open a store from its folder or from a sweep's, and return that sweep's name too, if any."""
-    store, name = named_store(given), None
+    store = named_store(given)
+    name = None
     if store.root.parent.name == "sweeps" and not store.exists():
         store, name = Store(store.root.parent.parent), store.root.name
     if not store.exists():

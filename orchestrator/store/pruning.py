@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import files_in
+from data_pipelines.storage.files import files_in
 from orchestrator.store.claims import read_heartbeats
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import sweeps_with_results
@@ -39,7 +39,8 @@ def find_unused(store: Store, *, ended_stages: Collection[tuple[str, str]] = ())
     if twice := [name for name in live if live.count(name) > 1]:
         raise InputError(f"two sweeps named {twice[0]} are running, and the store lists the trials of only one. Wait")
     # List the files first: what a sweep writes after this is not seen, and its trial list is there before it writes.
-    files, unused = files_in(store.root, recursive=True), UnusedFiles()
+    files = files_in(store.root, recursive=True)
+    unused = UnusedFiles()
     used = {
         (checkpoint.trial, checkpoint.epoch)
         for name in sweeps_with_results(store)

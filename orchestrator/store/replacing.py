@@ -9,12 +9,13 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from data_pipelines.checksums import read_sealed, sealed
 from data_pipelines.errors import InputError
-from data_pipelines.files import files_in, move, write_atomically
-from data_pipelines.remote import Location
+from data_pipelines.storage.checksums import read_sealed, sealed
+from data_pipelines.storage.files import files_in, move, write_atomically
+from data_pipelines.storage.remote import Location
 
-_STAGED, _COMMIT = ".staged", "commit.json"
+_STAGED = ".staged"
+_COMMIT = "commit.json"
 
 
 def _clear(staged: Location) -> None:

@@ -39,7 +39,8 @@ class SweepStatus:
 
 def _trial_status(store: Store, listed: ListedTrial, training: set[str]) -> TrialStatus:
     folder = store.trial(listed.trial)
-    finished, cause = min(folder.finished_epochs(), listed.epochs), None
+    finished = min(folder.finished_epochs(), listed.epochs)
+    cause = None
     state: TrialState = "done"
     if listed.trial in training and finished < listed.epochs:
         state = "running"

@@ -4,14 +4,15 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
-from data_pipelines.checksums import checksum, chunks_of, read_sealed, sealed
 from data_pipelines.corpus import Corpus
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import write_atomically
-from data_pipelines.remote import Location
+from data_pipelines.storage.checksums import checksum, chunks_of, read_sealed, sealed
+from data_pipelines.storage.files import write_atomically
+from data_pipelines.storage.remote import Location
 from orchestrator.store.replacing import finish_replacing
 
-RECORD, SNAPSHOT = "sweep.json", "inputs.json"
+RECORD = "sweep.json"
+SNAPSHOT = "inputs.json"
 
 
 class DataRecord(BaseModel):

@@ -15,10 +15,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from data_pipelines.checksums import checksum, chunks_of
 from data_pipelines.errors import Damaged, InputError, StorageError, one_line
-from data_pipelines.files import replacing
-from data_pipelines.remote import Location, RemotePath
+from data_pipelines.storage.checksums import checksum, chunks_of
+from data_pipelines.storage.files import replacing
+from data_pipelines.storage.remote import Location, RemotePath
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 _TYPES = {"bool": "BOOL", "bfloat16": "BF16", "complex64": "C64"} | {
     f"{kind}{bits}": f"{kind[0].upper()}{bits}" for kind in ("float", "int", "uint") for bits in (8, 16, 32, 64)
 }
-_KEY, _ZEROS = "crc32", "00000000"
+_KEY = "crc32"
+_ZEROS = "00000000"
 _CHECKSUM = re.compile(rb'"crc32":"([0-9a-f]{8})"')
 _MOST_HEADER_BYTES = 1 << 30
 
@@ -106,10 +107,8 @@ def read_tensors(path: Location, framework: str, prefix: str = "") -> tuple[dict
             check_tensors(path)
             with safe_open(path, framework) as file:
                 names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
-                tensors, metadata = (
-                    {name.removeprefix(prefix): file.get_tensor(name) for name in names},
-                    file.metadata(),
-                )
+                tensors = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+                metadata = file.metadata()
     return tensors, {key: value for key, value in (metadata or {}).items() if key != _KEY}
 
 
@@ -131,7 +130,8 @@ def write_tensors(path: Location, tensors: Mapping[str, "Tensor"], metadata: dic
 
     header: dict[str, object] = {"__metadata__": {_KEY: _ZEROS, **(metadata or {})}}
     # The widest first, so that each starts at a multiple of its width.
-    ordered, end = sorted(tensors.items(), key=lambda item: (-item[1].element_size(), item[0])), 0
+    ordered = sorted(tensors.items(), key=lambda item: (-item[1].element_size(), item[0]))
+    end = 0
     for name, tensor in ordered:
         kind = _TYPES[str(tensor.dtype).removeprefix("torch.")]
         header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [end, end := end + tensor.nbytes]}

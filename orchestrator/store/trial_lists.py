@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import BaseModel, ValidationError
 
-from data_pipelines.checksums import read_sealed, sealed
 from data_pipelines.errors import Damaged
-from data_pipelines.files import names_in, write_atomically
+from data_pipelines.storage.checksums import read_sealed, sealed
+from data_pipelines.storage.files import names_in, write_atomically
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import sweeps_with_results
@@ -33,7 +33,8 @@ class TrialList(BaseModel):
         in_table = set(rows)
         entries = []
         for trial in trials:
-            stages, is_row = [(stage.id, stage.epochs) for stage in trial.stages], trial in in_table
+            stages = [(stage.id, stage.epochs) for stage in trial.stages]
+            is_row = trial in in_table
             entries += [
                 ListedTrial(trial=trial.id, label=trial.label, epochs=trial.epochs, is_row=is_row, stages=stages)
             ]
@@ -53,7 +54,8 @@ def _from_results(store: Store, name: str) -> TrialList:
     entries = []
     for group, seeds in read_record(store.sweep(name)).selected.items():
         for seed, checkpoint in seeds.items():
-            trial, epoch = checkpoint.trial, checkpoint.epoch
+            trial = checkpoint.trial
+            epoch = checkpoint.epoch
             epochs = max(epoch, store.trial(trial).finished_epochs())
             entries.append(ListedTrial(trial=trial, label=f"{group} seed {seed}", epochs=epochs, selected=epoch))
     return TrialList(entries=entries, results_written=True)
@@ -61,7 +63,8 @@ def _from_results(store: Store, name: str) -> TrialList:
 
 def read_trial_lists(store: Store) -> dict[str, TrialList]:
     """Read every sweep's trial list, by name. A sweep whose results were deleted is left out."""
-    with_results, lists = sweeps_with_results(store), {}
+    with_results = sweeps_with_results(store)
+    lists = {}
     for file in (file for file in names_in(store.rosters) if file.endswith(".json") and not file.startswith(".")):
         try:
             trial_list = TrialList.model_validate(read_sealed(store.rosters / file))

@@ -33,8 +33,10 @@ class Graphed:
     """
 
     def __init__(self, step: Step, device: torch.device) -> None:
-        self._step, self._device = step, device
-        self._stream, self._pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
+        self._step = step
+        self._device = device
+        self._stream = torch.cuda.Stream(device)
+        self._pool = torch.cuda.graph_pool_handle()
         self._buckets: dict[tuple[torch.Size, ...], _Bucket] = {}
 
     def __call__(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:

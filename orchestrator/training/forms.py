@@ -23,10 +23,13 @@ from orchestrator.training.stacked_weights import Stack
 from orchestrator.workload.paces import PACKED_FORMS, Form
 
 # A CUDA graph is captured at the fourth step, so the fifth is the first plain replay.
-_STEPS_OF_A_PACK, _STEPS_ALONE = 5, 2
+_STEPS_OF_A_PACK = 5
+_STEPS_ALONE = 2
 # Rounding differs between devices, and now and then changes a sampled tree.
-_LOSS_TOLERANCE, _LEAST_COSINE = 0.02, 0.9
-_SECONDS_TO_TIME, _MOST_STEPS_TO_TIME = 0.2, 20
+_LOSS_TOLERANCE = 0.02
+_LEAST_COSINE = 0.9
+_SECONDS_TO_TIME = 0.2
+_MOST_STEPS_TO_TIME = 20
 _DRAWS = {"rand", "randn", "randint", "randperm", "rand_like", "randn_like", "multinomial", "bernoulli", "normal"}
 _DRAWS |= {"dropout", "gumbel_softmax", "uniform_", "normal_", "bernoulli_", "exponential_"}
 
@@ -35,7 +38,8 @@ class DrawingOnCpu(TorchFunctionMode):
     """Take every random number from the CPU's stream, so that two devices compute from the same ones."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
+        kwargs = dict(kwargs or {})
+        name = getattr(func, "__name__", "")
         if name not in _DRAWS:
             return func(*args, **kwargs)
         device = kwargs.pop("device", None) or next((arg.device for arg in args if isinstance(arg, Tensor)), "cpu")
@@ -74,7 +78,9 @@ class Steps:
     """A new model that trains in one form. `cpu` and `gpu` are the same code, on the device that is given."""
 
     def __init__(self, case: Case, form: Form, device: torch.device) -> None:
-        self._case, self._device, self._is_packed = case, device, form in PACKED_FORMS
+        self._case = case
+        self._device = device
+        self._is_packed = form in PACKED_FORMS
         torch.manual_seed(0)
         model = case.config.build(case.inputs).to(device)
         model.start(case.batch, {})
@@ -92,9 +98,12 @@ class Steps:
 
     def _packed(self, model: Model, *, graphs: bool) -> Iterator[Tensor]:
         assert isinstance(model, Packable)
-        batch, settings, size = self._case.batch, self._case.settings, self._case.pack_size
+        batch = self._case.batch
+        settings = self._case.settings
+        size = self._case.pack_size
         stack = Stack([model] * size, [{}] * size, settings, settings.learning_rate)
-        pack, self._weights = model.pack(batch, settings.batch_size), partial(stack.weights_of, size - 1)
+        pack = model.pack(batch, settings.batch_size)
+        self._weights = partial(stack.weights_of, size - 1)
         launch = (Graphed if graphs else eager)(partial(packed_step, pack, stack), self._device)
         for seed in count():
             for rows in shuffled_rows(batch, size=settings.batch_size, seed=seed):
@@ -113,7 +122,9 @@ class Steps:
 
     def first(self) -> Outcome:
         """Take the first steps, with the random numbers that every form has."""
-        before, losses, seconds = self._flat_weights(), [], []
+        before = self._flat_weights()
+        losses = []
+        seconds = []
         # A pack draws on the CPU already.
         with nullcontext() if self._is_packed else DrawingOnCpu():
             for _ in range(_STEPS_OF_A_PACK if self._case.pack_size else _STEPS_ALONE):

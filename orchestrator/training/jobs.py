@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from data_pipelines.devices import is_gpu_fault, why_unsupported
 from data_pipelines.errors import StorageError
+from data_pipelines.features.devices import is_gpu_fault, why_unsupported
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
 from orchestrator.training.loop import CPU, MID_EPOCH, prepare_process, train
@@ -22,7 +22,8 @@ _SECONDS_BETWEEN_LOSSES = 10.0
 
 class JobTrainer:
     def __init__(self, store: Store, data: TrainingData, *, threads: int, wants_gpu: bool) -> None:
-        self._store, self._data = store, data
+        self._store = store
+        self._data = data
         self.no_gpu = why_unsupported() if wants_gpu else None
         """Why it trains on the CPU though it was given a GPU. A node that joins late has not had its GPU tried."""
         self.device = torch.device("cuda") if wants_gpu and not self.no_gpu else CPU

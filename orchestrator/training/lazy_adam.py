@@ -18,7 +18,8 @@ class LazyAdam:
     """Adam for one table. A row with no gradient still moves by momentum; those steps are replayed when it is read."""
 
     def __init__(self, embedding: LazyEmbedding, beta1: float, beta2: float) -> None:
-        self._weight, self._betas = embedding.weight, (beta1, beta2)
+        self._weight = embedding.weight
+        self._betas = (beta1, beta2)
         self._mean, self._square = torch.zeros_like(self._weight), torch.zeros_like(self._weight)
         self._steps = 0
         # For each step since all rows were last up to date: the corrected rate, and the correction of the root.
@@ -50,7 +51,8 @@ class LazyAdam:
     def load(self, state: Mapping[str, Tensor]) -> None:
         self._catch_up()
         self._steps = int(state.get("step", 0))
-        self._mean[:], self._square[:] = state.get("exp_avg", 0), state.get("exp_avg_sq", 0)
+        self._mean[:] = state.get("exp_avg", 0)
+        self._square[:] = state.get("exp_avg_sq", 0)
 
     def _tables(self) -> _Tables:
         return self._weight.detach().numpy(), self._mean.numpy(), self._square.numpy()
@@ -84,25 +86,31 @@ def _replay(
     tables: _Tables, rows: Array, applied: Array, history: Array, beta1: float, beta2: float, resolution: float
 ) -> None:
     weight, mean, square = tables
-    real, width = weight.dtype.type, weight.shape[1]
-    roots, drifts = np.empty(width, weight.dtype), np.empty(width, weight.dtype)
+    real = weight.dtype.type
+    width = weight.shape[1]
+    roots = np.empty(width, weight.dtype)
+    drifts = np.empty(width, weight.dtype)
     for row in rows:
         # The embedding itself reports a row that it does not have.
         if not 0 <= row < len(weight) or applied[row] == len(history):
             continue
         for column in range(width):
-            roots[column], drifts[column] = np.sqrt(square[row, column]), 0
+            roots[column] = np.sqrt(square[row, column])
+            drifts[column] = 0
         mean_left = root_left = 1.0
         for step in range(applied[row], len(history)):
-            mean_left, root_left = mean_left * beta1, root_left * np.sqrt(beta2)
+            mean_left = mean_left * beta1
+            root_left = root_left * np.sqrt(beta2)
             # Steps shrink geometrically, and from here on would be lost in rounding.
             if mean_left <= resolution * root_left:
                 break
-            rate, root_scale = real(history[step, 0] * mean_left), real(history[step, 1] * root_left)
+            rate = real(history[step, 0] * mean_left)
+            root_scale = real(history[step, 1] * root_left)
             for column in range(width):
                 drifts[column] += rate / (roots[column] * root_scale + real(_EPSILON))
         missed = float(len(history) - applied[row])
-        mean_decay, square_decay = real(beta1**missed), real(beta2**missed)
+        mean_decay = real(beta1**missed)
+        square_decay = real(beta2**missed)
         for column in range(width):
             weight[row, column] -= mean[row, column] * drifts[column]
             mean[row, column] *= mean_decay

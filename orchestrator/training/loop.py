@@ -13,7 +13,7 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT, Split
-from data_pipelines.punctuation import with_punctuation
+from data_pipelines.text.punctuation import with_punctuation
 from models.api import Model
 from models.checks import check_losses, check_prediction
 from models.config import Inputs, TrainSettings
@@ -34,13 +34,17 @@ class RecentLoss:
     """The mean loss since it was last asked for, but only every so many seconds, since reading it waits for a GPU."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._steps, self._due = seconds, 0, time.monotonic() + seconds
+        self._seconds = seconds
+        self._steps = 0
+        self._due = time.monotonic() + seconds
 
     def of(self, history: Sequence[Tensor]) -> list[float]:
         """Return the mean for each model in the epoch's history of losses, or nothing if it is not yet due."""
         if time.monotonic() < self._due:
             return []
-        recent, self._steps, self._due = history[self._steps :], len(history), time.monotonic() + self._seconds
+        recent = history[self._steps :]
+        self._steps = len(history)
+        self._due = time.monotonic() + self._seconds
         return torch.stack(list(recent)).mean(0).flatten().tolist()
 
 
@@ -111,7 +115,9 @@ class Learner:
     """A trial's model and optimiser, resumed from its folder, and stored there after each epoch."""
 
     def __init__(self, trial: Trial, data: TrainingData, folder: TrialFolder, device: torch.device) -> None:
-        self.trial, self._folder, self._settings = trial, folder, trial.configuration.train
+        self.trial = trial
+        self._folder = folder
+        self._settings = trial.configuration.train
         inputs = inputs_of(trial, data.inputs)
         self._every_token = {name: data.split_for(trial, name) for name in HELD_OUT}
         self.splits = {name: as_read_by(trial.configuration, split) for name, split in self._every_token.items()}
@@ -142,7 +148,8 @@ class Learner:
     @torch.no_grad()
     def _decode_again(self, other: TrialFolder) -> bool:
         """Take the epochs of a trial that differs only in its decoder, if its weights are still there."""
-        epochs, checkpoint = min(other.finished_epochs(), self.trial.epochs), other.checkpoint()
+        epochs = min(other.finished_epochs(), self.trial.epochs)
+        checkpoint = other.checkpoint()
         checkpoint = checkpoint if checkpoint and checkpoint.epoch == epochs else None
         if not (epochs and all(other.parser_file(epoch).exists() for epoch in range(1, epochs + 1))):
             return False
@@ -167,7 +174,8 @@ class Learner:
     @torch.no_grad()
     def finish_epoch(self, losses: Mapping[str, float], seconds: float) -> dict[str, float]:
         """Store the epoch that was just trained, and return its metrics."""
-        epoch, metrics = self.finished + 1, dict(losses)
+        epoch = self.finished + 1
+        metrics = dict(losses)
         if self._settings:
             if not math.isfinite(losses["loss"]):
                 raise FloatingPointError(f"the loss became NaN or infinite in epoch {epoch}")
@@ -175,7 +183,8 @@ class Learner:
         self._settle(epoch)
         self._folder.write_parser(epoch, self.model.parser_weights())
         if self.optimiser:
-            weights, moments = self.model.state_dict(), self.optimiser.state()
+            weights = self.model.state_dict()
+            moments = self.optimiser.state()
             self._folder.write_state(epoch, model=weights, optimiser=moments, metrics=metrics)
             # The time stays out of the state file, which has the same bytes on every run.
             metrics["epoch_seconds"] = seconds
@@ -191,7 +200,8 @@ class Learner:
 
     def _predict(self) -> tuple[dict[str, Brackets], dict[str, NDArray[Any]]]:
         """Return the held-out trees, with every token, and the arrays, under their keys in the store."""
-        configuration, trees = self.trial.configuration, {}
+        configuration = self.trial.configuration
+        trees = {}
         arrays: dict[str, NDArray[Any]] = {}
         for split in HELD_OUT:
             prediction = self.model.eval().predict(self.splits[split])
@@ -205,7 +215,8 @@ class Learner:
 
     @torch.no_grad()
     def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
-        model, (trees, arrays) = self.model.eval(), self._predict()
+        model = self.model.eval()
+        (trees, arrays) = self._predict()
         dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
         if epoch and (likelihood := model.log_likelihood(dev)) is not None:
             metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}
@@ -220,13 +231,16 @@ def train(
     Within an epoch, the recent loss is yielded every `report_every` seconds, with `MID_EPOCH` for the epoch.
     """
     learner = Learner(trial, data, folder, device)
-    settings, optimiser, split = trial.configuration.train, learner.optimiser, learner.splits["train"]
+    settings = trial.configuration.train
+    optimiser = learner.optimiser
+    split = learner.splits["train"]
     for epoch in range(learner.finished + 1, trial.epochs + 1):
         began = time.perf_counter()
         losses: dict[str, float] = {}
         if optimiser and settings:
             optimiser.start_epoch(epoch)
-            seed, recent = seed_of(trial, epoch), RecentLoss(report_every)
+            seed = seed_of(trial, epoch)
+            recent = RecentLoss(report_every)
             now = settings.in_epoch(epoch)
             losses = yield from _train_epoch(learner.model, optimiser, split, now, seed, device, recent)
         yield epoch, learner.finish_epoch(losses, time.perf_counter() - began)

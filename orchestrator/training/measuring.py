@@ -39,7 +39,8 @@ class _Measurement:
 
     def __init__(self, trial: Trial, sample: SampleBatch) -> None:
         assert trial.configuration.train
-        self.name, self.family = trial.group, trial.configuration.family
+        self.name = trial.group
+        self.family = trial.configuration.family
         settings = trial.configuration.train.in_epoch(1)
         self.case = Case(trial.configuration.model, settings, sample.batch, sample.inputs, sample.pack_size)
         self.samples: dict[str, SampleBatch] = {}
@@ -57,7 +58,8 @@ class _Measurement:
 
     def on_gpu(self, device: torch.device, forms: Sequence[Form]) -> list[str]:
         """Time each form that gives the CPU's values, and return what is wrong with the others."""
-        reference, faults = Steps(self.case, "cpu", CPU).first(), []
+        reference = Steps(self.case, "cpu", CPU).first()
+        faults = []
         for form in (form for form in forms if self.case.pack_size or form not in PACKED_FORMS):
             try:
                 outcome = (steps := Steps(self.case, form, device)).first()
@@ -72,7 +74,8 @@ class _Measurement:
 def _measurements(trials: Mapping[str, Trial], samples: Sequence[SampleBatch]) -> list[_Measurement]:
     distinct: dict[Hashable, _Measurement] = {}
     for sample in samples:
-        trial, size = trials[sample.trial_id], int(sample.batch.sentences.lengths.sum())
+        trial = trials[sample.trial_id]
+        size = int(sample.batch.sentences.lengths.sum())
         key = (trial.configuration.model.as_trained(), trial.train_on, size, sample.pack_size)
         distinct.setdefault(key, _Measurement(trial, sample)).samples[trial.group] = sample
     return list(distinct.values())
@@ -87,7 +90,8 @@ def measure(
     forms: Sequence[Form] = ("gpu", *PACKED_FORMS),
 ) -> Paces:
     """Measure the costliest models first, until the time is up. `workers` is how many trials the CPUs can hold."""
-    measurements, faults = _measurements(trials, samples), []
+    measurements = _measurements(trials, samples)
+    faults = []
 
     def sweep_seconds() -> float:
         """Estimate the sweep on CPUs alone. A model that is not yet timed counts as the slowest of its family."""

@@ -33,7 +33,9 @@ def _train_epoch(
     pack: Pack, launch: Step, split: Split, settings: TrainSettings, seeds: Mapping[Trial, int], recent: RecentLoss
 ) -> Generator[tuple[Trial, int, dict[str, float]], None, list[dict[str, float]]]:
     streams = [torch.Generator().manual_seed(seed) for seed in seeds.values()]
-    size, words, parts = settings.batch_size, settings.max_length, settings.max_parts
+    size = settings.batch_size
+    words = settings.max_length
+    parts = settings.max_parts
     orders = (shuffled_rows(split, size=size, seed=seed, max_length=words, max_parts=parts) for seed in seeds.values())
     history: dict[str, list[Tensor]] = defaultdict(list)
     for step, rows in enumerate(zip(*orders, strict=True), start=1):
@@ -78,12 +80,17 @@ def train_together(
     if not (learners := [learner for learner in learners if learner.finished < learner.trial.epochs]):
         return
 
-    model, settings, split = learners[0].model, trials[0].configuration.train, learners[0].splits["train"]
+    model = learners[0].model
+    settings = trials[0].configuration.train
+    split = learners[0].splits["train"]
     assert settings and isinstance(model, Packable)
-    pack, stacked_for = model.pack(split, settings.batch_size), None
+    pack = model.pack(split, settings.batch_size)
+    stacked_for = None
     while learners:
-        began, epoch = time.perf_counter(), min(learner.finished for learner in learners) + 1
-        members, rate = [learner for learner in learners if learner.finished < epoch], settings.rate_in(epoch)
+        began = time.perf_counter()
+        epoch = min(learner.finished for learner in learners) + 1
+        members = [learner for learner in learners if learner.finished < epoch]
+        rate = settings.rate_in(epoch)
         optimisers = [learner.optimiser for learner in members if learner.optimiser]
         # A graph fixes the rate, as well as the members.
         if stacked_for != (members, rate):

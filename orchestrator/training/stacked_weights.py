@@ -19,7 +19,8 @@ class Stack:
         self, models: Sequence[nn.Module], states: Sequence[Mapping[str, Tensor]], settings: TrainSettings, rate: float
     ) -> None:
         """`states` has each model's `Optimiser.state`."""
-        self._settings, self._rate = settings, rate
+        self._settings = settings
+        self._rate = rate
         state_dicts = [model.state_dict() for model in models]
         self.weights = {name: torch.stack([weights[name] for weights in state_dicts]) for name in state_dicts[0]}
         trained = [name for name, parameter in models[0].named_parameters() if parameter.requires_grad]

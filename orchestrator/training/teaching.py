@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from data_pipelines.brackets import Brackets
+from data_pipelines.brackets import Brackets, SpanVotes
 from data_pipelines.corpus import Split
-from data_pipelines.punctuation import is_word, with_punctuation
-from data_pipelines.votes import SpanVotes
+from data_pipelines.text.punctuation import is_word, with_punctuation
 from models.structs.attachment import attached_high
 from models.structs.consensus import consensus, equal_shares
 from orchestrator.spec.plan import Trial, inputs_of
@@ -39,7 +38,8 @@ def taught(trial: Trial, train: Split, data: TrainingData, folder: TrialFolder, 
     parses = []
     for teacher in trial.teachers:
         if isinstance(teacher, str):
-            trees, objects = data.teacher_trees[teacher], data.splits["train"].objects
+            trees = data.teacher_trees[teacher]
+            objects = data.splits["train"].objects
             is_trained_on = np.isin(objects.categories, trial.train_on) if objects and trial.train_on else None
             parses.append(trees if is_trained_on is None else trees.of_sentences(is_trained_on))
         elif len(teacher) == 1:

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from torch import Tensor
 
 from data_pipelines.corpus import HELD_OUT
-from data_pipelines.shards import Shards
+from data_pipelines.sources.shards import Shards
 from models.config import ModelConfig
 from orchestrator.spec.plan import inputs_of
 from orchestrator.workload.workload import Workload
@@ -33,7 +33,9 @@ def bytes_needed(workload: Workload) -> int:
         state = _size(model.state_dict().values()) + 2 * _size(model.parameters())
         return _size(model.parser_weights().values()), state
 
-    total, pending, unselected = 0, workload.pending(), Counter[str]()
+    total = 0
+    pending = workload.pending()
+    unselected = Counter[str]()
     for trial, finished in pending.items():
         parser, state = sizes(trial.configuration.model, inputs_of(trial, workload.inputs).part_types)
         total += (trial.epochs - finished) * (parser + trees) + (0 if finished else state + trees)
@@ -48,7 +50,8 @@ def bytes_needed(workload: Workload) -> int:
     if not workload.store.data(corpus.fingerprint).exists():
         total += sum(images.features.nbytes for images in corpus.images.values())
         total += sum(len(caption) for captions in corpus.captions.values() for caption in captions)
-    shards, parts = Shards(workload.store.data(corpus.fingerprint)), corpus.count_parts()
+    shards = Shards(workload.store.data(corpus.fingerprint))
+    parts = corpus.count_parts()
     for split, images in corpus.images.items() if workload.is_streamed else ():
         total += 0 if shards.exist() and shards.streamed_features(split).is_whole() else images.features.nbytes
     return total + sum(parts * side**2 for side in workload.part_sides() if not shards.pixels(side).is_whole(parts))

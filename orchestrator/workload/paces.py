@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from data_pipelines.controls import with_images
 from data_pipelines.corpus import Images, Split
-from data_pipelines.pixels import Pixels
+from data_pipelines.features.controls import with_images
+from data_pipelines.storage.pixels import Pixels
 from models.config import Inputs
 from orchestrator.spec.plan import Trial, inputs_of
 from orchestrator.workload.workload import Workload, as_read_by
@@ -55,7 +55,8 @@ class SampleBatch:
 
 
 def can_train_together(trial: Trial) -> bool:
-    model, settings = trial.configuration.model, trial.configuration.train
+    model = trial.configuration.model
+    settings = trial.configuration.train
     if not model.trains_together or settings is None:
         return False
     # A pack has one training set, and each seed of a control has its own.
@@ -66,9 +67,12 @@ def _sample_batch(workload: Workload, seeds: Mapping[Trial, int]) -> SampleBatch
     from data_pipelines.batching import shuffled_rows
 
     trial = next(iter(seeds))
-    model, settings, inputs = trial.configuration.model, trial.configuration.train, inputs_of(trial, workload.inputs)
+    model = trial.configuration.model
+    settings = trial.configuration.train
+    inputs = inputs_of(trial, workload.inputs)
     assert settings
-    split, first = as_read_by(trial.configuration, workload.train.of_categories(trial.train_on)), settings.in_epoch(1)
+    split = as_read_by(trial.configuration, workload.train.of_categories(trial.train_on))
+    first = settings.in_epoch(1)
     limits = {"max_length": first.max_length, "max_parts": first.max_parts}
     batches = shuffled_rows(split, size=settings.batch_size, seed=0, similar=settings.similar, **limits)
     batch = split.select(sorted(batches, key=lambda rows: split.sentences.lengths[rows].sum())[len(batches) // 2])

@@ -8,18 +8,18 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from data_pipelines.arrays import row_blocks
 from data_pipelines.brackets import Brackets
-from data_pipelines.checksums import check_seal, checksum, chunks_of
-from data_pipelines.controls import with_images
 from data_pipelines.corpus import Corpus, Split
 from data_pipelines.errors import Damaged
-from data_pipelines.local_copies import local_copy
-from data_pipelines.pixels import Pixels
-from data_pipelines.punctuation import only_words
-from data_pipelines.shards import MANIFEST, Shards
-from data_pipelines.streamed_features import StreamedFeatures
-from data_pipelines.word_vectors import WordVectors
+from data_pipelines.features.controls import with_images
+from data_pipelines.features.word_vectors import WordVectors
+from data_pipelines.sources.shards import MANIFEST, Shards
+from data_pipelines.storage.arrays import row_blocks
+from data_pipelines.storage.checksums import check_seal, checksum, chunks_of
+from data_pipelines.storage.local_copies import local_copy
+from data_pipelines.storage.pixels import Pixels
+from data_pipelines.storage.streamed_features import StreamedFeatures
+from data_pipelines.text.punctuation import only_words
 from models.config import Inputs
 from orchestrator.console import say
 from orchestrator.spec.plan import Plan, Trial, seed_of, with_stages
@@ -102,7 +102,8 @@ class Workload:
 
     def training_data(self, stored: Mapping[str, Split], pixels: Mapping[int, Pixels]) -> "TrainingData":
         """Return what trials get, given the splits as read from the store. Refuse any that are not the data's own."""
-        splits, folder = {}, self.store.data(self.corpus.fingerprint)
+        splits = {}
+        folder = self.store.data(self.corpus.fingerprint)
         for name, split in stored.items():
             ours = self.train if name == "train" else self.corpus.split(name)
             pairs: list[tuple[ArrayLike, ArrayLike]] = [(split.sentences.ids, ours.sentences.ids)]

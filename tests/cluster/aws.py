@@ -87,7 +87,8 @@ def mock_account():
     from werkzeug.serving import make_server
     from werkzeug.wrappers import Request
 
-    launches, services = [], DomainDispatcherApplication(create_backend_app)
+    launches = []
+    services = DomainDispatcherApplication(create_backend_app)
 
     def application(environment, respond):
         body = Request(environment).get_data()
@@ -100,9 +101,11 @@ def mock_account():
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", 4566, application, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    iam, resources = boto3.client("iam"), yaml.safe_load((ROOT / "docs/clusters/aws-account.yaml").read_text())
+    iam = boto3.client("iam")
+    resources = yaml.safe_load((ROOT / "docs/clusters/aws-account.yaml").read_text())
     for profile in (each["Properties"] for each in resources["Resources"].values() if "Profile" in each["Type"]):
-        name, role = profile["InstanceProfileName"], resources["Resources"][profile["Roles"][0]["Ref"]]["Properties"]
+        name = profile["InstanceProfileName"]
+        role = resources["Resources"][profile["Roles"][0]["Ref"]]["Properties"]
         iam.create_role(RoleName=name, AssumeRolePolicyDocument=json.dumps(role["AssumeRolePolicyDocument"]))
         iam.create_instance_profile(InstanceProfileName=name)
         iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
@@ -111,7 +114,8 @@ def mock_account():
 
 def ray_up(home, launches):
     """Run `ray up` until it has launched the head and waits for SSH. Return the config that it would give the head."""
-    ray, log = Path(sys.executable).with_name("ray"), home / "up.log"
+    ray = Path(sys.executable).with_name("ray")
+    log = home / "up.log"
     environment = os.environ | {"HOME": str(home), "TMPDIR": str(home)}
     with log.open("w") as output:
         up = subprocess.Popen(

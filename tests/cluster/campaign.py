@@ -18,13 +18,15 @@ from pathlib import Path
 import psutil
 
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of MLflow)
-from data_pipelines.files import files_in, read_bytes, write_atomically
-from data_pipelines.remote import locate
+from data_pipelines.storage.files import files_in, read_bytes, write_atomically
+from data_pipelines.storage.remote import locate
 from tests.cluster.testbed import ENVIRONMENT, ObjectServer, RayNode, Service, TrackingServer, wait_until
 from tests.support import TREESWEEP, treesweep, write_data
 
 VICTIMS = ("worker", "node", "driver", "mlflow", "objects")
-CONFIGURATIONS, SEEDS, EPOCHS = ("original_hi", "1_mhi_max_hi_fasttext_noimgnorm"), 3, 12
+CONFIGURATIONS = ("original_hi", "1_mhi_max_hi_fasttext_noimgnorm")
+SEEDS = 3
+EPOCHS = 12
 SWEEP = ("sweep", "grid=table5", f"only={','.join(CONFIGURATIONS)}", f"seeds={SEEDS}", f"epochs={EPOCHS}")
 _KILLS_IN_A_SWEEP = 10
 
@@ -51,7 +53,9 @@ class Cluster(ExitStack):
     def __init__(self, folder, data, configurations=CONFIGURATIONS):
         super().__init__()
         self._configurations = configurations
-        self.folder, self._data, self.earlier_logs = folder, data, ""
+        self.folder = folder
+        self._data = data
+        self.earlier_logs = ""
         self.home = folder / "driver"
         self.home.mkdir()
 
@@ -152,7 +156,9 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     os.environ.update(ENVIRONMENT)
-    chance, folder, hit = random.Random(arguments.seed), Path(tempfile.mkdtemp(prefix="campaign-")), Counter()
+    chance = random.Random(arguments.seed)
+    folder = Path(tempfile.mkdtemp(prefix="campaign-"))
+    hit = Counter()
     print(f"The logs are in {folder}.", flush=True)
     data = write_captions(folder)
     treesweep(*SWEEP, f"data={data}", cwd=folder)
@@ -160,10 +166,8 @@ def main():
     with Cluster(folder, data) as cluster:
         cluster.start().node.start()
         while hit.total() < arguments.kills:
-            name, victims = (
-                f"sweep-{hit.total()}-{chance.randrange(1000)}",
-                [*VICTIMS] * (_KILLS_IN_A_SWEEP // len(VICTIMS)),
-            )
+            name = f"sweep-{hit.total()}-{chance.randrange(1000)}"
+            victims = [*VICTIMS] * (_KILLS_IN_A_SWEEP // len(VICTIMS))
             chance.shuffle(victims)
             began = time.monotonic()
             with cluster.driver(name) as driver:

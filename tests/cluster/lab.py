@@ -16,13 +16,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from data_pipelines.files import files_in, read_json, write_atomically
-from data_pipelines.remote import locate
+from data_pipelines.storage.files import files_in, read_json, write_atomically
+from data_pipelines.storage.remote import locate
 from tests.cluster.campaign import SWEEP, results_in, write_captions
 from tests.cluster.testbed import ENVIRONMENT, ObjectServer, wait_until
 from tests.support import ROOT, treesweep
 
-SITE, HOSTS = "192.0.2.1", {"head": "192.0.2.10", "worker": "192.0.2.11"}
+SITE = "192.0.2.1"
+HOSTS = {"head": "192.0.2.10", "worker": "192.0.2.11"}
 ISOLATED = ["unshare", "--net", "--pid", "--mount", "--uts", "--fork", "--kill-child", "--mount-proc"]
 _USERS = """\
 root:*:0:0::{folder}/user:/bin/sh

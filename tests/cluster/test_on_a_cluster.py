@@ -138,7 +138,8 @@ def test_a_full_disk_stops_the_sweep_and_spoils_nothing(local, tmp_path):
     assert re.search(r"error: \S+/small/\S+: the disk is full.* the same command resumes\n$", full.stderr), full.stderr
     assert "Traceback" not in full.stderr
 
-    whole, large = Store(local.folder / "runs"), Store(tmp_path / "large")
+    whole = Store(local.folder / "runs")
+    large = Store(tmp_path / "large")
     stored = list(large.root.glob("trials/*/parser-*"))
     assert stored
     assert all(path.read_bytes() == (whole.root / path.relative_to(large.root)).read_bytes() for path in stored)
@@ -155,7 +156,8 @@ def test_a_sweep_trains_again_the_weights_that_were_pruned_and_are_now_selected(
     assert len(list(out.glob("trials/*/parser-*"))) == len(CONFIGURATIONS) * SEEDS
     # With one seed, the last of these epochs is taken.
     chosen = json.loads(local.results["selection.json"])[CONFIGURATIONS[0]]["1"]
-    epoch, one = 2 if chosen == 1 else 1, [f"only={CONFIGURATIONS[0]},1_ws_mean_hi", "seeds=1", "name=one"]
+    epoch = 2 if chosen == 1 else 1
+    one = [f"only={CONFIGURATIONS[0]},1_ws_mean_hi", "seeds=1", "name=one"]
     # A new configuration is trained first, so Ray Data reads twice.
     again = treesweep(*local.arguments, *one, f"epochs={epoch}", cwd=tmp_path)
     assert f"{CONFIGURATIONS[0]} seed 1 is trained again" in again.stderr

@@ -69,7 +69,9 @@ class Service:
 
     def __init__(self, folder, command):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.command, self.process = folder, command, None
+        self.folder = folder
+        self.command = command
+        self.process = None
 
     def __enter__(self):
         self.start()
@@ -95,7 +97,8 @@ class Service:
 
 
 class Server(Service):
-    host, port = "127.0.0.1", 0
+    host = "127.0.0.1"
+    port = 0
 
     def answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()[-2000:]

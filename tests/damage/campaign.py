@@ -36,7 +36,8 @@ GRID = {
     "fasttext": "words.vec",
     "configs": [{"model": "vgnsl", "name": "ours", "embedding_size": 8, "dim": 1, "setting": "hi_fasttext"}],
 }
-SWEEP, RESULTS = ["sweep", "grid=small.yaml", "data=data"], "runs/sweeps/small"
+SWEEP = ["sweep", "grid=small.yaml", "data=data"]
+RESULTS = "runs/sweeps/small"
 COMMANDS = {
     "sweep": SWEEP,
     "more epochs": [*SWEEP, "epochs=3", "name=longer"],
@@ -100,7 +101,8 @@ def result_files():
 
 
 def damage(path, harm, rng):
-    content, before = bytearray(path.read_bytes()), path.stat()
+    content = bytearray(path.read_bytes())
+    before = path.stat()
     if harm == "deleted":
         return path.unlink()
     place = rng.randrange(len(content))
@@ -124,7 +126,9 @@ class Campaign:
         Path("small.yaml").write_text(json.dumps(GRID))
         Path("words.vec").write_text("a 1 0\nthe 0 1\n")
         assert run(SWEEP)[0] == 0
-        self.files, self.expected, self.kinds = result_files(), {}, defaultdict(list)
+        self.files = result_files()
+        self.expected = {}
+        self.kinds = defaultdict(list)
         shutil.copytree("runs", "pristine")
         for path in sorted(path for path in Path("runs").rglob("*") if path.is_file()):
             self.kinds[re.sub(r"[0-9a-f]{16,}|\d+", "", str(path))].append(path)
@@ -164,7 +168,8 @@ class Campaign:
         for seed in seeds:
             rng = random.Random(seed)
             path = rng.choice(self.kinds[rng.choice(sorted(self.kinds))])
-            harm, command = rng.choice(HARMS), rng.choice(list(COMMANDS))
+            harm = rng.choice(HARMS)
+            command = rng.choice(list(COMMANDS))
             try:
                 outcomes[self.round(path, harm, command, rng)] += 1
             except Exception as error:

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from data_pipelines import arrays
 from data_pipelines.errors import InputError, StorageError
-from data_pipelines.layouts import read_source
-from data_pipelines.norms import read_norms
-from data_pipelines.shards import Shards
+from data_pipelines.formats.norms import read_norms
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.sources.shards import Shards
+from data_pipelines.storage import arrays
 from orchestrator.evaluation.bootstrap import Resampled, difference
 from orchestrator.store import replacing
 from tests.damage.campaign import RESULTS, SWEEP, Campaign, quickly, result_files, run
@@ -72,7 +72,8 @@ def test_report_writes_nothing_once_the_trials_are_gone(campaign):
 
 
 def test_only_our_own_unchanged_files_are_removed(campaign):
-    mine, edited = Path(RESULTS, "trees/diora/seed1.test.txt"), Path(RESULTS, "trees/ours/seed2.dev.txt")
+    mine = Path(RESULTS, "trees/diora/seed1.test.txt")
+    edited = Path(RESULTS, "trees/ours/seed2.dev.txt")
     mine.parent.mkdir()
     shutil.copy(Path(RESULTS, "trees/ours/seed1.test.txt"), mine)
     before = mine.read_text()
@@ -127,7 +128,8 @@ def test_reading_an_older_store_changes_nothing_in_it(name, tmp_path, cli):
     def state():
         return {path: path.stat().st_mtime_ns for path in store.rglob("*")}
 
-    before, rows = state(), list(json.loads((store / "sweeps/tiny/sweep.json").read_text())["selected"])
+    before = state()
+    rows = list(json.loads((store / "sweeps/tiny/sweep.json").read_text())["selected"])
     *faults, _, unchecked, _ = cli("verify", expect=1).out.splitlines()
     assert "with no checksum" in unchecked
     assert all("/figures/" in fault for fault in faults)  # they were left out of the repository
@@ -141,7 +143,8 @@ def test_reading_an_older_store_changes_nothing_in_it(name, tmp_path, cli):
 
 def test_features_that_are_rewritten_after_they_were_read_are_not_stored(data, tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "_MIN_SPILL_BYTES", 1)  # so that they are mapped, as large ones are
-    corpus, shards = read_source(data).corpus, Shards(tmp_path / "shards")
+    corpus = read_source(data).corpus
+    shards = Shards(tmp_path / "shards")
     assert corpus.fingerprint
     np.save(data / "train_ims.npy", np.load(data / "train_ims.npy") + 1)
     with pytest.raises(InputError, match=r"train_ims\.npy changed while it was in use"):
@@ -150,7 +153,8 @@ def test_features_that_are_rewritten_after_they_were_read_are_not_stored(data, t
 
 
 def test_part_images_that_are_rewritten_after_they_were_read_are_not_stored(partit):
-    source, (image, other, *_) = read_source(partit), sorted(partit.glob("0.chair/train/0/*occluded.png"))
+    source = read_source(partit)
+    (image, other, *_) = sorted(partit.glob("0.chair/train/0/*occluded.png"))
     shutil.copy(other, image)
     with pytest.raises(InputError, match="its images changed"):
         list(source.part_images())

@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from data_pipelines import arrays, shards
 from data_pipelines.batching import shuffled_batches
-from data_pipelines.demo import NOUNS, generate_demo
 from data_pipelines.errors import InputError
-from data_pipelines.mscoco import read_mscoco
 from data_pipelines.sentences import UNKNOWN
+from data_pipelines.sources import shards
+from data_pipelines.sources.demo import NOUNS, generate_demo
+from data_pipelines.sources.mscoco import read_mscoco
+from data_pipelines.storage import arrays
 from data_pipelines.trees import brackets_of, format_trees
 from tests.support import Vocabulary, demo, set_line, shared
 
@@ -142,11 +143,13 @@ def test_shards_give_back_the_corpus_from_blocks_in_any_order(tmp_path, data, mo
     monkeypatch.setattr(shards, "_CAPTIONS_IN_A_SHARD", 100)
     monkeypatch.setattr(arrays, "BLOCK_BYTES", 5000)
     np.save(data / "train_ims.npy", np.load(data / "train_ims.npy")[::5])
-    corpus, stored = read_mscoco(data).corpus, shards.Shards(tmp_path / "shards")
+    corpus = read_mscoco(data).corpus
+    stored = shards.Shards(tmp_path / "shards")
     stored.write(corpus)
     splits = stored.assemble(*(map(pq.read_table, stored.files(kind)[::-1]) for kind in ("captions", "images")))
     for name, split in splits.items():
-        stored_ids, expected = split.sentences, corpus.split(name).sentences
+        stored_ids = split.sentences
+        expected = corpus.split(name).sentences
         np.testing.assert_equal((stored_ids.ids, stored_ids.lengths), (expected.ids, expected.lengths))
     np.testing.assert_equal(vars(splits["train"].images), vars(corpus.images["train"]))
     assert stored.vocabulary() == corpus.vocabulary

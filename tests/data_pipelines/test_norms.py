@@ -3,8 +3,8 @@ import codecs
 import pytest
 
 from data_pipelines.errors import InputError
-from data_pipelines.norms import read_norms
-from data_pipelines.tags import commonest_tags, universal_tags
+from data_pipelines.formats.norms import read_norms
+from data_pipelines.text.tags import commonest_tags, universal_tags
 from tests.support import shared
 
 

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from data_pipelines.errors import InputError
-from data_pipelines.layouts import read_source
+from data_pipelines.features.word_vectors import VectorSource
+from data_pipelines.formats.bracketed import read_trees
 from data_pipelines.prepare.own_captions import read_own_captions
-from data_pipelines.trees import read_trees
-from data_pipelines.word_vectors import VectorSource
+from data_pipelines.sources.layouts import read_source
 from orchestrator.results.imported_trees import read_parse
 from tests.support import Vocabulary, shared
 
@@ -93,7 +93,8 @@ CASES = {
 
 @pytest.mark.parametrize(("case", "f1"), CASES.items())
 def test_the_shared_cases(cli, case, f1):
-    folder, options = shared(f"cases/{case}"), ["--punctuation=drop"] * ("punctuation" in case)
+    folder = shared(f"cases/{case}")
+    options = ["--punctuation=drop"] * ("punctuation" in case)
     printed = cli("evaluate", folder / "gold.txt", *folder.glob("predicted.*"), "--convention=pcfg", "--json", *options)
     assert json.loads(printed.out)["corpus_f1"] == pytest.approx(f1, abs=0.005)
 
@@ -175,7 +176,8 @@ def test_a_folder_needs_no_features_or_vocabulary_unless_its_model_does(data, cl
 @pytest.mark.parametrize("zipped", [True, False])
 @pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
 def test_the_authors_vectors_may_be_a_torch_file_but_run_nothing(data, tmp_path, kind, zipped):
-    path, words = data / "vocab.pkl.fasttext_embeddings.npy", len(read_source(data).corpus.vocabulary)
+    path = data / "vocab.pkl.fasttext_embeddings.npy"
+    words = len(read_source(data).corpus.vocabulary)
     torch.save(kind(matrix := np.arange(2.0 * words).reshape(-1, 2)), path, _use_new_zipfile_serialization=zipped)
     vectors = VectorSource(read_source(data).corpus, tmp_path, own=path)
     assert np.array_equal(vectors.load().matrix, matrix)

@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 
 from data_pipelines.errors import InputError
-from data_pipelines.images import decode_part
-from data_pipelines.layouts import read_source
-from data_pipelines.partit.statistics import statistics
-from data_pipelines.partit.tokens import tokenise
-from data_pipelines.pixels import Pixels
+from data_pipelines.features.images import decode_part
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.sources.partit.statistics import statistics
+from data_pipelines.storage.pixels import Pixels
+from data_pipelines.text.partit_tokens import tokenise
 from tests.support import Vocabulary
 
 BAG = "3.bag/test/0"
@@ -55,7 +55,8 @@ def test_tokens_are_those_that_the_gold_spans_assume():
 def test_an_object_is_read_as_the_authors_wrote_it(partit):
     write_bag(partit)
     source = read_source(partit)
-    row, images = row_of(source), list(source.parts.images())
+    row = row_of(source)
+    images = list(source.parts.images())
     assert source.corpus.captions["test"][row] == "A bag , big"
     assert source.gold["test"].trees[row].nodes == [(0, 4, ""), (0, 2, ""), (2, 4, "")]
     assert source.parts.part_trees["test"].trees[row] == (["bag_body", "handle", "handle"], [(0, 3, ""), (1, 3, "")])
@@ -191,7 +192,8 @@ def test_pixels_come_back_by_number_in_whatever_order_they_were_written(tmp_path
 
 def test_a_prepared_set_is_the_same_data_and_needs_no_source(partit, cli, tmp_path):
     (write_bag(partit) / "lan_spans.txt").unlink()
-    raw, images = read_source(partit), list(read_source(partit).parts.images())
+    raw = read_source(partit)
+    images = list(read_source(partit).parts.images())
     printed = cli("prepare", "partit", partit, "ready")
     assert f"{BAG}/lan_spans.txt: missing" in printed.err
     assert cli("prepare", "partit", partit, "ready").out == printed.out

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines.partit.categories import PART_NAMES
-from data_pipelines.partit.generator.ambiguous import table_and_sentence
-from data_pipelines.partit.generator.descriptions import describe
-from data_pipelines.partit.generator.render import render
-from data_pipelines.partit.generator.structure import Box, Part, leaves, reordered, spans
-from data_pipelines.partit.generator.write import MAKERS, generate_partit
-from data_pipelines.partit.reader import read_partit
+from data_pipelines.sources.partit.categories import PART_NAMES
+from data_pipelines.sources.partit.generator.ambiguous import table_and_sentence
+from data_pipelines.sources.partit.generator.descriptions import describe
+from data_pipelines.sources.partit.generator.render import render
+from data_pipelines.sources.partit.generator.structure import Box, Part, leaves, reordered, spans
+from data_pipelines.sources.partit.generator.write import MAKERS, generate_partit
+from data_pipelines.sources.partit.reader import read_partit
 from models.structs.mbr import best_trees
 from tests.support import PARTIT_SIZES
 
@@ -30,9 +30,11 @@ def things(count=500):
 
 
 def test_every_type_of_part_occurs_and_descriptions_count_them_rightly():
-    seen, checked = defaultdict(set), 0
+    seen = defaultdict(set)
+    checked = 0
     for category, tree, sentence in things(200):
-        counts, number = Counter(part.name for part in leaves(tree)), None
+        counts = Counter(part.name for part in leaves(tree))
+        number = None
         seen[category] |= counts.keys()
         for word in leaves(sentence):
             number = None if word in LINKS else NUMBERS.get(word, number)
@@ -88,10 +90,12 @@ def test_the_set_is_the_same_each_time_and_has_no_faults(small_partit, tmp_path)
 
 
 def test_in_the_ambiguous_set_an_adjective_is_true_of_its_noun_and_says_nothing_of_the_other():
-    chance, of_other = Random(0), []
+    chance = Random(0)
+    of_other = []
     for _ in range(400):
         ((top, drawer), (shelf, base)), sentence = table_and_sentence(chance)
-        parts, words = {"top": top, "drawer": drawer, "shelf": shelf, "base": base}, leaves(sentence)
+        parts = {"top": top, "drawer": drawer, "shelf": shelf, "base": base}
+        words = leaves(sentence)
         for place, word in enumerate(words):
             if word not in parts:
                 side = 1 if word in ("wide", "narrow") else -1

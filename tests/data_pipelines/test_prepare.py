@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from data_pipelines.layouts import read_source
+from data_pipelines.formats.bracketed import parse_tree
 from data_pipelines.prepare.collection import Location
 from data_pipelines.prepare.gold_parser import GoldParser
 from data_pipelines.prepare.image_features import ImageEncoder, open_photograph
-from data_pipelines.tokenise import tokenise
-from data_pipelines.trees import parse_tree
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.text.tokenise import tokenise
 from tests.prepare_support import write_coco
 from tests.support import demo, shared
 
@@ -141,7 +141,8 @@ def test_a_missing_parser_says_how_to_go_on_and_gold_can_be_added_later(coco, tm
 
 
 def test_benepar_labels_our_own_tokens(benepar_model):
-    parser, gold = GoldParser(str(benepar_model)), demo().gold["test"].trees[:50]
+    parser = GoldParser(str(benepar_model))
+    gold = demo().gold["test"].trees[:50]
     lines = parser([tree.words for tree in gold])
     found = [set(parse_tree(line, labelled=True).nodes) for line in lines]
     assert sum(len(spans & set(tree.nodes)) for spans, tree in zip(found, gold, strict=True)) > 0.7 * sum(

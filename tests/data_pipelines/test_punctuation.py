@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_pipelines.brackets import Brackets
-from data_pipelines.punctuation import is_word, only_words, with_punctuation
+from data_pipelines.brackets import Brackets, SpanVotes
 from data_pipelines.sentences import Vocabulary
-from data_pipelines.votes import SpanVotes
+from data_pipelines.text.punctuation import is_word, only_words, with_punctuation
 from models.checks import check_trees
 from tests.support import random_brackets
 

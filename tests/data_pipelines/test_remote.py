@@ -9,12 +9,12 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pytest
 
-from data_pipelines import remote
 from data_pipelines.errors import InputError, StorageError
-from data_pipelines.files import files_in, names_in, read_bytes, read_json, replacing, write_atomically
-from data_pipelines.local_copies import local_copy
-from data_pipelines.pixels import Pixels
-from data_pipelines.remote import locate
+from data_pipelines.storage import remote
+from data_pipelines.storage.files import files_in, names_in, read_bytes, read_json, replacing, write_atomically
+from data_pipelines.storage.local_copies import local_copy
+from data_pipelines.storage.pixels import Pixels
+from data_pipelines.storage.remote import locate
 from orchestrator.store.layout import Store
 from tests.cluster.testbed import ENVIRONMENT, WEED, ObjectServer
 from tests.http_support import serving
@@ -123,7 +123,8 @@ def test_faults_of_a_bucket_name_it(server, bucket, data, cli):
 def test_a_user_who_is_allowed_one_prefix_can_keep_a_store_there(server, cli):
     def as_aws_would(request, body):
         """Only `lab/mine/*` is allowed, and a key that is absent is refused, since the bucket may not be listed."""
-        address, denied = urlsplit(request.path), (403, {}, b"<Error><Code>AccessDenied</Code></Error>")
+        address = urlsplit(request.path)
+        denied = (403, {}, b"<Error><Code>AccessDenied</Code></Error>")
         prefix = parse_qs(address.query).get("prefix", [""])[0]
         if not (address.path.startswith("/lab/mine/") or prefix.startswith("mine/")):
             return denied

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from data_pipelines import arrays, controls
-from data_pipelines.arrays import hashed_bytes, read_matrix, row_blocks
 from data_pipelines.batching import shuffled_batches
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
-from data_pipelines.layouts import read_source
-from data_pipelines.shards import Shards, feature_rows, read_table
+from data_pipelines.features import controls
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.sources.shards import Shards, feature_rows, read_table
+from data_pipelines.storage import arrays
+from data_pipelines.storage.arrays import hashed_bytes, read_matrix, row_blocks
+from data_pipelines.storage.files import digest
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,8 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["real", "shuffled", "random"])
 def test_batches_from_disk_are_those_from_memory(data, tmp_path, kind):
-    corpus, shards = read_source(data).corpus, Shards(tmp_path / "shards")
+    corpus = read_source(data).corpus
+    shards = Shards(tmp_path / "shards")
     shards.write(corpus)
     features = shards.streamed_features("train")
     assert not features.is_whole()

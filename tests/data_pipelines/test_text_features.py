@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from data_pipelines.errors import InputError
-from data_pipelines.partit.reader import read_partit
-from data_pipelines.text_features import BERT, BERT_WIDTH, TextFeatures, encode
+from data_pipelines.features.text_features import BERT, BERT_WIDTH, TextFeatures, encode
+from data_pipelines.sources.partit.reader import read_partit
 
 
 @pytest.mark.slow
@@ -26,7 +26,8 @@ def test_real_bert_puts_like_sentences_together_and_ignores_padding():
 
 
 def test_features_are_found_once_and_a_folder_is_known_by_its_content(small_partit, text_model, tmp_path):
-    corpus, copy = read_partit(small_partit).corpus, shutil.copytree(text_model, tmp_path / "copy")
+    corpus = read_partit(small_partit).corpus
+    copy = shutil.copytree(text_model, tmp_path / "copy")
     first, moved = (TextFeatures(corpus, str(folder), tmp_path / "kept") for folder in (text_model, copy))
     features = first.load()
     np.testing.assert_allclose(features["test"][2], encode([corpus.captions["test"][2]], str(text_model))[0], atol=1e-5)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.trees import Tree, brackets_of, format_tree, format_trees, parse_tree, read_trees
+from data_pipelines.formats.bracketed import parse_tree, read_trees
+from data_pipelines.trees import Tree, brackets_of, format_tree, format_trees
 from tests.support import random_brackets
 
 WORDS = ["A", "cat", "sleeps"]

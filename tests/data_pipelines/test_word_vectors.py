@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from data_pipelines.errors import InputError
-from data_pipelines.mscoco import read_mscoco
-from data_pipelines.word_vectors import VectorSource
+from data_pipelines.features.word_vectors import VectorSource
+from data_pipelines.sources.mscoco import read_mscoco
 
 
 def source_for(data, file=None, cache="cache"):

@@ -30,8 +30,10 @@ def test_the_edge_parsers_scores_follow_its_definition():
 @pytest.mark.slow
 def test_their_figures_on_real_captions(tmp_path):
     sweep = load_sweep(load_spec(["grid=baselines", f"data={shared('data/coco')}", f"out={tmp_path}"]), dry_run=True)
-    parses, gold = dict(baseline_parses(sweep, "language")), sweep.source.gold["test"]
-    kept, dropped = Scorer(gold, "vgnsl"), Scorer(gold, "pcfg", punctuation="drop")
+    parses = dict(baseline_parses(sweep, "language"))
+    gold = sweep.source.gold["test"]
+    kept = Scorer(gold, "vgnsl")
+    dropped = Scorer(gold, "pcfg", punctuation="drop")
     assert kept.corpus_f1(parses["right_branching_punctuation"]) == pytest.approx(53.9, abs=0.05)
     assert dropped.corpus_f1(parses["right_branching"]) == pytest.approx(50.8, abs=0.05)
     assert dropped.corpus_f1(parses["edge"]) == pytest.approx(66.8, abs=0.05)

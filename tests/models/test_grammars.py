@@ -37,7 +37,8 @@ def spans_of(length):
 
 
 def test_the_defaults_are_the_releases():
-    config, train = VLGrammarConfig(), VLGrammarConfig.training
+    config = VLGrammarConfig()
+    train = VLGrammarConfig.training
     assert (config.nonterminals, config.preterminals, config.vision_nonterminals, config.latent_size) == (
         20,
         30,
@@ -64,7 +65,8 @@ def test_each_symbols_rules_sum_to_one(latent_size):
 
 
 def test_binary_rules_are_one_linear_layer_over_the_symbol_and_z():
-    rules, latent = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.grammar.rules, torch.randn(2, 2)
+    rules = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.grammar.rules
+    latent = torch.randn(2, 2)
     weight = torch.cat([rules.binary.weight, rules.binary_latent.weight], 1)
     expected = (weight @ torch.cat([rules.nonterminals[2], latent[1]]) + rules.binary.bias).log_softmax(0)
     torch.testing.assert_close(rules(latent)[1][1, 2].flatten(), expected)
@@ -81,21 +83,21 @@ def test_the_loss_adds_the_divergence_from_the_prior():
     draws = draw_latent(posterior[:1].expand(20_000, -1), sample=True)[0]
     torch.testing.assert_close(draws.std(0), normal.stddev[0], rtol=0.03, atol=0)
 
-    language, tokens, lengths = (
-        PCFGConfig(**SMALL).build(Inputs(9, 1)).language.eval(),
-        torch.tensor([[4, 5, 6]]),
-        torch.tensor([3]),
-    )
+    language = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.eval()
+    tokens = torch.tensor([[4, 5, 6]])
+    lengths = torch.tensor([3])
     potentials, divergence = language.grammar(tokens, lengths)
     assert divergence > 0
     torch.testing.assert_close(language(tokens, lengths).negative_elbo, (divergence - inside(potentials).log_z)[0])
 
 
 def test_the_bilstm_is_torchs_on_packed_sequences():
-    ours, theirs = BiLSTM(3, 4), torch.nn.LSTM(3, 4, bidirectional=True, batch_first=True)
+    ours = BiLSTM(3, 4)
+    theirs = torch.nn.LSTM(3, 4, bidirectional=True, batch_first=True)
     backwards = {f"{name}_reverse": value for name, value in ours.backwards.state_dict().items()}
     theirs.load_state_dict(ours.forwards.state_dict() | backwards)
-    inputs, lengths = torch.randn(3, 5, 3), torch.tensor([5, 1, 3])
+    inputs = torch.randn(3, 5, 3)
+    lengths = torch.tensor([5, 1, 3])
     for row, length in enumerate(lengths):
         torch.testing.assert_close(ours(inputs, lengths)[row, :length], theirs(inputs[row, :length])[0])
 
@@ -105,8 +107,10 @@ def test_the_alignment_score_is_the_sum_over_pairs_of_spans(options):
     model = (
         VLGrammarConfig(**SMALL, **ENCODER, joint_size=4, **options).build(Inputs(9, 0, part_types=3)).double().eval()
     )
-    tokens, lengths = torch.randint(4, 9, (2, 9)), torch.tensor([9, 7])
-    features, counts = pad_rows(torch.randn(14, 16).double(), torch.tensor([8, 6])), torch.tensor([8, 6])
+    tokens = torch.randint(4, 9, (2, 9))
+    lengths = torch.tensor([9, 7])
+    features = pad_rows(torch.randn(14, 16).double(), torch.tensor([8, 6]))
+    counts = torch.tensor([8, 6])
     scores = model.language(tokens, lengths).vectors @ model.vision(features, counts).vectors.T
 
     def word_vector(row, first, last, labels):  # Eq. 12
@@ -140,7 +144,8 @@ def test_a_short_sequence_has_all_its_spans_aligned():
 
 
 def test_the_contrastive_loss_is_equation_16():
-    sentences, objects = torch.randn(4, 3), torch.randn(4, 3)
+    sentences = torch.randn(4, 3)
+    objects = torch.randn(4, 3)
     score = sentences @ objects.T
     hinges = [
         max(0, rival - score[i, i] + 0.2)
@@ -170,7 +175,8 @@ def test_part_emission_sums_to_one_over_the_real_parts_of_a_batch_or_else_of_the
     split, inputs = objects_split
     model = VisionPCFGConfig(**ENCODER).build(inputs)
     model.settle(split)
-    features, counts = model.encoder.of_parts(split), torch.tensor(split.objects.counts)
+    features = model.encoder.of_parts(split)
+    counts = torch.tensor(split.objects.counts)
     for training, objects in ((True, 5), (False, len(counts))):
         sizes = counts[:objects]
         potentials, _ = model.vision.grammar.train(training)(pad_rows(features[: sizes.sum()], sizes), sizes)
@@ -206,7 +212,8 @@ def test_a_parse_is_the_best_tree_in_double_precision(monkeypatch, clear_lead):
     model.language.grammar.rules.binary.weight.data *= 10
     sentences = sentences_of([torch.randint(4, 9, (1 + row % 9,)).tolist() for row in range(170)])
     found = model.parse(sentences)
-    tokens, lengths = torch.from_numpy(sentences.padded(np.arange(170))), sentences.lengths
+    tokens = torch.from_numpy(sentences.padded(np.arange(170)))
+    lengths = sentences.lengths
     marginals = inside(model.double().language.grammar(tokens, torch.from_numpy(lengths))[0], plain=True).marginals()
     assert found == Brackets.from_spans(lengths, best_trees(marginals.sum(3).numpy(), lengths))
 
@@ -224,7 +231,8 @@ def test_a_near_tie_is_not_left_to_single_precision():
 def test_emission_in_pieces_is_the_lexicons(monkeypatch):
     monkeypatch.setattr("models.pcfg.language._WORDS_AT_ONCE", 4)
     monkeypatch.setattr(torch, "randn_like", torch.zeros_like)
-    grammar, tokens = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.grammar, torch.randint(9, (2, 5))
+    grammar = PCFGConfig(**SMALL).build(Inputs(9, 1)).language.grammar
+    tokens = torch.randint(9, (2, 5))
     whole, pieces = (grammar.train(mode)(tokens, torch.tensor([5, 3]))[0].emission for mode in (True, False))
     torch.testing.assert_close(pieces, whole)
 

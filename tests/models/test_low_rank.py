@@ -24,7 +24,8 @@ def grammar(lengths, *, phrases=2, leaves=2, rank=3, seed=0, sharpness=1.0, bonu
     root = (sharpness * draw(phrases)).softmax(0)
     parents = (sharpness * draw(phrases, rank)).softmax(1) if rank else None
     children = (sharpness * draw(phrases + leaves, 2 * (rank or phrases))).softmax(0)
-    emission, lengths = -sharpness * draw(len(lengths), max(lengths), leaves).abs(), torch.tensor(lengths)
+    emission = -sharpness * draw(len(lengths), max(lengths), leaves).abs()
+    lengths = torch.tensor(lengths)
     extra = draw(len(lengths), max(lengths), max(lengths)).abs() if bonus else None
     mixture = torch.eye(phrases, dtype=dtype) if parents is None else parents
     binary = torch.einsum("ak,bk,ck->abc", mixture, *children.chunk(2, 1))

@@ -12,7 +12,8 @@ from tests.models.vgnsl_support import batch_of
 
 def test_the_layer_follows_shen_et_als_equations():
     torch.manual_seed(0)
-    layer, inputs = OrderedLayer(3, 6, chunk=2, weight_dropout=0.5).eval(), torch.randn(1, 4, 3)
+    layer = OrderedLayer(3, 6, chunk=2, weight_dropout=0.5).eval()
+    inputs = torch.randn(1, 4, 3)
     states, distances = layer(inputs)
     state = cell = torch.zeros(6)
     for word in range(4):

@@ -25,7 +25,8 @@ def test_simclrs_loss_is_chen_et_als():
 
 
 def test_scan_rewards_neighbours_that_agree_and_clusters_that_are_used():
-    spread, collapsed = 50 * torch.eye(4), 50 * torch.eye(4)[[0, 0, 0, 0]]
+    spread = 50 * torch.eye(4)
+    collapsed = 50 * torch.eye(4)[[0, 0, 0, 0]]
     assert [float(term) for term in scan_terms(spread, spread)] == pytest.approx([0, math.log(4)], abs=1e-5)
     assert [float(term) for term in scan_terms(collapsed, collapsed)] == pytest.approx([0, 0], abs=1e-5)
     assert float(scan_terms(spread, torch.zeros(4, 4))[0]) == pytest.approx(math.log(4))

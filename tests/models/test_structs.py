@@ -24,9 +24,11 @@ def random_potentials(lengths, phrases, leaves, seed, *, sharpness=1.0, shared=F
     def draw(*shape):
         return sharpness * torch.randn(*shape, generator=generator, dtype=torch.float64)
 
-    grammars, symbols = 1 if shared else len(lengths), phrases + leaves
+    grammars = 1 if shared else len(lengths)
+    symbols = phrases + leaves
     binary = draw(grammars, phrases, symbols**2).log_softmax(2).unflatten(2, (symbols, symbols))
-    root, emission = draw(grammars, phrases).log_softmax(1), -draw(len(lengths), max(lengths), leaves).abs()
+    root = draw(grammars, phrases).log_softmax(1)
+    emission = -draw(len(lengths), max(lengths), leaves).abs()
     return Potentials(root, binary, emission, torch.tensor(lengths)).map(lambda values: values.to(dtype))
 
 
@@ -65,14 +67,16 @@ def small_potentials(draw):
     lengths = draw(st.lists(st.integers(2, 5), min_size=1, max_size=3))
     phrases, leaves = draw(st.sampled_from([(1, 1), (1, 3), (2, 1), (2, 2), (3, 1)]))
     sharpness = draw(st.sampled_from([1.0, 30.0, 1000.0]))
-    seed, shared = draw(st.integers(0, 1000)), draw(st.booleans())
+    seed = draw(st.integers(0, 1000))
+    shared = draw(st.booleans())
     return random_potentials(lengths, phrases, leaves, seed, sharpness=sharpness, shared=shared)
 
 
 @given(small_potentials(), st.sampled_from([{}, {"second_order": True}, {"plain": True}]))
 def test_log_z_marginals_and_viterbi_equal_enumeration(potentials, form):
     result = inside(potentials, **form)
-    marginals, best = result.marginals(), viterbi(potentials)
+    marginals = result.marginals()
+    best = viterbi(potentials)
     for row in range(len(potentials.lengths)):
         trees = derivations(alone(potentials, row))
         log_z = np.logaddexp.reduce(list(trees.values()))
@@ -95,7 +99,8 @@ def test_mbr_equals_enumeration(lengths, seed):
 
 
 def test_a_lead_is_the_distance_to_the_next_best_tree():
-    lengths, scores = np.array([1, 2, 3, 5, 7, 7]), np.random.RandomState(0).rand(6, 7, 7)
+    lengths = np.array([1, 2, 3, 5, 7, 7])
+    scores = np.random.RandomState(0).rand(6, 7, 7)
     for chart, length, (_, lead) in zip(scores, lengths, best_trees_and_leads(scores, lengths), strict=True):
         totals = [-math.inf, *sorted(sum(chart[a, b - 1] for a, b in shape) for shape in shapes(0, length))]
         assert lead == pytest.approx(totals[-1] - totals[-2], abs=1e-7)
@@ -147,7 +152,8 @@ def test_136_items_with_sharp_rules(sharpness, underflows):
 
 def test_136_items_have_the_value_that_counting_trees_gives():
     # One symbol of each kind, and four equally likely rules: every tree has the same probability.
-    rules, emission = torch.full((1, 1, 2, 2), math.log(1 / 4)), torch.full((1, 136, 1), -50.0)
+    rules = torch.full((1, 1, 2, 2), math.log(1 / 4))
+    emission = torch.full((1, 136, 1), -50.0)
     log_z = inside(Potentials(torch.zeros(1, 1), rules, emission, torch.tensor([136]))).log_z
     assert log_z.item() == pytest.approx(math.log(math.comb(270, 135) // 136) - 135 * math.log(4) - 136 * 50)
 
@@ -171,7 +177,8 @@ def test_a_lone_item_has_no_tree():
 
 
 def test_samples_follow_the_posterior():
-    one, draws = random_potentials([4], 2, 1, 3), 20_000
+    one = random_potentials([4], 2, 1, 3)
+    draws = 20_000
     trees = derivations(one)
     torch.manual_seed(0)
     many = Potentials(one.root, one.binary, one.emission.expand(draws, -1, -1), one.lengths.expand(draws))
@@ -182,7 +189,8 @@ def test_samples_follow_the_posterior():
 
 
 def test_generated_sequences_have_the_probability_that_the_inside_pass_gives():
-    grammar, draws = random_potentials([2], 2, 2, 5), 6000
+    grammar = random_potentials([2], 2, 2, 5)
+    draws = 6000
     lexicon = torch.tensor([[0.9, 0.1], [0.3, 0.7]], dtype=torch.float64).log()
     torch.manual_seed(0)
     found = [generate(grammar.root[0], grammar.binary[0], lexicon, max_length=3) for _ in range(draws)]

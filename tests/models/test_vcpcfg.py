@@ -12,7 +12,8 @@ from models.vcpcfg.matching import SpanMatching
 def by_definition(matching, words, marginals, images):
     batch, length = words.shape
     spans = [(first, first + width) for width in range(1, length) for first in range(length - width)]
-    images, losses = normalize(matching.images(images)), [0] * batch
+    images = normalize(matching.images(images))
+    losses = [0] * batch
 
     def vector(row, first, last):
         alone = matching.embedding(words[row, first : last + 1])[None]
@@ -35,7 +36,8 @@ def by_definition(matching, words, marginals, images):
 def test_the_loss_is_a_mean_hinge_for_each_short_span(length):
     torch.manual_seed(length)
     matching = SpanMatching(VCPCFGConfig(nonterminals=3, word_size=4, lstm_size=5, joint_size=6), 20, 7)
-    words, images = torch.randint(20, (4, length)), torch.randn(4, 7)
+    words = torch.randint(20, (4, length))
+    images = torch.randn(4, 7)
     marginals = torch.rand(4, length, length, 3)
     expected = by_definition(matching, words, marginals, images)
     assert expected.min() > 0

@@ -19,7 +19,9 @@ from models.vgnsl.merging import Layout, merge_all, sampler
 from models.vgnsl.nodes import TagNodes
 from tests.models.vgnsl_support import batch_of, compiled_objective, fast_objective, gradients, sentences_of
 
-WORDS, FEATURES, WIDTH = 12, 5, 8
+WORDS = 12
+FEATURES = 5
+WIDTH = 8
 configs = st.builds(
     VGNSLConfig,
     embedding_size=st.just(WIDTH),
@@ -123,7 +125,8 @@ Optimiser(model, VGNSLConfig.training).step(model.loss(batch)["loss"])
 
 
 def test_an_mlp_sees_more_of_a_narrow_tag_than_its_sign():
-    scorer, tags = build(VGNSLConfig(dim=1, score="mlp")).network.scorer, torch.tensor([[1.0], [2.0]])
+    scorer = build(VGNSLConfig(dim=1, score="mlp")).network.scorer
+    tags = torch.tensor([[1.0], [2.0]])
     assert len(scorer(tags, tags).unique()) == 2
 
 
@@ -142,7 +145,8 @@ def test_the_original_parses_a_repeated_word_alike_in_any_batch(seed):
 
 def test_merges_are_sampled_from_the_softmax():
     network = build(VGNSLConfig(embedding_size=WIDTH, dim=1, score="mhi")).network
-    row, draws = [4, 5, 6], 20_000
+    row = [4, 5, 6]
+    draws = 20_000
     batch = batch_of([row] * draws, None)
     layout = Layout(batch.tokens, batch.lengths)
     nodes = TagNodes(layout, network.tag(network.embed(layout.words)), network.scorer, "mean")
@@ -153,7 +157,8 @@ def test_merges_are_sampled_from_the_softmax():
 
 
 def test_training_uses_the_fast_objective():
-    model, batch = build(VGNSLConfig(embedding_size=WIDTH)), batch_of([[4, 5, 6], [7, 8]], torch.randn(2, FEATURES))
+    model = build(VGNSLConfig(embedding_size=WIDTH))
+    batch = batch_of([[4, 5, 6], [7, 8]], torch.randn(2, FEATURES))
     torch.manual_seed(1)
     trained_on = model.loss(batch)["loss"]
     torch.manual_seed(1)
@@ -181,7 +186,8 @@ def test_no_tensor_is_made_on_the_default_device(dim, monkeypatch):
     monkeypatch.setattr("models.jit.has_numba", lambda: False)
     model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim))
     rows = [[4, 5, 6], [7, 8]]
-    batch, expected = batch_of(rows, torch.randn(2, FEATURES)), model.parse(sentences_of(rows))
+    batch = batch_of(rows, torch.randn(2, FEATURES))
+    expected = model.parse(sentences_of(rows))
     with torch.device("meta"):
         loss = model.loss(batch)["loss"]
         loss.backward()
@@ -193,7 +199,8 @@ def test_no_tensor_is_made_on_the_default_device(dim, monkeypatch):
 @pytest.mark.parametrize("dim", [1, WIDTH])
 def test_cuda_equals_cpu(dim):
     model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim, setting="hi"))
-    rows, positions = [[4, 5, 6], [7, 8]], [[2, 1, 0, 0], [1, 1, 0]]
+    rows = [[4, 5, 6], [7, 8]]
+    positions = [[2, 1, 0, 0], [1, 1, 0]]
     batch = batch_of(rows, torch.randn(2, FEATURES))
     expected = gradients(model.network, fast_objective(model.network, batch, positions).loss)
     trees = model.parse(sentences_of(rows))

@@ -31,7 +31,8 @@ OUR_NAMES = {
 
 def load(name):
     case = json.loads(shared(f"golden/vgnsl/{name}.json").read_text())
-    given, weights = case["config"], dict(case["weights"])
+    given = case["config"]
+    weights = dict(case["weights"])
     frozen = weights.pop("embedding_frozen", None)
     parts = {"hi": given["head_initial"], "fasttext": frozen, "noimgnorm": not given["normalize_images"]}
     width, features = np.shape(weights["image_weight"])
@@ -60,7 +61,8 @@ def assert_close(actual, expected):
 @pytest.mark.parametrize("name", CASES)
 def test_golden_losses_and_gradients(name, form):
     case, model = load(name)
-    images, expected = torch.tensor(case["images"]), case["expected"]
+    images = torch.tensor(case["images"])
+    expected = case["expected"]
     if form != "plain":
         batch = batch_of([row[1:-1] for row in case["tokens"]], images)
         objective = (fast_objective if form == "fast" else compiled_objective)(model.network, batch, case["merges"])
@@ -82,7 +84,8 @@ def test_golden_losses_and_gradients(name, form):
 @pytest.mark.parametrize("name", CASES)
 def test_golden_greedy_trees(name):
     case, model = load(name)
-    rows, expected = [row[1:-1] for row in case["tokens"]], case["expected"]
+    rows = [row[1:-1] for row in case["tokens"]]
+    expected = case["expected"]
     captions = [" ".join(f"w{word}" for word in row) for row in rows]
     assert format_trees(captions, model.parse(sentences_of(rows))) == expected["greedy_trees"]
 

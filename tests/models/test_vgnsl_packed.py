@@ -56,7 +56,8 @@ def test_each_seeds_objective_and_gradients_equal_plain(config, captions):
         [[int(torch.randint(pairs, ())) for pairs in range(len(row) + 1, 0, -1)] for row in rows] for rows in captions
     ]
     for seed, (terms, losses, ours) in enumerate(packed_objective(models, captions, images, positions)):
-        network, rows = models[seed].network, captions[seed]
+        network = models[seed].network
+        rows = captions[seed]
         network.frozen = models[0].network.frozen
         reference = plain.objective(network, list(map(marked, rows)), images[seed], positions[seed])
         for name in ("log_probs", "rewards"):
@@ -69,7 +70,8 @@ def test_each_seeds_objective_and_gradients_equal_plain(config, captions):
 @pytest.mark.parametrize("name", CASES)
 def test_golden_losses_and_gradients(name):
     case, model = load(name)
-    rows, expected = [row[1:-1] for row in case["tokens"]], case["expected"]
+    rows = [row[1:-1] for row in case["tokens"]]
+    expected = case["expected"]
     ((terms, losses, ours),) = packed_objective([model], [rows], [torch.tensor(case["images"])], [case["merges"]])
     for row in range(len(rows)):
         assert_close(terms["log_probs"][row], expected["merge_log_probs"][row])
@@ -100,7 +102,8 @@ def test_each_seed_has_the_noise_that_it_would_draw_alone():
 @pytest.mark.parametrize("dim", [1, WIDTH])
 def test_the_deepest_tree_keeps_its_gradient_in_single_precision(dim):
     model = build(VGNSLConfig(embedding_size=WIDTH, dim=dim, setting="hi"))
-    rows, images = [torch.randint(3, WORDS, (MAX_WORDS,)).tolist(), [4, 5]], torch.randn(2, FEATURES)
+    rows = [torch.randint(3, WORDS, (MAX_WORDS,)).tolist(), [4, 5]]
+    images = torch.randn(2, FEATURES)
     positions = [[0] * (len(row) + 1) for row in rows]
     ((_, _, ours),) = packed_objective([model], [rows], [images], [positions])
     reference = plain.objective(model.network, list(map(marked, rows)), images, positions)

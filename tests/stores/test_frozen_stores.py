@@ -69,10 +69,12 @@ def test_the_result_files_keep_all_that_they_had(frozen):
 @pytest.mark.slow
 def test_mlflow_gets_the_same_names_and_figures(frozen):
     folder, recording = frozen
-    found, old = mirrored(folder), recording["mlflow"]
+    found = mirrored(folder)
+    old = recording["mlflow"]
     assert (found["models"], found["runs"].keys()) == (old["models"], old["runs"].keys())
     for name, state in old["views"].items():
-        view, old_view = json.loads(found["views"][name]), json.loads(state)
+        view = json.loads(found["views"][name])
+        old_view = json.loads(state)
         assert set(old_view.pop("selectedColumns")) <= set(view["selectedColumns"])
         assert within(view, old_view) == old_view
     for name, run in old["runs"].items():

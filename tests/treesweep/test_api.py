@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import treesweep
-from data_pipelines.trees import parse_tree
+from data_pipelines.formats.bracketed import parse_tree
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, running
@@ -84,7 +84,8 @@ class OnFirstLine(io.StringIO):
 
     def __init__(self, action):
         super().__init__()
-        self.action, self.children = action, []
+        self.action = action
+        self.children = []
 
     def write(self, text):
         if not self.children:
@@ -170,7 +171,8 @@ def test_names_stay_text(folder):
 
 
 def test_failed_trials_are_given_with_their_causes(folder, cli):
-    store, selected = Store(folder.parents[1]), json.loads((folder / "sweep.json").read_text())["selected"]
+    store = Store(folder.parents[1])
+    selected = json.loads((folder / "sweep.json").read_text())["selected"]
     told, silent = (store.trial(selected[name]["2"]["trial"]) for name in ("1_ws_mean_hi", "second"))
     for trial in (told, silent):
         (trial.path / "epoch-0002.safetensors").unlink()

@@ -44,7 +44,8 @@ GRID = {
 
 @pytest.fixture(scope="module")
 def day(tmp_path_factory):
-    folder, trees = tmp_path_factory.mktemp("day"), demo().gold["dev"].trees
+    folder = tmp_path_factory.mktemp("day")
+    trees = demo().gold["dev"].trees
     for name, part in {
         "train/00": trees[:60],
         "train/01": trees[60:120],
@@ -167,7 +168,8 @@ def every_tree(binary, emission, start, end):
 @pytest.mark.parametrize("row", ["neural_pcfg", "compound_pcfg", "low_rank_pcfg"])
 @torch.no_grad()
 def test_probabilities_equal_an_enumeration_of_all_trees(day, row):
-    parser, words = api.load_parser(day.results, row), ["a", "dog", "on", "the", "zzz"]
+    parser = api.load_parser(day.results, row)
+    words = ["a", "dog", "on", "the", "zzz"]
     ids = torch.tensor([parser.vocabulary.index(word if word in parser.vocabulary else "<unk>") for word in words])
     root, binary, emission = full_tables(parser.module, ids)
     trees = [(spans, float(root @ weights[:2])) for spans, weights in every_tree(binary, emission, 0, 5)]
@@ -186,7 +188,8 @@ def test_the_command_gives_as_json_what_python_gives(day, cli, tmp_path):
     (tmp_path / "text").write_text("A dog on the sofa.\n\nqqq zzz a\n")
     printed = cli("parse", day.results, "neural_pcfg", "text", "--json", "--labelled")
     first, blank, _ = map(json.loads, printed.out.splitlines())
-    parser, tokens = api.load_parser(day.results, "neural_pcfg"), [first["words"]]
+    parser = api.load_parser(day.results, "neural_pcfg")
+    tokens = [first["words"]]
     assert (first["tree"], first["log_prob"]) == (str(parser.parse(tokens, labelled=True)[0]), *parser.log_prob(tokens))
     assert ({(a, b): p for a, b, p in first["marginals"]}, blank["log_prob"]) == (*parser.marginals(tokens), None)
     assert "text, line 3: most of the words are unknown" in printed.err

@@ -39,18 +39,23 @@ class Forest:
     def __init__(self, config: VGNSLConfig, layout: Layout, noise: Array, words: Arrays, scorer: Arrays) -> None:
         """Sample the trees and match them to the images. `words` holds the words' embeddings, products and tags."""
         embedded, products, tags = words
-        merges, dtype = len(layout.level), embedded.dtype
+        merges = len(layout.level)
+        dtype = embedded.dtype
         lengths = np.sqrt(np.vecdot(embedded, embedded)).clip(min=EPSILON)
         word_tables = embedded, lengths, products / lengths[:, None], tags
         self._nodes = tuple(_with_rows_for_merges(rows, merges) for rows in word_tables)
-        self._words, self._scorer, self._takes_maximum = len(embedded), scorer, config.combine == "max"
+        self._words = len(embedded)
+        self._scorer = scorer
+        self._takes_maximum = config.combine == "max"
 
         turns = np.zeros((len(layout.order), layout.width - 1), np.int64)
         turns[array_of(layout.sentence), array_of(layout.step)] = np.arange(merges)
         self._sentences = array_of(layout.leaves), array_of(layout.sizes), turns
 
-        self._children, self.log_probs = np.empty((merges, 2), np.int64), np.empty(merges, dtype)
-        self._candidates, self._choice_slopes = np.zeros(noise.shape, np.int64), np.zeros(noise.shape, dtype)
+        self._children = np.empty((merges, 2), np.int64)
+        self.log_probs = np.empty(merges, dtype)
+        self._candidates = np.zeros(noise.shape, np.int64)
+        self._choice_slopes = np.zeros(noise.shape, dtype)
         # A sentence starts with a pair for each of its merges, and a merge makes two more at most.
         pairs = np.empty((3 * merges, 2), np.int64)
         outputs = self._children, self.log_probs, self._candidates, self._choice_slopes, pairs

@@ -10,18 +10,25 @@ def through_scorer(
     of_scores: Array, pairs: Array, nodes: Arrays, scorer: Arrays, of_products: Array, of_tags: Array, of_scorer: Arrays
 ) -> None:
     _, _, products, tags = nodes
-    (weight, bias), (of_weight, of_bias) = scorer, of_scorer
+    (weight, bias) = scorer
+    (of_weight, of_bias) = of_scorer
     zero = weight.dtype.type(0)
-    hidden, dim, end = len(bias), tags.shape[1], products.shape[1]
+    hidden = len(bias)
+    dim = tags.shape[1]
+    end = products.shape[1]
     of_hidden = np.empty_like(bias)
     for pair in range(len(pairs)):
-        of_score, left, right = of_scores[pair], pairs[pair, 0], pairs[pair, 1]
-        as_right, as_left = products[right, end - 2 * hidden :], products[left, end - hidden :]
+        of_score = of_scores[pair]
+        left = pairs[pair, 0]
+        right = pairs[pair, 1]
+        as_right = products[right, end - 2 * hidden :]
+        as_left = products[left, end - hidden :]
         for unit in range(hidden):
             active = max(as_right[unit] + as_left[unit] + bias[unit], zero)
             of_weight[unit] += of_score * active
             of_hidden[unit] = (of_score if active > 0 else zero) * weight[unit]
-        of_right, of_left = of_products[right, end - 2 * hidden :], of_products[left, end - hidden :]
+        of_right = of_products[right, end - 2 * hidden :]
+        of_left = of_products[left, end - hidden :]
         for unit in range(hidden):
             of_right[unit] += of_hidden[unit]
             of_left[unit] += of_hidden[unit]
@@ -37,7 +44,8 @@ def through_scorer(
 def through_tags(children: Array, tags: Array, takes_maximum: bool, of_tags: Array) -> None:
     words = len(tags) - len(children)
     for merge in range(len(children) - 1, -1, -1):
-        left, right = children[merge, 0], children[merge, 1]
+        left = children[merge, 0]
+        right = children[merge, 1]
         for column in range(tags.shape[1]):
             left_share = 0.5
             if takes_maximum and tags[left, column] != tags[right, column]:
@@ -52,11 +60,13 @@ def through_products(children: Array, lengths: Array, products: Array, of_produc
 
     A word's row of `of_products` ends as the gradient of its product before the division by its length.
     """
-    real, words = products.dtype.type, len(products) - len(children)
+    real = products.dtype.type
+    words = len(products) - len(children)
     for step in range(len(products)):
         # Visit the words first, since what they inherit is not divided, and then each merge before its children.
         node = step if step < words else len(products) - 1 - (step - words)
-        along, scale = real(0), real(1) / lengths[node]
+        along = real(0)
+        scale = real(1) / lengths[node]
         for column in range(products.shape[1]):
             of_products[node, column] *= scale
             along += of_products[node, column] * products[node, column]
@@ -75,16 +85,21 @@ def through_lengths(sentences: Arrays, children: Array, nodes: Arrays, of_length
     A merge sets `c = y / |y|`. Given the gradient `g` of `c` and `n` of `|y|`, that of `y` is
     `g / |y| + (n - g . c / |y|) c`, which is also the `g` of its children.
     """
-    (_, sizes, turns), (vectors, lengths, _, _) = sentences, nodes
-    real, words, width = vectors.dtype.type, len(of_embedded), vectors.shape[1]
+    (_, sizes, turns) = sentences
+    (vectors, lengths, _, _) = nodes
+    real = vectors.dtype.type
+    words = len(of_embedded)
+    width = vectors.shape[1]
     # A row for each turn of a sentence, and zeros for the parent that its last merge lacks.
     of_sums = np.zeros((turns.shape[1] + 1, width), vectors.dtype)
     parent_turns = np.full(len(children), turns.shape[1])
     for sentence in range(len(sizes)):
         for turn in range(sizes[sentence] - 2, -1, -1):
             merge = turns[sentence, turn]
-            node, parent = words + merge, parent_turns[merge]
-            along, scale = real(0), real(1) / lengths[node]
+            node = words + merge
+            parent = parent_turns[merge]
+            along = real(0)
+            scale = real(1) / lengths[node]
             for column in range(width):
                 along += of_sums[parent, column] * vectors[node, column]
             outwards = of_lengths[node] - along * scale

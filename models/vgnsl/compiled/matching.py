@@ -11,20 +11,27 @@ def _match_group(products: Array, nodes: Array, margin: float, slopes: Array, hi
 
     The hinge is piecewise linear, so its slopes count the margins violated.
     """
-    real, size = products.dtype.type, len(nodes)
-    zero, share = real(0), real(1 / size)
-    thresholds, violations = np.empty(size, products.dtype), np.zeros(size, products.dtype)
+    real = products.dtype.type
+    size = len(nodes)
+    zero = real(0)
+    share = real(1 / size)
+    thresholds = np.empty(size, products.dtype)
+    violations = np.zeros(size, products.dtype)
     for member in range(size):
         thresholds[member] = products[nodes[member], member] - margin
         hinges[member] = rewards[member] = 0
     for member in range(size):
-        node, threshold = nodes[member], thresholds[member]
+        node = nodes[member]
+        threshold = thresholds[member]
         # A span's matched image is not a negative: set to the threshold, it adds nothing.
-        similarity, products[node, member] = products[node, member], threshold
+        similarity = products[node, member]
+        products[node, member] = threshold
         hinge = reward = violated = zero
         for image in range(size):
-            span_gap, image_gap = products[node, image] - threshold, products[node, image] - thresholds[image]
-            span_slope, image_slope = share if span_gap > 0 else zero, share if image_gap > 0 else zero
+            span_gap = products[node, image] - threshold
+            image_gap = products[node, image] - thresholds[image]
+            span_slope = share if span_gap > 0 else zero
+            image_slope = share if image_gap > 0 else zero
             slopes[node, image] += span_slope + image_slope
             violated += span_slope
             violations[image] += image_slope

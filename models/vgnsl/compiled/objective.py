@@ -21,7 +21,8 @@ def objective(
 
     `images` are in the layout's order.
     """
-    embedded, scorer = network.embed(layout.words), network.scorer
+    embedded = network.embed(layout.words)
+    scorer = network.scorer
     scoring: tuple[Tensor, ...]
     if isinstance(scorer, MLPScorer):
         matrix = torch.cat([images, *scorer.hidden.weight.chunk(2, dim=1)])

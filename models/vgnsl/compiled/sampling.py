@@ -8,8 +8,11 @@ from models.jit import Array, Arrays, kernel
 @kernel
 def _score(products: Array, tags: Array, weight: Array, bias: Array, left: int, right: int) -> float:
     total = zero = weight.dtype.type(0)
-    hidden, dim, end = len(bias), tags.shape[1], products.shape[1]
-    as_right, as_left = products[right, end - 2 * hidden :], products[left, end - hidden :]
+    hidden = len(bias)
+    dim = tags.shape[1]
+    end = products.shape[1]
+    as_right = products[right, end - 2 * hidden :]
+    as_left = products[left, end - hidden :]
     for unit in range(hidden):
         total += weight[unit] * max(as_right[unit] + as_left[unit] + bias[unit], zero)
     for column in range(dim):
@@ -40,7 +43,8 @@ def _merge_spans(
 @kernel
 def _choose(scores: Array, noise: Array, choices: int, slopes: Array) -> tuple[int, float]:
     """Sample a position, and return it with its log probability, whose gradient by the scores goes in `slopes`."""
-    position, highest = 0, scores[0]
+    position = 0
+    highest = scores[0]
     for other in range(1, choices):
         highest = max(highest, scores[other])
         if scores[other] + noise[other] > scores[position] + noise[position]:
@@ -73,33 +77,47 @@ def sample_trees(
     weight, bias = scorer
     vectors, lengths, products, tags = nodes
     children, log_probs, candidates, slopes, pairs = found
-    words, width = len(vectors) - len(children), leaves.shape[1]
-    items, live, scores = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width, vectors.dtype)
+    words = len(vectors) - len(children)
+    width = leaves.shape[1]
+    items = np.empty(width, np.int64)
+    live = np.empty(width, np.int64)
+    scores = np.empty(width, vectors.dtype)
     scored = 0
     for sentence in range(len(sizes)):
         for place in range(sizes[sentence]):
             items[place] = leaves[sentence, place]
-        first_new, last_new = 0, width
+        first_new = 0
+        last_new = width
         for turn in range(sizes[sentence] - 1):
-            merge, choices = turns[sentence, turn], sizes[sentence] - 1 - turn
+            merge = turns[sentence, turn]
+            choices = sizes[sentence] - 1 - turn
             for place in range(max(first_new, 0), min(last_new + 1, choices)):
-                left, right = items[place], items[place + 1]
-                pairs[scored, 0], pairs[scored, 1] = left, right
-                live[place], scores[place] = scored, _score(products, tags, weight, bias, left, right)
+                left = items[place]
+                right = items[place + 1]
+                pairs[scored, 0] = left
+                pairs[scored, 1] = right
+                live[place] = scored
+                scores[place] = _score(products, tags, weight, bias, left, right)
                 scored += 1
             for place in range(choices):
                 candidates[merge, place] = live[place]
             position, log_probs[merge] = _choose(scores, noise[merge], choices, slopes[merge])
 
-            node, left, right = words + merge, items[position], items[position + 1]
-            children[merge, 0], children[merge, 1] = left, right
+            node = words + merge
+            left = items[position]
+            right = items[position + 1]
+            children[merge, 0] = left
+            children[merge, 1] = right
             _merge_spans(vectors, lengths, products, words, least_length, node, left, right)
             for column in range(tags.shape[1]):
-                first, second = tags[left, column], tags[right, column]
+                first = tags[left, column]
+                second = tags[right, column]
                 tags[node, column] = max(first, second) if takes_maximum else (first + second) / 2
             items[position] = node
             for place in range(position + 1, choices):
                 items[place] = items[place + 1]
-                live[place - 1], scores[place - 1] = live[place], scores[place]
-            first_new, last_new = position - 1, position
+                live[place - 1] = live[place]
+                scores[place - 1] = scores[place]
+            first_new = position - 1
+            last_new = position
     return scored

@@ -38,7 +38,8 @@ class ResidentSplit:
     def __init__(self, split: Split, batch_size: int, device: torch.device) -> None:
         if split.images is None:
             raise ValueError("this model needs image features")
-        self._batch_size, self._lengths = batch_size, split.sentences.lengths
+        self._batch_size = batch_size
+        self._lengths = split.sentences.lengths
         self._ids = torch.tensor(split.sentences.ids, dtype=torch.int64, device=device)
         self._starts = torch.tensor(self._lengths.cumsum() - self._lengths, device=device)
         self._sizes = torch.tensor(np.append(self._lengths + 2, 0), device=device)
@@ -65,7 +66,8 @@ class ResidentSplit:
 
     def batches(self, rows: Int[Tensor, "seed sentence"], uniform: Float[Tensor, "seed merge pair"]) -> Batches:
         """Build each seed's batch on the device, from what `draw` returned."""
-        width, sizes = uniform.shape[2] + 1, self._sizes[rows][..., None]
+        width = uniform.shape[2] + 1
+        sizes = self._sizes[rows][..., None]
         columns = torch.arange(width, device=rows.device)
         words = self._ids[(self._starts[rows][..., None] + columns - 1).clamp(0, len(self._ids) - 1)]
         # The end marker also pads. The vector of <pad> may be zero, and the weights of its merges would overflow.

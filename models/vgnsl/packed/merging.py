@@ -34,11 +34,13 @@ class Nodes(Protocol):
 @torch.no_grad()
 def merge_all(noise: Tensor, nodes: Nodes) -> Int[Tensor, "seed sentence level 4"]:
     """Run the merge loop, and return for each merge the node before it, its two children, and the node after it."""
-    levels, width = noise.shape[2], noise.shape[3] + 1
+    levels = noise.shape[2]
+    width = noise.shape[3] + 1
     numbers = torch.arange(width + levels + 1, device=noise.device)
     # A state is the items, then the four nodes around the last merge, then the next merge's node.
     states = numbers[width:, None, None, None].repeat(1, *noise.shape[:2], width + 5)
-    columns, positions = numbers[:width], numbers[: width - 1, None]
+    columns = numbers[:width]
+    positions = numbers[: width - 1, None]
     states[0, ..., :width] = columns
     # For each position: from where in a state the next one is copied. Left of the first item is the padding.
     kept = (columns + (columns > positions)).clamp_max(width - 1).masked_fill(columns == positions, width + 4)
@@ -53,13 +55,16 @@ def merge_all(noise: Tensor, nodes: Nodes) -> Int[Tensor, "seed sentence level 4
 
 class Trees:
     def __init__(self, batches: Batches, around: Int[Tensor, "seed sentence level 4"], dtype: torch.dtype) -> None:
-        width, levels = batches.tokens.shape[2], around.shape[2]
+        width = batches.tokens.shape[2]
+        levels = around.shape[2]
         nodes = torch.arange(width + levels, device=around.device)
         self._levels = nodes[:levels]
-        words, merges = nodes[:width].expand_as(batches.tokens), nodes[width:].expand_as(batches.at_work)
+        words = nodes[:width].expand_as(batches.tokens)
+        merges = nodes[width:].expand_as(batches.at_work)
         before, left, right, after = around.unbind(3)
         self.families = torch.stack([merges, left, right], dim=3)
-        lefts, rights = torch.cat([words[..., :-1], before, merges], 2), torch.cat([words[..., 1:], merges, after], 2)
+        lefts = torch.cat([words[..., :-1], before, merges], 2)
+        rights = torch.cat([words[..., 1:], merges, after], 2)
         self.pairs = torch.stack([lefts, rights], dim=3)
         """Every pair of nodes that was ever adjacent, once: the word pairs, and each merge with its two neighbours."""
 

@@ -52,7 +52,8 @@ class OriginalNodes:
 
     def __init__(self, weights: Mapping[str, Tensor], embedded: Tensor) -> None:
         self._word_halves = linear(embedded, torch.cat(weights["scorer.hidden.weight"].chunk(2, dim=2), dim=1))
-        self._bias, self._out = weights["scorer.hidden.bias"][:, None, None], weights["scorer.out.weight"]
+        self._bias = weights["scorer.hidden.bias"][:, None, None]
+        self._out = weights["scorer.out.weight"]
         self.spans = Spans(embedded, self._word_halves)
         # Split between the halves, the bias costs the loop no operator of its own.
         self._half_bias = self._bias.repeat(1, 1, 1, 2) / 2

@@ -35,7 +35,8 @@ class VGNSLPack:
     def __init__(self, network: Network, train: Split, batch_size: int) -> None:
         if not network.config.trains_together:
             raise ValueError(f"{network.config.name} has no packed form")
-        self._config, self._frozen = network.config, network.frozen
+        self._config = network.config
+        self._frozen = network.frozen
         self.split = ResidentSplit(train, batch_size, network.frozen.device)
 
     def draw(self, rows: Sequence[NDArray[np.int64]], streams: Sequence[torch.Generator]) -> Sequence[Tensor]:
@@ -55,7 +56,8 @@ class VGNSLPack:
 
     def terms(self, weights: Mapping[str, Tensor], batches: Batches) -> Terms:
         """Sample trees for the batches, and return each merge's terms. The weights are named as in a `Network`."""
-        config, embedded = self._config, self._embed(weights["embedding.weight"], batches.tokens)
+        config = self._config
+        embedded = self._embed(weights["embedding.weight"], batches.tokens)
         nodes = OriginalNodes(weights, embedded) if config.is_original else TagNodes(weights, embedded, config.combine)
         trees = Trees(batches, merge_all(batches.noise, nodes), embedded.dtype)
         unit_weights = nodes.spans.unit_weights(trees)

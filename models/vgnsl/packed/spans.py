@@ -17,14 +17,16 @@ class Spans:
     """A table with a row for each node: its weights, the Gram matrix times those, and any `carried` linear maps."""
 
     def __init__(self, embedded: Float[Tensor, "seed sentence word width"], *carried: Tensor) -> None:
-        self._gram, self._width = embedded @ embedded.mT, embedded.shape[2]
+        self._gram = embedded @ embedded.mT
+        self._width = embedded.shape[2]
         self.word_lengths = self._gram.diagonal(dim1=2, dim2=3).clamp_min(EPSILON**2).sqrt()[..., None]
         self._identity = embedded.new_ones(self._width).diag().expand_as(self._gram)
         self._table = with_room_for_merges(torch.cat([self._identity, self._gram, *carried], dim=3))
         self._norms = torch.ones_like(self._table[..., :1])
 
     def merge(self, node: int, children: Int[Tensor, "seed sentence 2"]) -> Float[Tensor, "seed sentence carried"]:
-        width, summed = self._width, rows_of(self._table, children).sum(2)
+        width = self._width
+        summed = rows_of(self._table, children).sum(2)
         squared = (summed[..., :width] * summed[..., width : 2 * width]).sum(2, keepdim=True)
         norms = torch.sqrt(squared.clamp_min_(EPSILON**2), out=self._norms[:, :, node])
         return torch.div(summed, norms, out=self._table[:, :, node])[..., 2 * width :]

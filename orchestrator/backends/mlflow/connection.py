@@ -12,8 +12,8 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.errors import InputError, one_line
-from data_pipelines.files import write_atomically
-from data_pipelines.local_copies import cache_folder
+from data_pipelines.storage.files import write_atomically
+from data_pipelines.storage.local_copies import cache_folder
 from orchestrator.backends.mlflow.location import database_uri, is_database, is_whole_database, redacted
 from orchestrator.backends.mlflow.relocation import follow_store
 from orchestrator.spec.settings import SweepSettings

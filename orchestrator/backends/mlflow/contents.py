@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 from orchestrator.backends.mlflow.runs import RunContent
 from orchestrator.results.rows import Result, TrialResult
 from orchestrator.results.sweep import Sweep
@@ -28,7 +28,8 @@ def _key(identity: str, parameters: Mapping[str, Any]) -> str:
 
 
 def _method(sweep: Sweep) -> dict[str, Any]:
-    settings, source = sweep.spec.settings, sweep.source
+    settings = sweep.spec.settings
+    source = sweep.source
     return {
         **({"scored_items": settings.scoring.items} if source.parts else {}),
         "data": source.corpus.name,
@@ -43,7 +44,8 @@ def _method(sweep: Sweep) -> dict[str, Any]:
 
 
 def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
-    configuration, staging = trial.configuration, trial.configuration.staging
+    configuration = trial.configuration
+    staging = trial.configuration.staging
     of_objects = {"train_on": "+".join(staging.train_on), "text_model": trial.text_model}
     return {
         "config": configuration.name,
@@ -71,10 +73,12 @@ class ConfigurationRuns:
     """The runs of one configuration, before it has any figures: a parent, and a child for each of its trials."""
 
     def __init__(self, sweep: Sweep, name: str) -> None:
-        self._sweep, self._name = sweep, name
+        self._sweep = sweep
+        self._name = name
         self._first = first = sweep.plan[name][0]
         self._parameters = _parameters(sweep, first)
-        self._key, self._tags = _key(first.id, self._parameters), _data_tags(sweep)
+        self._key = _key(first.id, self._parameters)
+        self._tags = _data_tags(sweep)
         if sweep.vectors and first.word_vectors:
             self._tags["fasttext"] = sweep.vectors.description
 
@@ -97,7 +101,9 @@ class ResultRuns(ConfigurationRuns):
         self._origins = [sweep.store.trial(seed.trial.id).description()["provenance"] for seed in result.finished]
 
     def parent(self) -> RunContent:
-        result, name, origins = self._result, self._result.name, self._origins
+        result = self._result
+        name = self._result.name
+        origins = self._origins
         figures = result.flat_summary() | {"seeds": result.seeds, "epochs": self._first.epochs}
         for seed in result.finished:
             category = f"_{seed.trial.category}" if seed.trial.category else ""

@@ -36,13 +36,17 @@ class LiveRuns:
         self, sweep: Sweep, client: MlflowClient, experiment_id: str, alone: Callable[[], AbstractContextManager[None]]
     ) -> None:
         """`alone` keeps other sweeps from creating a run at the same time."""
-        self._sweep, self._client, self._experiment_id, self._alone = sweep, client, experiment_id, alone
+        self._sweep = sweep
+        self._client = client
+        self._experiment_id = experiment_id
+        self._alone = alone
         self._parents: dict[str, str] = {}
         self._children: dict[Trial, _Child] = {}
 
     def _child(self, trial: Trial) -> _Child:
         if trial not in self._children:
-            client, runs = self._client, ConfigurationRuns(self._sweep, name := trial.configuration.name)
+            client = self._client
+            runs = ConfigurationRuns(self._sweep, name := trial.configuration.name)
             with self._alone():
                 if name not in self._parents:
                     self._parents[name] = begin_run(client, self._experiment_id, runs.bare_parent()).info.run_id
@@ -53,7 +57,8 @@ class LiveRuns:
         return self._children[trial]
 
     def send(self, points: Iterable[Point]) -> None:
-        by_run, now = defaultdict[str, list[Metric]](list), int(time.time() * 1000)
+        by_run = defaultdict[str, list[Metric]](list)
+        now = int(time.time() * 1000)
         for trial, metric, value, epoch in points:
             child = self._child(trial)
             if (step := len(child.steps[metric]) + 1 if epoch is None else epoch) not in child.steps[metric]:

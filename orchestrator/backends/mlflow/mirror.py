@@ -14,9 +14,9 @@ from typing import TypeVar
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.files import names_in
-from data_pipelines.local_copies import local_copy
-from data_pipelines.remote import Location
+from data_pipelines.storage.files import names_in
+from data_pipelines.storage.local_copies import local_copy
+from data_pipelines.storage.remote import Location
 from orchestrator.backends.mlflow.connection import (
     client_for,
     create_database,
@@ -59,7 +59,8 @@ class Mirror:
     """A failure of MLflow never stops a sweep. What it missed is sent when it is back, or by `treesweep sync`."""
 
     def __init__(self, sweep: Sweep, claims: Claims | None = None) -> None:
-        self._sweep, self._claims = sweep, claims
+        self._sweep = sweep
+        self._claims = claims
         self._given = sweep.spec.settings.tracking_uri
         self.uri = self._given or database_uri(sweep.store)
         self.experiment_id: str | None = None
@@ -70,7 +71,8 @@ class Mirror:
         self._unsent: dict[str, Result] = {}
         self._without_models: dict[str, Result] = {}
         self._extras: list[RunContent] = []
-        self._next_try, self._warned = 0.0, False
+        self._next_try = 0.0
+        self._warned = False
         self._experiment = experiment_name(sweep.spec.settings)
         self._live: LiveRuns | None = None
         # Only a server that does not answer may mend by itself.
@@ -89,7 +91,8 @@ class Mirror:
             and not is_whole_database(database)
         ):
             error = Damaged(database, "SQLite cannot read it")
-        self.experiment_id, self._next_try = None, time.monotonic() + _SECONDS_BETWEEN_TRIES
+        self.experiment_id = None
+        self._next_try = time.monotonic() + _SECONDS_BETWEEN_TRIES
         return error
 
     def _send(self, figures: Sequence[Location] = ()) -> Exception | None:
@@ -120,7 +123,9 @@ class Mirror:
             warn(f"MLflow at {redacted(self.uri)} failed: {cause}. The work goes on, and it is tried again")
 
     def _connect(self) -> None:
-        settings, store, corpus = self._sweep.spec.settings, self._sweep.store, self._sweep.corpus
+        settings = self._sweep.spec.settings
+        store = self._sweep.store
+        corpus = self._sweep.corpus
         if settings.tracking_uri is None and not store.mlflow_database.exists():
             create_database(store)
         self._client = client = client_for(self.uri)
@@ -185,7 +190,8 @@ class Mirror:
         return _with_retries(partial(put_run, self._client, str(self.experiment_id), content))
 
     def _log(self, result: Result) -> None:
-        client, experiment = self._client, str(self.experiment_id)
+        client = self._client
+        experiment = str(self.experiment_id)
         runs = ResultRuns(self._sweep, result)
         self._parents[result.name] = parent = self._put(runs.parent())
         for child in runs.children(parent):

@@ -20,7 +20,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from data_pipelines.errors import InputError
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 from orchestrator.backends.mlflow.runs import KEY_TAG
 from orchestrator.console import warn
 from orchestrator.parsers.exporting import FILES, ParserSpec, export
@@ -38,7 +38,8 @@ _SIGNATURE = ModelSignature(_TEXT, _TEXT, ParamSchema([ParamSpec("tokenized", "b
 
 def _parser_specs(sweep: Sweep, result: Result) -> Iterator[ParserSpec]:
     """Describe the parser of the first seed that finished, for each category that has its own trials."""
-    config, corpus = result.configuration.model, sweep.corpus
+    config = result.configuration.model
+    corpus = sweep.corpus
     if "language" not in config.abilities or config.conflict(sweep.inputs.for_model(config)):
         return
     for group in dict.fromkeys(seed.trial.group for seed in result.finished):
@@ -68,7 +69,8 @@ def _requirements(family: str) -> list[str]:
 
 
 def _describe(model: LoggedModel, family: str, folder: Path) -> None:
-    python, requirements = platform.python_version(), _requirements(family)
+    python = platform.python_version()
+    requirements = _requirements(family)
     environments = {
         "conda": {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]},
         "virtualenv": {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]},

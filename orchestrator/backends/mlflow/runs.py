@@ -9,9 +9,10 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
-from data_pipelines.files import digest
+from data_pipelines.storage.files import digest
 
-KEY_TAG, _CONTENT_TAG = "treesweep.key", "treesweep.content"
+KEY_TAG = "treesweep.key"
+_CONTENT_TAG = "treesweep.content"
 _METRICS_IN_A_BATCH = 800
 
 
@@ -30,7 +31,8 @@ class RunContent:
 
 
 def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Metric]:
-    known, now = run.data.metrics, int(time.time() * 1000)
+    known = run.data.metrics
+    now = int(time.time() * 1000)
 
     def steps(name: str) -> set[int]:
         return {point.step for point in client.get_metric_history(run.info.run_id, name)} if name in known else set()
@@ -75,7 +77,8 @@ def begin_run(client: MlflowClient, experiment_id: str, content: RunContent) -> 
 
 def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
     """Create or update a run, and return its id."""
-    run, tags = _find_or_create(client, experiment_id, content), {KEY_TAG: content.key, **content.tags}
+    run = _find_or_create(client, experiment_id, content)
+    tags = {KEY_TAG: content.key, **content.tags}
     run_id = str(run.info.run_id)
     tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed, content.seconds)
     # The figures are compared too, since SQLite does not notice a damaged value.

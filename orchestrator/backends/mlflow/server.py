@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from typing import IO
 
 from mlflow import MlflowClient
@@ -67,9 +66,7 @@ def serve(store: Store, port: int | None) -> Iterator[Server]:
     except SQLAlchemyError as error:
         warn(f"the store has moved, and its artifacts may not show: {one_line(error)}")
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", database_uri(store)]
-    command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
-    if entry_points(group="mlflow.app", name="treesweep"):  # an editable install from an earlier release lacks it
-        command += ["--app-name", "treesweep"]
+    command += ["--host", _HOST, "--port", str(port), "--workers", "1", "--app-name", "treesweep"]
     with tempfile.TemporaryFile() as log:
         # A group of its own, so that the server's workers can be ended with it.
         process = subprocess.Popen(command, cwd=store.on_disk, stdout=log, stderr=log, process_group=0)

@@ -21,7 +21,8 @@ _REMEDY = "Install what it needs on every node"
 
 class _Loader(SourceLoader):
     def __init__(self, file: str, content: bytes) -> None:
-        self._file, self._content = file, content
+        self._file = file
+        self._content = content
 
     def get_filename(self, fullname: str) -> str:
         return self._file

@@ -10,14 +10,14 @@ from typing import Any
 import pyarrow as pa
 import ray
 
-from data_pipelines.arrays import gathered
 from data_pipelines.corpus import Split
 from data_pipelines.errors import InputError, StorageError
-from data_pipelines.files import facts_of
-from data_pipelines.images import decode_part
-from data_pipelines.pixels import Pixels
-from data_pipelines.remote import Location
-from data_pipelines.shards import Shards, feature_rows
+from data_pipelines.features.images import decode_part
+from data_pipelines.sources.shards import Shards, feature_rows
+from data_pipelines.storage.arrays import gathered
+from data_pipelines.storage.files import facts_of
+from data_pipelines.storage.pixels import Pixels
+from data_pipelines.storage.remote import Location
 from orchestrator.scheduling.machine import usable_cpus
 
 _IMAGES_AT_ONCE = 128

@@ -38,7 +38,7 @@ class _Tester:
     """An actor on a node with GPUs. It asks Ray for none, since another sweep may hold them all for hours."""
 
     def why_unusable(self) -> str | None:
-        from data_pipelines.devices import why_unusable
+        from data_pipelines.features.devices import why_unusable
 
         return why_unusable()
 
@@ -118,7 +118,8 @@ class Gpus:
         """Count what the cluster has or, if that is more, what it may grow to."""
         if time.monotonic() > self._counted[0]:
             self._counted = time.monotonic() + _SECONDS_BETWEEN_COUNTS, self.live()
-        wanted, rented = {"CPU": cpus_per_trial, "GPU": 0}, self.growth(growth).kinds
+        wanted = {"CPU": cpus_per_trial, "GPU": 0}
+        rented = self.growth(growth).kinds
         counts = [
             Capacity(
                 sum(count * places_on(node, wanted) for node, count in nodes),

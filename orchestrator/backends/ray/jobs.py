@@ -22,7 +22,8 @@ class _Pooled:
 
     def __call__(self, job: pa.Table) -> pa.Table:
         # An error is a result, since Ray would bury it in a trace of its own.
-        result, fault = b"", ""
+        result = b""
+        fault = ""
         try:
             result = self._worker.work(loads(job["items"][0].as_py()))
         except InputError as error:

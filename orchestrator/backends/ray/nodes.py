@@ -11,7 +11,7 @@ import psutil
 import yaml
 
 from data_pipelines.errors import InputError, StorageError, shorten
-from data_pipelines.remote import Location
+from data_pipelines.storage.remote import Location
 from orchestrator.backends.ray.code_bundle import CodeBundle
 from orchestrator.console import clock, say
 from orchestrator.scheduling.placement import Growth, Resources, describe, growth_of, places_on
@@ -75,7 +75,8 @@ def check_nodes(probe_file: Location, growth: Growth, trials: Iterable[Trial] = 
 
     if growth.rented and isinstance(store := probe_file.parent.parent, Path) and _on_local_disk(store):
         raise InputError(f"out={store} is on this machine's own disk, which the workers will not have. {_SHARE_OUT}")
-    here, inspect = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0, max_retries=0)(_inspect)
+    here = ray.get_runtime_context().get_node_id()
+    inspect = ray.remote(num_cpus=0, max_retries=0)(_inspect)
     questions = (probe_file, code_fingerprint(), CodeBundle(trials))
     answers = [
         (node["NodeManagerAddress"], inspect.options(scheduling_strategy=affinity).remote(*questions))
@@ -108,14 +109,16 @@ class NodeWait:
     """Print a reminder while no node fits a trial, and raise after `minutes`. A busy cluster is waited for."""
 
     def __init__(self, wanted: Resources, minutes: float) -> None:
-        self._wanted, self._minutes = wanted, minutes
+        self._wanted = wanted
+        self._minutes = minutes
         self._next_poll = self._next_reminder = 0.0
         self._last_fitted = time.monotonic()
 
     def __call__(self, idle_seconds: float) -> None:
         now = time.monotonic()
         if idle_seconds < 1:
-            self._last_fitted, self._next_reminder = now, 0.0
+            self._last_fitted = now
+            self._next_reminder = 0.0
         if idle_seconds < 1 or now < self._next_poll:
             return
         self._next_poll = now + 1
@@ -137,7 +140,8 @@ def await_first_worker(settings: SweepSettings, growth: Growth) -> None:
     if settings.gpus_per_trial is None and growth.unknown and not growth.kinds:
         if growth.rented and not any(node.get("CPU") for node in live_resources()):
             raise InputError("this cluster has no worker yet, and may have GPUs or not: set gpus_per_trial, or 0")
-        wait, began = NodeWait({"CPU": 1, "GPU": 0}, settings.node_wait), time.monotonic()
+        wait = NodeWait({"CPU": 1, "GPU": 0}, settings.node_wait)
+        began = time.monotonic()
         while not any(node.get("CPU") for node in live_resources()):
             wait(time.monotonic() - began)
             time.sleep(0.5)

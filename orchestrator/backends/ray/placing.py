@@ -59,7 +59,8 @@ def _balancer(workload: Workload, pending: Mapping[Trial, int], gpus: Gpus, grow
 
 
 def place(workload: Workload, pending: Mapping[Trial, int], gpus: Gpus, growth: Growth) -> Placement:
-    settings, balancer = workload.spec.settings, None
+    settings = workload.spec.settings
+    balancer = None
     is_open = settings.gpus_per_trial is None and settings.together is None
     minutes = min(MINUTES_FOR_A_GPU, settings.node_wait)
     try:

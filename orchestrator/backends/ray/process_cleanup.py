@@ -45,7 +45,8 @@ def _ray_processes(driver: psutil.Process, scratch: str) -> set[psutil.Process]:
 
 
 def _watch(scratch: str) -> None:
-    driver, known = psutil.Process().parent(), set[psutil.Process]()
+    driver = psutil.Process().parent()
+    known = set[psutil.Process]()
     waiting = threading.Thread(target=sys.stdin.read)
     waiting.start()
     pauses = chain(_POLL_SECONDS, repeat(60.0))

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 class Session(ExitStack):
     def __init__(self, workload: Workload, claims: Claims) -> None:
         super().__init__()
-        self._workload, self._claims, self._settings = workload, claims, workload.spec.settings
+        self._workload = workload
+        self._claims = claims
+        self._settings = workload.spec.settings
         self._shared: tuple[set[int], Any] | None = None
         """The sides of the part images in Ray's copy of the data, and that copy. A search trains many times."""
 
@@ -44,7 +46,8 @@ class Session(ExitStack):
     def _read(self, sides: Collection[int]) -> "TrainingData":
         from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
 
-        workload, parts = self._workload, self._workload.corpus.count_parts()
+        workload = self._workload
+        parts = self._workload.corpus.count_parts()
         shards = workload.shards()
         pixels = {side: shards.pixels(side) for side in sides}
         for decoded in pixels.values():
@@ -60,7 +63,9 @@ class Session(ExitStack):
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
         self._workload.shards()  # before Ray takes its time to start, while the data is as it was read
-        scratch, settings, sides = self._scratch, self._settings, self._workload.part_sides(pending)
+        scratch = self._scratch
+        settings = self._settings
+        sides = self._workload.part_sides(pending)
         from orchestrator.backends.ray.placing import place
         from orchestrator.backends.ray.tune import run_trials, share
 

@@ -43,7 +43,10 @@ class _Relay(tune.Callback):
         on_idle: Callable[[float], None],
         balancer: Balancer | None = None,
     ) -> None:
-        self._schedule, self._trials, self._on_idle, self._balancer = schedule, trials, on_idle, balancer
+        self._schedule = schedule
+        self._trials = trials
+        self._on_idle = on_idle
+        self._balancer = balancer
         self.jobs: dict[str, Job] = {}
         """The jobs handed to Tune, by Tune's trial id."""
         self._started: set[str] = set()
@@ -79,7 +82,8 @@ class _Relay(tune.Callback):
             cause = cause.__cause__ or cause.__context__
         if cause is None:
             raise error
-        suspects, text = set(self._started or self.jobs), str(cause).strip().partition("\n")[0]
+        suspects = set(self._started or self.jobs)
+        text = str(cause).strip().partition("\n")[0]
         for trial_id in list(self.jobs):
             if trial_id in suspects:
                 self._schedule.died(self._end(trial_id), shorten(text, 400), with_node=isinstance(cause, NodeDiedError))
@@ -119,7 +123,8 @@ class _Relay(tune.Callback):
             raise StorageError(result["halt"])
         if "no_gpu" in result:
             warn_of_gpu(f"the node {result['node_ip']}", result["no_gpu"])
-        trial, epoch = self._trials[result["trial"]], result["epoch"]
+        trial = self._trials[result["trial"]]
+        epoch = result["epoch"]
         if "failure" in result:
             self._schedule.failed(trial, result["failure"])
         elif "recent_loss" in result:

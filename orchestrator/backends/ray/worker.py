@@ -9,7 +9,7 @@ import ray
 from ray import tune
 
 from data_pipelines.errors import StorageError
-from data_pipelines.remote import Location
+from data_pipelines.storage.remote import Location
 from orchestrator.backends.ray.code_bundle import CodeBundle
 from orchestrator.backends.ray.nodes import why_unfit
 from orchestrator.scheduling.schedule import Job
@@ -52,7 +52,8 @@ class Worker(tune.Trainable):
 
         self._shared: Shared = given["shared"]
         # Its arrays are views of the node's object store, so all the node's trials share one copy.
-        data, resources = ray.get(self._shared.data), self._shared.resources
+        data = ray.get(self._shared.data)
+        resources = self._shared.resources
         wants_gpu = bool(config.get("gpu", resources["GPU"]))
         self._trainer = JobTrainer(self._shared.store, data, threads=int(resources["CPU"]), wants_gpu=wants_gpu)
         self._trials: dict[str, Trial] = {}

@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from data_pipelines.partit.categories import PART_NAMES
+from data_pipelines.sources.partit.categories import PART_NAMES
 from orchestrator.reports.plots.plot import BLUE, Plot, small_subplots, wrapped
 from orchestrator.results.rows import Result
 
-MOST_SUBPLOTS, _TITLE_LETTERS = 48, 36
+MOST_SUBPLOTS = 48
+_TITLE_LETTERS = 36
 _DEV_CURVES = {f"{name}dev_f1_by_epoch": f"{name.replace('_', ' ')}dev F1" for name in ("", "vision_", "language_")}
 _CURVES = _DEV_CURVES | {"loss": "training loss"}
 
@@ -67,7 +68,8 @@ def _curves(plots: Sequence[tuple[Result, str]], title: str, stem: str, heading:
     lines = {}
     for axes, (result, curve) in zip(subplots, plots, strict=False):
         for seed in (seed for seed in result.finished if curve in seed.curves):
-            values, category = seed.curves[curve], seed.trial.category
+            values = seed.curves[curve]
+            category = seed.trial.category
             colour = _colour(category) if category else f"C{seed.trial.seed - 1}"
             (lines[category],) = axes.plot(list(values), list(values.values()), color=colour, linewidth=1)
             axes.plot(seed.epoch, values[seed.epoch], "o", color=colour, markersize=4)

@@ -14,7 +14,9 @@ from orchestrator.reports.plots.plot import Plot, draw_tree, new_figure, wrapped
 from orchestrator.results.analysis.disputes import Dispute, disputes
 from orchestrator.results.analysis.study import Study
 
-_SENTENCES, _POINTS, _MOST_LETTERS = 4, 8.5, 24
+_SENTENCES = 4
+_POINTS = 8.5
+_MOST_LETTERS = 24
 
 
 def _pair(study: Study) -> list[str]:
@@ -32,7 +34,8 @@ def _pair(study: Study) -> list[str]:
 
 def _edges(words: Sequence[str]) -> NDArray[np.float64]:
     """Return where each word's room begins and ends, in inches, if the words stand in a line."""
-    font, outline = FontProperties(size=_POINTS), TextToPath()
+    font = FontProperties(size=_POINTS)
+    outline = TextToPath()
     with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
         widths = [outline.get_text_width_height_descent(word, font, ismath=False)[0] for word in words]
     return np.cumsum([0, *(np.array(widths) + _POINTS) / 72])

@@ -13,7 +13,8 @@ def overview(sweep: Sweep, results: Sequence[Result], title: str) -> list[Plot]:
     if len(rows := sorted(scored, key=lambda row: row.summary["f1"])[-MOST_SUBPLOTS:]) < 2:
         return []
     figure = new_figure(title, 10, 0.3 * len(rows) + 1.6)
-    axes, names = figure.subplots(), [row.key.configuration for row in rows]
+    axes = figure.subplots()
+    names = [row.key.configuration for row in rows]
     axes.barh(range(len(rows)), [row.summary["f1"] for row in rows], 0.65, color=BLUE, alpha=0.3, label="mean")
     seeds = [(scores["f1"], place) for place, row in enumerate(rows) for scores in row.by_seed.values()]
     axes.plot(*zip(*seeds, strict=True), "o", color=INK, markersize=3, label="a seed")

@@ -29,7 +29,8 @@ def part_tree_plot(examples: Sequence[Example], name: str, title: str) -> Plot:
     figure = new_figure(f"{title}\n{key}", 14, 2.9 * len(examples) + 0.6)
     width = max(12, *(len(example.images) for example in examples))
     for example, pair in zip(examples, figure.subplots(len(examples), 2, squeeze=False), strict=True):
-        parts, heights = len(example.images), [0.0]
+        parts = len(example.images)
+        heights = [0.0]
         for axes, kind, side in zip(pair, ("gold", "predicted"), (example.gold, example.predicted), strict=True):
             _draw_parts(axes, example)
             heights.append(draw_tree(axes, side.part_spans or [], example.gold.part_spans, parts, level=_LEVEL))

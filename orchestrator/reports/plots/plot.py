@@ -15,8 +15,12 @@ from matplotlib.figure import Figure
 
 from data_pipelines.brackets import Span
 
-INK, BLUE, RED = "#30343f", "#2563b8", "#d1495b"
-_COLUMNS, _DPI, _TITLE_LETTERS_AN_INCH = 4, 110, 10
+INK = "#30343f"
+BLUE = "#2563b8"
+RED = "#d1495b"
+_COLUMNS = 4
+_DPI = 110
+_TITLE_LETTERS_AN_INCH = 10
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,8 @@ def new_figure(title: str, width: float, height: float) -> Figure:
 
 
 def small_subplots(title: str, count: int, *, share_y: bool) -> tuple[Figure, list[Axes]]:
-    rows, columns = math.ceil(count / _COLUMNS), min(count, _COLUMNS)
+    rows = math.ceil(count / _COLUMNS)
+    columns = min(count, _COLUMNS)
     figure = new_figure(title, max(6, 3 * columns), 2.1 * rows + 0.9)
     subplots = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flatten())
     for axes in subplots[count:]:
@@ -81,7 +86,8 @@ def draw_tree(
     tops = {leaf: (float(x), 0.0) for leaf, x in enumerate(range(leaves) if isinstance(leaves, int) else leaves)}
     for start, end in sorted(spans, key=lambda span: span[1] - span[0]):
         children = [tops.pop(place) for place in range(start, end) if place in tops]
-        x, y = (children[0][0] + children[-1][0]) / 2, max(height for _, height in children) + level
+        x = (children[0][0] + children[-1][0]) / 2
+        y = max(height for _, height in children) + level
         wrong = right is not None and (start, end) not in right
         for across, height in children:
             axes.plot([across, across, x], [height, y, y], color=RED if wrong else INK, ls=":" if wrong else "-")

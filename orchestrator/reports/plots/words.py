@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from data_pipelines.errors import InputError
 from data_pipelines.prepare.collection import Location
 from data_pipelines.prepare.image_features import open_photograph
-from data_pipelines.tags import UNIVERSAL
+from data_pipelines.text.tags import UNIVERSAL
 from orchestrator.reports.plots.plot import BLUE, INK, Plot, new_figure, wrapped
 from orchestrator.results.analysis.study import Study
 
-_NOUNS_NAMED, _EXAMPLES = 45, 5
+_NOUNS_NAMED = 45
+_EXAMPLES = 5
 _COLOURS = dict(zip(UNIVERSAL, [*(f"C{n}" for n in (0, 1, 2, 4, 5, 3, 6, 8, 9, 7)), "black", "tan"], strict=True))
 
 
@@ -75,7 +76,8 @@ def _order_plot(study: Study, nouns: Sequence[int], tags: Sequence[NDArray[np.fl
 
 def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
     """Draw a noun with its captions, and return whether it had a photograph."""
-    train, photographs = study.sweep.train, study.sweep.source.photographs
+    train = study.sweep.train
+    photographs = study.sweep.source.photographs
     places = np.flatnonzero(train.sentences.ids == noun)
     rows = np.unique(np.searchsorted(train.sentences.lengths.cumsum(), places, side="right"))
     shown = False
@@ -97,7 +99,8 @@ def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
 
 
 def _extremes_plot(study: Study, nouns: Sequence[int], title: str) -> Plot:
-    figure, count = new_figure(title, 12, 4.8), min(_EXAMPLES, len(nouns) // 2)
+    figure = new_figure(title, 12, 4.8)
+    count = min(_EXAMPLES, len(nouns) // 2)
     groups = {"most concrete": nouns[:count], "least concrete": nouns[::-1][:count]}
     for row, (name, group) in zip(figure.subplots(2, count, squeeze=False), groups.items(), strict=True):
         row[0].set_ylabel(name, fontsize=11)
@@ -109,7 +112,8 @@ def _extremes_plot(study: Study, nouns: Sequence[int], title: str) -> Plot:
 
 def word_plots(study: Study, title: str) -> list[Plot]:
     """Draw the plots of words, if the dev gold has parts of speech and a model has narrow tags."""
-    one, two = _steadiest(study, 1), _steadiest(study, 2)
+    one = _steadiest(study, 1)
+    two = _steadiest(study, 2)
     if not study.parts_of_speech or not (names := [name for name in (one, two) if name]):
         return []
     plots = [_tags_plot(study, names, title)]

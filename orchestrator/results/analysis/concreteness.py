@@ -38,10 +38,13 @@ def _correlation(tags: Sequence[NDArray[np.float32]], estimate: _Estimate, words
 
 
 def concreteness_table(study: Study) -> Table:
-    analysis, vocabulary = study.sweep.spec.settings.analysis, study.corpus.vocabulary.words
-    ratings, folded = study.sweep.norms, list(map(fold, vocabulary))
+    analysis = study.sweep.spec.settings.analysis
+    vocabulary = study.corpus.vocabulary.words
+    ratings = study.sweep.norms
+    folded = list(map(fold, vocabulary))
     shared = {name: np.array([ratings[name].get(word, np.nan) for word in folded]) for name in ratings}
-    hessel, widest = np.full(len(vocabulary), np.nan), study.commonest(max(analysis.word_sets))
+    hessel = np.full(len(vocabulary), np.nan)
+    widest = study.commonest(max(analysis.word_sets))
     deque(study.corpus.feature_blocks("train"), maxlen=0)  # refuses features that have changed since training
     scores = hessel_scores(study.sweep.train, widest)
     hessel[widest] = np.log(np.where(scores > 0, scores, np.nan))

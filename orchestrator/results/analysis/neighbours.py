@@ -4,11 +4,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from data_pipelines.arrays import row_blocks
 from data_pipelines.corpus import Split
-from data_pipelines.files import digest
+from data_pipelines.storage.arrays import row_blocks
+from data_pipelines.storage.files import digest
 
-NEIGHBOURS, MOST_IMAGES = 50, 20_000
+NEIGHBOURS = 50
+MOST_IMAGES = 20_000
 _ROWS_AT_ONCE = 512
 
 
@@ -18,7 +19,8 @@ def hessel_scores(train: Split, words: NDArray[np.int64]) -> NDArray[np.float64]
     Rows of equal features are one image. A word of which no image was sampled gets NaN.
     """
     assert train.images
-    features, first_rows = train.images.features, dict[str, int]()
+    features = train.images.features
+    first_rows = dict[str, int]()
     hashes = (digest(row) for _, block in row_blocks(features) for row in block)
     alike = np.array([first_rows.setdefault(content, number) for number, content in enumerate(hashes)])
     has_content = np.concatenate([block.any(1) for _, block in row_blocks(features)])
@@ -26,14 +28,18 @@ def hessel_scores(train: Split, words: NDArray[np.int64]) -> NDArray[np.float64]
     images = images[:MOST_IMAGES].astype(np.int64)
     if len(images) < 2:
         return np.full(len(words), np.nan)
-    places, columns = np.full(len(features), -1), np.full(max(train.sentences.ids.max(), words.max()) + 1, -1)
-    places[images], columns[words] = np.arange(len(images)), np.arange(len(words))
-    image_of, column_of = places[alike[train.images.rows]].repeat(train.sentences.lengths), columns[train.sentences.ids]
+    places = np.full(len(features), -1)
+    columns = np.full(max(train.sentences.ids.max(), words.max()) + 1, -1)
+    places[images] = np.arange(len(images))
+    columns[words] = np.arange(len(words))
+    image_of = places[alike[train.images.rows]].repeat(train.sentences.lengths)
+    column_of = columns[train.sentences.ids]
     has = np.zeros((len(images), len(words)), dtype=bool)
     known = (image_of >= 0) & (column_of >= 0)
     has[image_of[known], column_of[known]] = True
 
-    unit, count = torch.nn.functional.normalize(torch.from_numpy(features[images])), min(NEIGHBOURS, len(images) - 1)
+    unit = torch.nn.functional.normalize(torch.from_numpy(features[images]))
+    count = min(NEIGHBOURS, len(images) - 1)
     shared = np.zeros(len(words))
     for first in range(0, len(images), _ROWS_AT_ONCE):
         scores = unit[first : first + _ROWS_AT_ONCE] @ unit.T

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets, Span
-from data_pipelines.images import as_grey
+from data_pipelines.features.images import as_grey
 from data_pipelines.trees import Tree, format_tree
 from orchestrator.results.sweep import Sweep
 
@@ -47,13 +47,16 @@ def _spans(tree: Tree | None) -> Sequence[Span] | None:
 
 def examples(sweep: Sweep, trees: Mapping[str, Brackets]) -> list[Example]:
     """Gather the chosen objects, given one seed's trees of the test split by their output's name."""
-    source, objects = sweep.source, sweep.corpus.objects["test"]
+    source = sweep.source
+    objects = sweep.corpus.objects["test"]
     assert source.parts
     predicted = {modality: brackets.spans() for modality, brackets in trees.items()}
-    shards, found = sweep.shards(), []
+    shards = sweep.shards()
+    found = []
     for row in _rows(sweep):
         contents = shards.some_part_images(objects.select(np.array([row])).images().tolist())
-        words, sentence = source.corpus.captions["test"][row].split(), _spans(source.gold["test"].trees[row])
+        words = source.corpus.captions["test"][row].split()
+        sentence = _spans(source.gold["test"].trees[row])
         gold = Side(_spans(source.parts.part_trees["test"].trees[row]), format_tree(words, sentence or []))
         parse = format_tree(words, predicted["language"][row]) if "language" in predicted else ""
         images = [np.array(as_grey(content).resize((_SIDE, _SIDE))) for content in contents]

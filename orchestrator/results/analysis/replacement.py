@@ -34,7 +34,8 @@ def _least_agreeing(study: Study, seeds: Sequence[TrialResult]) -> tuple[int, st
 
 
 def replacement_table(study: Study) -> Table:
-    settings, gold = study.sweep.spec.settings, study.sweep.source.gold["test"]
+    settings = study.sweep.spec.settings
+    gold = study.sweep.source.gold["test"]
     scorer = Scorer(gold, study.convention, punctuation=settings.scoring.punctuation)
     sentences = study.corpus.split("test").sentences
 
@@ -45,9 +46,11 @@ def replacement_table(study: Study) -> Table:
         before = study.results[seeds[0].trial.configuration.name].row().by_seed
         return [Number(fmean(before[seed.trial.seed]["f1"] for seed in seeds)), Number(after)]
 
-    rows, notes = list[list[str | Number]](), []
+    rows = list[list[str | Number]]()
+    notes = []
     for row in settings.analysis.rows:
-        seeds, tags = list(study.seeds(row.variants[0])), study.word_tags(row.variants[0])
+        seeds = list(study.seeds(row.variants[0]))
+        tags = study.word_tags(row.variants[0])
         if row.without_outlier and len(tags) >= _LEAST_SEEDS_TO_DISAGREE:
             odd, why = _least_agreeing(study, seeds)
             del seeds[odd], tags[odd]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import SPECIAL_WORDS, Sentences
-from data_pipelines.tags import commonest_tags
+from data_pipelines.text.tags import commonest_tags
 from models.api import Parser, TagsWords
 from orchestrator.parsers.reading import reading
 from orchestrator.results.rows import Result, TrialResult
@@ -23,8 +23,10 @@ _LEAST_NOUN_COUNT = 20
 
 class Study:
     def __init__(self, sweep: Sweep, results: Sequence[Result]) -> None:
-        self.sweep, self.results = sweep, {result.name: result for result in results if result.gives(WORD_TREES.name)}
-        self.corpus, self.convention = sweep.corpus, sweep.spec.settings.scoring.convention
+        self.sweep = sweep
+        self.results = {result.name: result for result in results if result.gives(WORD_TREES.name)}
+        self.corpus = sweep.corpus
+        self.convention = sweep.spec.settings.scoring.convention
 
     def seeds(self, name: str | None) -> Sequence[TrialResult]:
         """Return a configuration's finished trials. It has none if `only=` left it out."""
@@ -60,7 +62,8 @@ class Study:
     @cached_property
     def parts_of_speech(self) -> dict[int, str]:
         """The commonest universal tag of each word of the dev captions that was trained on."""
-        gold, ids = self.sweep.source.gold.get("dev"), self.corpus.vocabulary.ids
+        gold = self.sweep.source.gold.get("dev")
+        ids = self.corpus.vocabulary.ids
         tags = commonest_tags(zip(self.corpus.captions["dev"], gold.tags, strict=False)) if gold else {}
         known = {ids[word]: tag for word, tag in tags.items() if ids.get(word, 0) >= len(SPECIAL_WORDS)}
         return {word: tag for word, tag in known.items() if self.counts[word]}

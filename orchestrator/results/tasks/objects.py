@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.corpus import HELD_OUT
-from data_pipelines.partit.categories import PART_NAMES
+from data_pipelines.sources.partit.categories import PART_NAMES
 from data_pipelines.trees import Tree
 from orchestrator.evaluation.clusters import COLLAPSED_SHARE, cluster_sizes, matched_parts
 from orchestrator.evaluation.retrieval import CANDIDATES, DRAWS, retrieval_accuracy
@@ -18,7 +18,8 @@ from orchestrator.results.rows import Numbers, Result
 from orchestrator.results.tasks.task import Metric, Task
 from orchestrator.selection.outputs import CLUSTERS, SIMILARITIES, P
 
-RELEASE_MOST_WORDS, RELEASE_MOST_PARTS = 45, 60
+RELEASE_MOST_WORDS = 45
+RELEASE_MOST_PARTS = 60
 
 
 class ObjectTask(Task[P]):
@@ -33,7 +34,8 @@ class ObjectTask(Task[P]):
         def fit(trees: Sequence[Tree | None], most: int) -> NDArray[np.bool_]:
             return np.array([bool(tree and len(tree.nodes) == len(tree.words) - 1 < most) for tree in trees], bool)
 
-        gold, keeps_all = self.sweep.source.all_gold(), self.sweep.spec.settings.scoring.items == "all"
+        gold = self.sweep.source.all_gold()
+        keeps_all = self.sweep.spec.settings.scoring.items == "all"
         return {
             split: fit(gold[split].trees, RELEASE_MOST_WORDS) & fit(gold[f"{split}-vision"].trees, RELEASE_MOST_PARTS)
             | keeps_all
@@ -49,19 +51,23 @@ class _Pooled(ObjectTask[NDArray[Any]]):
 
     def score_whole(self, prediction: NDArray[Any], by_category: Mapping[str, Numbers]) -> Numbers:
         weighted = [(scores, self.weight(category)) for category, scores in by_category.items() if scores]
-        names, total = weighted[0][0] if weighted else {}, sum(weight for _, weight in weighted)
+        names = weighted[0][0] if weighted else {}
+        total = sum(weight for _, weight in weighted)
         return {name: sum(scores[name] * weight for scores, weight in weighted) / total for name in names}
 
 
 class Clustering(_Pooled):
-    output, title, modality = CLUSTERS, "clustering", "vision"
+    output = CLUSTERS
+    title = "clustering"
+    modality = "vision"
     metrics = (Metric("accuracy", charted=True, baseline=Metric("commonest", "(commonest part)", std=None)),)
 
     def _types(self, category: str) -> NDArray[np.int64]:
         """Return the type of each test part, or -1 for a part that is not scored."""
         assert self.sweep.source.parts
         numbers = {name: number for number, name in enumerate(PART_NAMES[category])}
-        names, scored = self.sweep.source.parts.part_names["test"], self.scored["test"]
+        names = self.sweep.source.parts.part_names["test"]
+        scored = self.scored["test"]
         return np.array([numbers.get(name, -1) if scored[n] else -1 for n in self.items(category) for name in names[n]])
 
     def weight(self, category: str) -> int:
@@ -71,7 +77,8 @@ class Clustering(_Pooled):
         known = (types := self._types(category)) >= 0
         if not (total := int(known.sum())):
             return {}
-        matched, commonest = matched_parts(prediction[known], types[known]), int(np.bincount(types[known]).max())
+        matched = matched_parts(prediction[known], types[known])
+        commonest = int(np.bincount(types[known]).max())
         return {"accuracy": 100 * matched / total, "commonest": 100 * commonest / total}
 
     def count(self, predictions: Mapping[int, NDArray[Any]]) -> Mapping[str, Mapping[int, Sequence[int]]]:
@@ -92,7 +99,9 @@ class Clustering(_Pooled):
 
 
 class Retrieval(_Pooled):
-    output, title, modality = SIMILARITIES, "retrieval", "both"
+    output = SIMILARITIES
+    title = "retrieval"
+    modality = "both"
     metrics = (Metric("text_to_image", "IR", charted=True), Metric("image_to_text", "TR", charted=True))
 
     def weight(self, category: str) -> int:

@@ -47,7 +47,8 @@ class Task(ABC, Generic[P]):
     """On objects, tasks of one modality share their lines of `results.csv`. By default it is the output's name."""
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.whole = sweep, whole_category(sweep.corpus)
+        self.sweep = sweep
+        self.whole = whole_category(sweep.corpus)
 
     @abstractmethod
     def score(self, prediction: P, category: str) -> Numbers:
@@ -98,7 +99,8 @@ class Task(ABC, Generic[P]):
 
     def rows(self, name: str, seeds: Mapping[int, Mapping[str, P]]) -> list[Row]:
         """Score test predictions, as `read_predictions` gives them: a row for each category, then one for the whole."""
-        corpus, rows = self.sweep.corpus, []
+        corpus = self.sweep.corpus
+        rows = []
         wholes = {seed: pieces[self.whole] for seed, pieces in seeds.items() if self.whole in pieces}
         for category in corpus.categories:
             keep = corpus.objects["test"].categories == category
@@ -106,7 +108,8 @@ class Task(ABC, Generic[P]):
             if not predictions:  # one trial predicts every category
                 predictions = {seed: self.output.of_items(wholes[seed], keep, corpus, "test") for seed in wholes}
             scores = {seed: self.score(prediction, category) for seed, prediction in predictions.items()}
-            together, counts = self.score_together([*predictions.values()]), self.count(predictions)
+            together = self.score_together([*predictions.values()])
+            counts = self.count(predictions)
             rows.append(Row(ScoreKey(name, self.output.name, category), scores, together, counts))
         scores = {
             seed: self.score_whole(prediction, {row.key.category: row.by_seed[seed] for row in rows})

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.gold import Gold
+from data_pipelines.sources.gold import Gold
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.baselines import baseline_parses
 from orchestrator.results.rows import Numbers, Result, Row
@@ -113,12 +113,16 @@ class TreeTask(Task[Brackets]):
 
 
 class CaptionTrees(TreeTask):
-    output, title, f1, dev_curve = WORD_TREES, "", "f1", "dev_f1_by_epoch"
+    output = WORD_TREES
+    title = ""
+    f1 = "f1"
+    dev_curve = "dev_f1_by_epoch"
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
         both = self.scoring.convention == "pcfg"  # the papers of that convention give both kinds of F1
-        labels, short = self.scoring.labels, self.scoring.short
+        labels = self.scoring.labels
+        short = self.scoring.short
         self.metrics = (
             *(Metric(label.lower(), label, std="csv") for label in labels),
             *(Metric(label.lower(), std="csv", shown="never") for label in LABELS if label not in labels),
@@ -186,15 +190,19 @@ class ObjectTrees(TreeTask, ObjectTask[Brackets]):
 
     def __init__(self, sweep: Sweep, output: Trees) -> None:
         super().__init__(sweep)
-        self.output, self.title, self.dev_curve = output, f"{output.name} F1", f"{output.name}_dev_f1_by_epoch"
+        self.output = output
+        self.title = f"{output.name} F1"
+        self.dev_curve = f"{output.name}_dev_f1_by_epoch"
 
     def _scored_gold(self, split: str, category: str) -> Gold | None:
-        gold, scored = self.gold(split), self.scored[split]
+        gold = self.gold(split)
+        scored = self.scored[split]
         trees = [gold.trees[n] if gold and scored[n] else None for n in self.items(category, split)]
         return Gold(trees, self.output.name) if any(trees) else None
 
     def notes(self) -> list[str]:
-        nouns, scorer = ("objects", "parts") if self.output == PART_TREES else (), self.test_scorer
+        nouns = ("objects", "parts") if self.output == PART_TREES else ()
+        scorer = self.test_scorer
         gold = f"Gold, {self.output.name}: {scorer.describe(*nouns) if scorer else 'none'}."
         return [
             f"C is corpus F1, and I is the mean of each item's F1: {self.method}.",

@@ -6,16 +6,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from data_pipelines.corpus import Images, Split
-from data_pipelines.layouts import read_source
-from data_pipelines.objects import Objects
-from data_pipelines.pixels import Pixels
+from data_pipelines.corpus import Images, Objects, Split
 from data_pipelines.sentences import SPECIAL_WORDS, Sentences
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.storage.pixels import Pixels
 from models.config import Inputs
 
-IMAGE_FEATURES, COCO_VOCABULARY = 2048, 10_006
-WORDS, PARTS, PARTIT_VOCABULARY, PART_TYPES = 20, 12, 2007, 13
-_CAPTIONS, _IMAGES, _OBJECTS = 48_000, 9600, 256
+IMAGE_FEATURES = 2048
+COCO_VOCABULARY = 10_006
+WORDS = 20
+PARTS = 12
+PARTIT_VOCABULARY = 2007
+PART_TYPES = 13
+_CAPTIONS = 48_000
+_IMAGES = 9600
+_OBJECTS = 256
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,12 @@ def captions(folder: Path | None) -> Sample:
     rng = np.random.default_rng(0)
     if folder:
         corpus = read_source(folder).corpus
-        sentences, vocabulary_size = corpus.split("train").sentences, len(corpus.vocabulary)
+        sentences = corpus.split("train").sentences
+        vocabulary_size = len(corpus.vocabulary)
     else:
         lengths = 6 + np.rint(rng.lognormal(1.56, 0.45, _CAPTIONS)).astype(np.int64)
-        sentences, vocabulary_size = _sentences(lengths, COCO_VOCABULARY), COCO_VOCABULARY
+        sentences = _sentences(lengths, COCO_VOCABULARY)
+        vocabulary_size = COCO_VOCABULARY
     features = rng.standard_normal((min(_IMAGES, len(sentences)), IMAGE_FEATURES), dtype=np.float32)
     images = Images(features, np.arange(len(sentences)) * len(features) // len(sentences))
     return Sample(Split(sentences, images), Inputs(vocabulary_size, IMAGE_FEATURES))

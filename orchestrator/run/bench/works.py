@@ -20,8 +20,14 @@ from orchestrator.training.optimiser import Optimiser
 Work = Iterator[None]
 """An iterator that runs one step for each item. The first item also does the set-up."""
 
-_SENTENCES, _NONTERMINALS, _PRETERMINALS, _PART_FEATURES = 8, 20, 30, 512
-_LOW_RANK_SENTENCES, _MANY_NONTERMINALS, _MANY_PRETERMINALS, _RANK = 16, 250, 500, 250
+_SENTENCES = 8
+_NONTERMINALS = 20
+_PRETERMINALS = 30
+_PART_FEATURES = 512
+_LOW_RANK_SENTENCES = 16
+_MANY_NONTERMINALS = 250
+_MANY_PRETERMINALS = 500
+_RANK = 250
 SIZES = (
     f"{_NONTERMINALS} nonterminals, {_PRETERMINALS} preterminals, {PARTIT_VOCABULARY:,} words, z of 64, symbols of "
     f"256, embeddings and BiLSTMs of 512; 10 nonterminals, {PART_TYPES} types and {_PART_FEATURES} features of parts. "

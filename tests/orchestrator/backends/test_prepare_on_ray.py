@@ -8,7 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
-from data_pipelines.layouts import read_source
+from data_pipelines.sources.layouts import read_source
 from tests.prepare_support import write_coco
 from tests.support import treesweep
 
@@ -21,13 +21,15 @@ def test_photographs_become_a_set_that_a_sweep_scores(tmp_path, benepar_model):
     from transformers import AutoImageProcessor, ResNetModel
 
     try:
-        processor, resnet = AutoImageProcessor.from_pretrained(RESNET), ResNetModel.from_pretrained(RESNET)
+        processor = AutoImageProcessor.from_pretrained(RESNET)
+        resnet = ResNetModel.from_pretrained(RESNET)
     except OSError as error:
         pytest.skip(f"{RESNET} cannot be downloaded: {error}")
     write_coco(tmp_path / "coco")
     treesweep("prepare", "coco", "coco", "set", "--image-model", RESNET, "--parser", benepar_model, cwd=tmp_path)
 
-    source, paths = read_source(tmp_path / "set"), json.loads((tmp_path / "set/photographs.json").read_text())
+    source = read_source(tmp_path / "set")
+    paths = json.loads((tmp_path / "set/photographs.json").read_text())
     for split, row in (("train", 0), ("train", 31), ("test", 2)):
         with torch.no_grad():
             direct = resnet(

@@ -11,7 +11,8 @@ from orchestrator.backends.ray import nodes
 from orchestrator.backends.ray.cluster import _shut_down
 from orchestrator.backends.ray.nodes import NodeWait
 
-CPUS, GPU = {"CPU": 8}, {"CPU": 4, "GPU": 1}
+CPUS = {"CPU": 8}
+GPU = {"CPU": 4, "GPU": 1}
 
 
 def test_a_wait_for_a_node_is_heard_and_ends_but_a_busy_cluster_is_waited_for(monkeypatch, capsys):

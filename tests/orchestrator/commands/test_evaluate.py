@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from data_pipelines.files import read_lines
 from data_pipelines.sentences import Vocabulary
+from data_pipelines.storage.files import read_lines
 from data_pipelines.trees import format_trees
 from models.baselines.config import BaselineConfig
 from models.config import Inputs
@@ -58,7 +58,8 @@ def test_the_two_conventions_by_hand(evaluate):
 
 
 def test_punctuation_is_a_token_unless_dropped(evaluate):
-    gold, predicted = ["( ( a & b ) c . )", "( . ! )"], ["( ( a & b ) ( c . ) )", "( . ! )"]
+    gold = ["( ( a & b ) c . )", "( . ! )"]
+    predicted = ["( ( a & b ) ( c . ) )", "( . ! )"]
     assert evaluate(gold, predicted)["corpus_f1"] == pytest.approx(600 / 7)
     assert evaluate(gold, predicted, "--punctuation", "drop")["corpus_f1"] == 100
 

@@ -24,7 +24,8 @@ def test_two_paired_seeds_are_not_trusted():
 
 
 def test_the_order_of_the_sides_changes_only_the_sign():
-    one, other = difference(fixed(51, 55, 52), fixed(50, 53)), difference(fixed(50, 53), fixed(51, 55, 52))
+    one = difference(fixed(51, 55, 52), fixed(50, 53))
+    other = difference(fixed(50, 53), fixed(51, 55, 52))
     assert (one.low, one.p) == pytest.approx((-other.high, other.p))
 
 
@@ -43,7 +44,8 @@ def test_the_seeds_that_it_asks_for_find_the_difference_four_times_in_five():
 
 @pytest.mark.parametrize(("paired", "test"), [(False, stats.ttest_ind), (True, stats.ttest_rel)])
 def test_where_only_seeds_vary_it_is_a_t_test(paired, test):
-    first, second = [51, 55, 52, 58, 54], [50, 52.5, 51, 54, 50]
+    first = [51, 55, 52, 58, 54]
+    second = [50, 52.5, 51, 54, 50]
     found = difference(fixed(*first), fixed(*second), paired=paired)
     expected = test(first, second, **({} if paired else {"equal_var": False}))
     assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
@@ -58,7 +60,8 @@ def test_equal_sides_do_not_differ_and_no_number_of_seeds_would_say_so():
 
 
 def test_more_seeds_cannot_make_up_for_few_sentences():
-    chance, resample = np.random.RandomState(0), Resampler(20)
+    chance = np.random.RandomState(0)
+    resample = Resampler(20)
     rates = chance.randint(9, size=20)
     first, second = (Tally(np.tile(side, (5, 1)), np.full((5, 20), 18)) for side in (rates + (rates == 0), rates[::-1]))
     found = difference(resample(first), resample(second))

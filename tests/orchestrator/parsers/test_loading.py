@@ -8,7 +8,8 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.trees import brackets_of, format_trees, read_trees
+from data_pipelines.formats.bracketed import read_trees
+from data_pipelines.trees import brackets_of, format_trees
 from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.selection.consensus import consensus

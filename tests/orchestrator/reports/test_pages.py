@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.gold import Gold
+from data_pipelines.sources.gold import Gold
 from data_pipelines.trees import Tree
 from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri

@@ -13,7 +13,7 @@ import torch
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Images, Split
-from data_pipelines.demo import NOUNS
+from data_pipelines.sources.demo import NOUNS
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.layers import unit
@@ -99,8 +99,10 @@ def test_a_correlation_is_over_the_commonest_words_that_the_norms_have(store, tm
     rated = {word: len(word) for word in counts if word != "a"}
     (tmp_path / "mine.tsv").write_text("".join(f"{word}\t{rating}\n" for word, rating in rated.items()))
     study = study_of(store, "table3", f"norms={tmp_path / 'mine.tsv'}", "analysis.word_sets=20")
-    table, words = written(analysis_table(study)), [word for word, _ in counts.most_common(20) if word in rated]
-    rows, ratings = [study.corpus.vocabulary.ids[word] for word in words], [rated[word] for word in words]
+    table = written(analysis_table(study))
+    words = [word for word, _ in counts.most_common(20) if word in rated]
+    rows = [study.corpus.vocabulary.ids[word] for word in words]
+    ratings = [rated[word] for word in words]
     values = [np.corrcoef(tags[rows, 0], ratings)[0, 1] for tags in study.word_tags("1_ws_mean_hi")]
     assert row_of(table, "mine.tsv")["words"] == "19 of 20"
     assert row_of(table, "mine.tsv")["hi"] == f"{np.mean(values):.2f} ± {np.std(values, ddof=1):.2f}"
@@ -120,7 +122,8 @@ def test_a_tags_sign_does_not_depend_on_how_the_model_happened_to_start():
 
 def test_a_words_reward_is_that_of_the_plain_form():
     torch.manual_seed(0)
-    model, features = VGNSLConfig(embedding_size=8, margin=0.05).build(Inputs(9, 3)), torch.randn(4, 3)
+    model = VGNSLConfig(embedding_size=8, margin=0.05).build(Inputs(9, 3))
+    features = torch.randn(4, 3)
     rewards = model.word_rewards(Split(sentences_of([[4], [5], [6], [4]]), Images(features.numpy(), np.arange(4))))
     spans = list(unit(model.network.embed(torch.tensor([4, 5, 6, 4]))))
     plain = hinge_and_reward(model.network.project(features), spans, 0.05)[1].tolist()
@@ -156,7 +159,8 @@ analysis:
     - {name: odd, variants: 1_ws_mean_hi, reference: original_hi, without_outlier: true}"""
     )
     study = study_of(store, tmp_path / "mine.yaml")
-    table, seeds = written(analysis_table(study)), study.seeds("1_ws_mean_hi")
+    table = written(analysis_table(study))
+    seeds = study.seeds("1_ws_mean_hi")
     assert row_of(table, "hi")["noun"].removesuffix("s") in NOUNS
     assert row_of(table, "hi")["reference, before"] == f"{study.results['original_hi'].row().summary['f1']:.1f}"
     by_seed = study.results["1_ws_mean_hi"].row().by_seed
@@ -168,12 +172,14 @@ analysis:
 
     first, second = study.nouns_by_concreteness(study.word_tags("1_ws_mean_hi"))[:2]
     tags = np.zeros((3, len(study.counts), 1))
-    tags[:, first, 0], tags[:, second, 0] = [2, 2, 2], [1, 1, 99]
+    tags[:, first, 0] = [2, 2, 2]
+    tags[:, second, 0] = [1, 1, 99]
     assert study.nouns_by_concreteness(tags)[:2] == [first, second]
 
 
 def test_a_dispute_needs_each_group_to_agree_within_itself():
-    left, right = [(0, end) for end in range(2, 7)], [(start, 6) for start in range(5)]
+    left = [(0, end) for end in range(2, 7)]
+    right = [(start, 6) for start in range(5)]
 
     def parse(*trees):
         return Brackets.from_spans([6] * 3, trees)

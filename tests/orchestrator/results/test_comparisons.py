@@ -14,7 +14,8 @@ from mlflow import MlflowClient
 import treesweep
 from data_pipelines.batching import batch_of
 from data_pipelines.corpus import Split
-from data_pipelines.trees import brackets_of, read_trees
+from data_pipelines.formats.bracketed import read_trees
+from data_pipelines.trees import brackets_of
 from models.config import Inputs
 from models.onlstm.config import ONLSTMConfig
 from models.pcfg.config import PCFGConfig
@@ -95,7 +96,8 @@ def test_the_other_ways_to_select(sweep):
     workload = sweep.workload
     scorers = {split: Scorer(gold, "vgnsl") for split, gold in workload.source.gold.items()}
     for name in ("tags", "grammar"):
-        row, folders = sweep.rows[name], [workload.store.trial(trial.id) for trial in workload.plan[name]]
+        row = sweep.rows[name]
+        folders = [workload.store.trial(trial.id) for trial in workload.plan[name]]
         rules = {
             "last_epoch_f1": lambda folder, epoch: epoch,
             "oracle_f1": lambda folder, epoch: scorers["dev"].score(folder.trees(epoch, "dev")).corpus_f1,
@@ -120,7 +122,8 @@ def test_the_other_ways_to_select(sweep):
 )
 def test_a_likelihood_is_the_training_loss_summed(config):
     torch.manual_seed(0)
-    split, model = Split(sentences_of([[4, 5, 6], [7, 8], [9, 4, 4, 5]])), config.build(Inputs(10, 0)).eval()
+    split = Split(sentences_of([[4, 5, 6], [7, 8], [9, 4, 4, 5]]))
+    model = config.build(Inputs(10, 0)).eval()
     model.start(split, {})
     loss = model.loss(batch_of(split, np.arange(3), torch.device("cpu")))["loss"].item()
     predictions = 3 if config.name == "neural_pcfg" else 9 + 3

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from data_pipelines.brackets import Brackets
-from data_pipelines.layouts import read_source
+from data_pipelines.sources.layouts import read_source
 from data_pipelines.trees import brackets_of
 from orchestrator.results.analysis.part_examples import examples
 from orchestrator.results.tasks.registry import tasks_of
@@ -74,7 +74,8 @@ def test_an_interrupted_sweep_without_gold_learns_the_same_bytes(tmp_path, bags,
 
 def test_a_trial_begins_where_its_stages_ended(tmp_path, bags):
     workload = workload_of(tmp_path, bags, "only=vlgrammar", "train.learning_rate=0.1")
-    data, (trial,) = training_data(workload), workload.plan["vlgrammar"]
+    data = training_data(workload)
+    (trial,) = workload.plan["vlgrammar"]
     with pytest.raises(RuntimeError, match="starts from l_pcfg_p seed 1, which did not finish"):
         next(train(trial, data, workload.store.trial(trial.id)))
     run(workload)
@@ -163,7 +164,9 @@ def test_a_rerun_removes_its_own_stale_files_and_no_others(tmp_path, bags):
 
 def store_predictions(workload, trial, epoch, trees, clusters=None):
     """Stand in for training. `trees` gives the part trees of a split's objects."""
-    folder, found, arrays = workload.store.trial(trial.id), {}, {}
+    folder = workload.store.trial(trial.id)
+    found = {}
+    arrays = {}
     for split in ("dev", "test"):
         objects = workload.source.corpus.split(split).of_categories(trial.test_on).objects
         found[trees_key(split, "vision")] = trees(objects)
@@ -184,7 +187,8 @@ def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_pa
                 1 if trial.category == "bed" else 2,
             )
     rows, notes = report(workload)
-    bed, bag = rows["v_pcfg", "bed", "vision"], rows["v_pcfg", "bag", "vision"]
+    bed = rows["v_pcfg", "bed", "vision"]
+    bag = rows["v_pcfg", "bag", "vision"]
     assert bed["accuracy"] == bed["commonest"]
     assert [len(row["cluster_sizes"].split()) for row in (bed, bag)] == [1, 2]
     assert notes.count("one cluster has") == 1
@@ -244,7 +248,8 @@ def test_the_start_of_a_curriculum_is_not_selected(tmp_path, small_partit, growt
 
 def test_the_gold_itself_scores_100_and_all_pools_the_categories(tmp_path, small_partit):
     workload = workload_of(tmp_path, small_partit, "only=left_branching")
-    source, objects = workload.source, workload.source.corpus.objects["test"]
+    source = workload.source
+    objects = workload.source.corpus.objects["test"]
     gold = {"vision": {}, "clusters": {}, "retrieval": {}}
     for category in source.corpus.categories:
         rows = objects.rows_of((category,))

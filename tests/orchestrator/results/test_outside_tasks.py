@@ -106,14 +106,16 @@ def heads_by_hand(tree):
 def test_its_figure_is_in_the_csv_latex_html_mlflow_and_dataframe(cli, data, project):
     arguments = ["model=arcs:ArcsConfig", "name=arcs", f"data={data}", "seeds=2", "epochs=2"]
     sweep = train_here(*arguments)
-    printed, results = cli("sweep", *arguments).out, treesweep.load("runs/sweeps/arcs")
+    printed = cli("sweep", *arguments).out
+    results = treesweep.load("runs/sweeps/arcs")
     gold = np.concatenate(list(map(heads_by_hand, sweep.source.gold["test"].trees)))
     seeds = [
         100
         * np.mean(sweep.store.trial(trial.id).arrays(results.selection["arcs"][trial.seed], "test")["heads"] == gold)
         for trial in sweep.plan["arcs"]
     ]
-    mean, std = fmean(seeds), stdev(seeds)
+    mean = fmean(seeds)
+    std = stdev(seeds)
     assert 0 < mean < 100
 
     (line,) = lines_of(results.folder)
@@ -187,7 +189,8 @@ def test_a_faulty_task_is_refused_before_training(cli, data, project, file, old,
 
 
 def test_a_fault_in_scoring_names_its_line_and_mending_it_trains_nothing(data, project):
-    arguments, source = ["model=arcs:ArcsConfig", f"data={data}", "seeds=1", "epochs=1"], project / "attachment.py"
+    arguments = ["model=arcs:ArcsConfig", f"data={data}", "seeds=1", "epochs=1"]
+    source = project / "attachment.py"
     sound = source.read_text()
     source.write_text(sound.replace("first += length", "first += lenght"))
     sweep = train_here(*arguments)

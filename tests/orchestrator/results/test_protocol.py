@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from data_pipelines.trees import read_trees
+from data_pipelines.formats.bracketed import read_trees
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import DEV_LIKELIHOOD
@@ -27,7 +27,8 @@ def rows(folder):
 
 def test_the_protocol_is_a_set_of_defaults_that_other_settings_beat():
     spec = load_spec(["model=pcfg", "protocol=field", "selection.by=last"])
-    (row,), settings = spec.configurations, spec.settings
+    (row,) = spec.configurations
+    settings = spec.settings
     assert (row.staging.tokens, row.train.max_length) == ("words", 40)
     assert (settings.scoring.convention, settings.scoring.punctuation, settings.selection.by) == (
         "pcfg",

@@ -47,7 +47,8 @@ def test_the_table_has_the_chosen_rows_and_says_that_captions_are_generated(cli,
 def test_work_and_unit_take_turns_after_a_warm_up(monkeypatch):
     spent = []
     monkeypatch.setattr(timing, "_clock", lambda _: sum(spent))
-    work, unit = map(spent.append, [90, 90, 1, 2, 3, 6]), map(spent.append, repeat(10))
+    work = map(spent.append, [90, 90, 1, 2, 3, 6])
+    unit = map(spent.append, repeat(10))
     assert timing.measure(work, unit, steps=2, turns=2, device=torch.device("cpu")) == (3, 10)
     assert spent == [90, 90, 10, 1, 2, 10, 3, 6, 10]
 

@@ -18,7 +18,9 @@ def test_the_example_is_short():
 
 @pytest.mark.ray
 def test_installed_from_another_folder_it_passes_its_test_and_learns_in_a_sweep(tmp_path):
-    copy, site, work = shutil.copytree(EXAMPLE, tmp_path / "copy"), tmp_path / "site", tmp_path / "work"
+    copy = shutil.copytree(EXAMPLE, tmp_path / "copy")
+    site = tmp_path / "site"
+    work = tmp_path / "work"
     pip = [sys.executable, "-m", "pip", "--quiet", "install", "--no-deps", "--no-build-isolation", "--no-index"]
     subprocess.run([*pip, "--target", site, copy], check=True)
     (work / "models").mkdir(parents=True)

@@ -5,9 +5,11 @@ from orchestrator.spec.load import load_spec
 
 def test_the_time_left_leaves_out_the_workers_start(data, tmp_path, monkeypatch):
     arguments = ["grid=table5", "only=original_hi", "seeds=2", "epochs=10", f"data={data}", f"out={tmp_path}"]
-    pending, now = load_sweep(load_spec(arguments), dry_run=True).progress(), 0
+    pending = load_sweep(load_spec(arguments), dry_run=True).progress()
+    now = 0
     monkeypatch.setattr(progress.time, "monotonic", lambda: now)
-    shown, estimates = progress.Progress(pending, total=2), []
+    shown = progress.Progress(pending, total=2)
+    estimates = []
     for trial in pending:
         shown.started(trial)
     for epoch in (1, 2):

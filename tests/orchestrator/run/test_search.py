@@ -6,7 +6,7 @@ import pytest
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
-from data_pipelines.layouts import read_source
+from data_pipelines.sources.layouts import read_source
 from orchestrator.run.loading import load_sweep
 from orchestrator.run.search import run_search
 from orchestrator.spec.distributions import Distribution, draw
@@ -108,7 +108,8 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
     arguments = [f"grid={grid}", f"data={data}", f"out={tmp_path}", "seeds=2", "epochs=9", "search.reduction=3"]
     workload = load_sweep(load_spec(arguments))
     workload = replace(workload, source=replace(workload.source, gold={}))
-    lengths, asked = workload.source.corpus.split("dev").sentences.lengths, {}
+    lengths = workload.source.corpus.split("dev").sentences.lengths
+    asked = {}
 
     def parse(name, seed, epoch):
         """The two seeds have the same trees for some of the 40 sentences."""

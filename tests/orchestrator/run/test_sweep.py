@@ -31,7 +31,8 @@ from tests.support import TREESWEEP, running, treesweep
 
 pytestmark = pytest.mark.ray
 
-ORIGINAL, VARIANT = "original_hi", "1_mhi_max_hi_fasttext_noimgnorm"
+ORIGINAL = "original_hi"
+VARIANT = "1_mhi_max_hi_fasttext_noimgnorm"
 
 
 WITHOUT_LIBRARIES = """
@@ -73,7 +74,8 @@ def copied(swept, tmp_path):
 
 
 def test_the_table_and_the_messages(swept):
-    out, err = swept.printed.stdout, swept.printed.stderr
+    out = swept.printed.stdout
+    err = swept.printed.stderr
     assert "(paper's) 77.6 45.0 72.3 24.3 57.5 ± 0.1 93.4" in " ".join(out.split())
     assert "fastText vectors: trained on the training captions" in out
     assert "39 sentences scored" in out
@@ -105,7 +107,8 @@ def test_the_table_is_what_evaluate_makes_of_the_trees(swept, cli):
 
 def test_mlflow_has_a_parent_for_each_configuration_and_a_child_for_each_seed(swept):
     client = client_of(swept.out)
-    runs, selection = runs_of(client), json.loads((swept.results / "selection.json").read_text())
+    runs = runs_of(client)
+    selection = json.loads((swept.results / "selection.json").read_text())
     assert len(runs) == 8
     assert {run.info.status for run in runs.values()} == {"FINISHED"}
     for name, row in rows_of(swept.results).items():
@@ -207,7 +210,9 @@ def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copie
         "epochs=4",
         *space,
     ]
-    before, printed, folder = stamps(copied), treesweep(*arguments), copied / "sweeps/search"
+    before = stamps(copied)
+    printed = treesweep(*arguments)
+    folder = copied / "sweeps/search"
     trained = [path for path in stamps(copied).keys() - before.keys() if "epoch-0000" not in path.name]
     assert len(trained) == 2 * (4 + 2 + 2)
     assert "takes 16 epochs, 50% of the 32" in printed.stdout

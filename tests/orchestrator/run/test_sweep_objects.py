@@ -9,8 +9,9 @@ import mlflow.pyfunc
 import pytest
 from mlflow import MlflowClient
 
-from data_pipelines.layouts import read_source
-from data_pipelines.trees import brackets_of, format_tree, parse_tree, read_trees
+from data_pipelines.formats.bracketed import parse_tree, read_trees
+from data_pipelines.sources.layouts import read_source
+from data_pipelines.trees import brackets_of, format_tree
 from orchestrator.parsers.loading import load_selected
 from orchestrator.selection.consensus import consensus
 from tests.support import TINY, decoded, treesweep
@@ -24,10 +25,8 @@ def rows_of(folder, name="results.csv"):
 
 def test_results_have_a_row_for_each_category_and_modality(swept_objects):
     rows = {(row["config"], row["category"], row["modality"]): row for row in rows_of(swept_objects.results)}
-    both, language = (
-        ["left_branching", "right_branching", "vlgrammar", "vlgrammar_no_scan"],
-        ["on_lstm", "on_lstm_unbiased"],
-    )
+    both = ["left_branching", "right_branching", "vlgrammar", "vlgrammar_no_scan"]
+    language = ["on_lstm", "on_lstm_unbiased"]
     names = {
         "vision": [*both, "v_pcfg", "v_pcfg_lg"],
         "language": [*both, *language, "l_pcfg_p", "l_pcfg", "l_pcfg_vg"],

@@ -22,7 +22,9 @@ def plan():
 
 def balanced(groups, paces, capacity, measured=None):
     """Run the trials as the balancer hands them out, and return when the last one ends."""
-    now, events, order = [0.0], [], count()
+    now = [0.0]
+    events = []
+    order = count()
     waiting = [trial for seeds in groups for trial in seeds]
     balancer = Balancer(Paces(measured or paces), lambda: capacity, dict.fromkeys(waiting, 0), clock=lambda: now[0])
     while waiting or events:
@@ -45,7 +47,9 @@ def balanced(groups, paces, capacity, measured=None):
 
 def fixed(jobs, capacity):
     """When some jobs end, if each starts as soon as it fits, the GPUs' and the longest first."""
-    waiting, running, now = sorted(jobs, key=lambda pace: (not pace.gpu_share, -pace.seconds)), [], 0
+    waiting = sorted(jobs, key=lambda pace: (not pace.gpu_share, -pace.seconds))
+    running = []
+    now = 0
     while waiting or running:
         free = capacity.gpus - sum(share for _, share in running)
         job = next((pace for pace in waiting if pace.gpu_share <= free), None)
@@ -72,7 +76,8 @@ def random_paces(rng):
 @pytest.mark.parametrize("seed", range(40))
 def test_it_is_within_a_tenth_of_the_best_fixed_placement(plan, seed):
     rng = random.Random(seed)
-    groups, capacity = plan[: rng.randint(1, 3)], Capacity(rng.choice([2, 4, 8, 32]), rng.choice([1, 1, 2, 4]))
+    groups = plan[: rng.randint(1, 3)]
+    capacity = Capacity(rng.choice([2, 4, 8, 32]), rng.choice([1, 1, 2, 4]))
     paces = {seeds[0].group: random_paces(rng) for seeds in groups}
     ways = product(*(ways_for(forms, 5) for forms in paces.values()))  # all-CPU and all-GPU are among these
     best = min(fixed([job for jobs in way for job in jobs], capacity) for way in ways)
@@ -83,7 +88,8 @@ def test_it_is_within_a_tenth_of_the_best_fixed_placement(plan, seed):
 @pytest.mark.parametrize(("gpu", "graphs"), [(150, None), (60, None), (60, 8), (60, 40), (3, None)])
 def test_a_gpu_never_slows_table_5_on_32_cores(plan, gpu, graphs):
     forms = {"cpu": Pace(23), "gpu": Pace(gpu, 0.25), **({"graphs": Pace(graphs, 1)} if graphs else {})}
-    paces, capacity = {seeds[0].group: forms for seeds in plan}, Capacity(32, 1)
+    paces = {seeds[0].group: forms for seeds in plan}
+    capacity = Capacity(32, 1)
     on_gpu = [forms["graphs"]] if graphs else [forms["gpu"]] * 5
     mixes = [fixed(on_gpu * groups + [forms["cpu"]] * 5 * (16 - groups), capacity) for groups in range(17)]
     seconds = balanced(plan, paces, capacity)
@@ -98,7 +104,8 @@ def test_real_epochs_correct_a_wrong_measurement(plan):
 
 def test_a_trial_that_has_begun_keeps_its_kind_of_device_while_there_is_one(plan, tmp_path):
     on_cpu, on_gpu, new = trials = plan[0][:3]
-    store, finished = Store(tmp_path), {on_cpu: 1, on_gpu: 1, new: 0}
+    store = Store(tmp_path)
+    finished = {on_cpu: 1, on_gpu: 1, new: 0}
     for trial, device in zip(trials, ("cpu", "Tesla T4", "cpu"), strict=True):
         store.trial(trial.id).describe({"provenance": {"device": device}})
 

@@ -70,7 +70,8 @@ def test_only_seeds_of_one_configuration_go_together(store):
         assert [len(job) for job in iter(schedule.next_job, None)] == [1, 1, 2]
 
 
-CPUS, GPU = {"CPU": 8}, {"CPU": 4, "GPU": 1}
+CPUS = {"CPU": 8}
+GPU = {"CPU": 4, "GPU": 1}
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def test_selection_from_trees_equals_brute_force(seeds, epochs, sizes, conventio
         chosen = [seed[epoch - 1] for seed, epoch in zip(parses, choice, strict=True)]
         return sum(f1_by_sets(a, b, convention) for a, b in combinations(chosen, 2))
 
-    selection, allowed = select([parses], convention, window=window), choices(seeds, epochs, window)
+    selection = select([parses], convention, window=window)
+    allowed = choices(seeds, epochs, window)
     assert selection.proven
     assert selection.epochs in allowed
     assert value(selection.epochs) == pytest.approx(max(map(value, allowed)))
@@ -123,6 +124,7 @@ def test_both_modalities_count_in_selection():
             for seed in (1, 2)
         ]
 
-    language, vision = parses(1, 3), parses(2, 12)
+    language = parses(1, 3)
+    vision = parses(2, 12)
     assert select([language], "pcfg").epochs == (1, 1)
     assert select([language, vision], "pcfg").epochs == (2, 2)

@@ -75,8 +75,10 @@ def test_who_votes(tmp_path, settings, voters):
         "- {name: shuffled, train.images: shuffled}\n- {name: grammar, model: pcfg}\n"
         "- {model: baseline, shape: random}\n"
     )
-    spec, lengths = load_spec([f"grid={grid}", *settings]), np.full(30, 9)
-    one, other = random_brackets(lengths, 1), random_brackets(lengths, 2)
+    spec = load_spec([f"grid={grid}", *settings])
+    lengths = np.full(30, 9)
+    one = random_brackets(lengths, 1)
+    other = random_brackets(lengths, 2)
     left = Brackets.from_spans(lengths, [[(0, end) for end in range(2, 10)]] * 30)
     trees = {"loose": [one, other], "grammar": [one, other], "stuck": [left, left]}
     trees["blind"] = [Brackets.from_spans(lengths, one.spans()[:1] * 30)] * 2

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from data_pipelines.controls import with_images
+from data_pipelines.features.controls import with_images
 from orchestrator.spec.controls import real_of
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan
@@ -23,7 +23,8 @@ def test_shuffled_images_are_the_same_images_with_other_captions():
 
 def test_random_features_have_the_scale_of_the_real_ones_and_nothing_else():
     real = demo().corpus.split("train")
-    ours, theirs = with_images(real, "random", 1).images.features, real.images.features
+    ours = with_images(real, "random", 1).images.features
+    theirs = real.images.features
     np.testing.assert_allclose(ours.std(0), theirs.std(0), rtol=0.1)
     assert (abs(ours.mean(0) - theirs.mean(0)) < 0.1 * theirs.std(0)).all()
     assert abs(np.corrcoef((ours - ours.mean(0)).ravel(), theirs.ravel())[0, 1]) < 0.02
@@ -31,7 +32,8 @@ def test_random_features_have_the_scale_of_the_real_ones_and_nothing_else():
 
 def test_objects_are_shuffled_within_their_category_and_noise_is_fixed(objects_split):
     real = objects_split[0]
-    shuffled, noisy = with_images(real, "shuffled", 1), with_images(real, "random", 1)
+    shuffled = with_images(real, "shuffled", 1)
+    noisy = with_images(real, "random", 1)
     assert shuffled.texts is real.texts
     assert (shuffled.objects.categories == real.objects.categories).all()
     assert sorted(shuffled.objects.ids) == sorted(real.objects.ids)

@@ -92,7 +92,8 @@ def ids(*arguments):
 
 
 def test_on_the_command_line_it_joins_a_grids_rows_and_leaves_them_as_they_are():
-    table, joined = rows("grid=table5"), rows("grid=table5", MINE)
+    table = rows("grid=table5")
+    joined = rows("grid=table5", MINE)
     assert list(joined) == [*table, "concrete"]
     assert all(joined[name] == row for name, row in table.items())
     assert list(rows("grid=table5", MINE, "only=conc*")) == ["concrete"]
@@ -347,7 +348,8 @@ def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install
 
     write({"mine.py": f"{SOURCE}\n{addition}", "runs/running/probe_file": ""})
     install("library", "", {"library.py": ""})
-    bundle, probe_file = on_a_node(CodeBundle(trials(MINE)), tmp_path), tmp_path / "runs/running/probe_file"
+    bundle = on_a_node(CodeBundle(trials(MINE)), tmp_path)
+    probe_file = tmp_path / "runs/running/probe_file"
     fault = _inspect(probe_file, code_fingerprint(), bundle)
     assert fault.startswith(message) if message else fault is None
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from data_pipelines.partit.categories import PART_NAMES
+from data_pipelines.sources.partit.categories import PART_NAMES
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan, with_stages
 from tests.support import shared
@@ -53,7 +53,8 @@ def test_a_longer_stage_is_another_start():
 
 
 def test_real_data_gets_the_papers_sizes_and_generated_data_a_preset_that_says_so():
-    real, small = load_spec(["grid=vlg_table2", "data=partit"]), load_spec(["grid=vlg_table2"])
+    real = load_spec(["grid=vlg_table2", "data=partit"])
+    small = load_spec(["grid=vlg_table2"])
     assert (real.preset, real.settings.seeds) == ((), 5)
     assert {trial.epochs for trial in trials("grid=vlg_table2", "data=partit") if trial.configuration.train} == {100}
     for configuration in real.with_stages():

@@ -10,7 +10,8 @@ from tests.support import random_brackets
 
 
 def test_stored_trees_come_back_and_damage_is_named(tmp_path):
-    folder, trees = TrialFolder(tmp_path), random_brackets([1, 2, 250, 300], 0)
+    folder = TrialFolder(tmp_path)
+    trees = random_brackets([1, 2, 250, 300], 0)
     folder.write_epoch(1, {"loss": 0.5}, {"dev": trees})
     assert (folder.trees(1, "dev"), folder.metrics(1), folder.finished_epochs()) == (trees, {"loss": 0.5}, 1)
     (tmp_path / "epoch-0001.safetensors").write_bytes(b"cut")

@@ -60,7 +60,9 @@ def test_this_format_has_a_store():
 
 @pytest.mark.slow
 def test_after_pruning_it_gives_its_table_and_its_parsers_still(store, cli, tmp_path):
-    folder, before, all_weights = store.sweep("tiny"), results(store), weights(store)
+    folder = store.sweep("tiny")
+    before = results(store)
+    all_weights = weights(store)
     workload = load_snapshot(folder)
     assert "Nothing was removed" in cli("prune").err
     assert "in 4 files" in cli("prune", "--dry-run", "--yes").out
@@ -126,7 +128,8 @@ def test_status_tells_finished_running_stopped_and_dead(store, cli, monkeypatch)
     claims = Claims(store, "tiny")
     claims.activity = lambda: Activity(training=[first.path.name], seconds_left=4000)
     with claims:
-        shown, notice = cli("status").out, claims.file.read_text()
+        shown = cli("status").out
+        notice = claims.file.read_text()
     assert shown.startswith(f"tiny: running (process {os.getpid()} on ")
     assert shown.splitlines()[2:] == [
         "  about 1:06:40 left",
@@ -204,7 +207,8 @@ def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_pa
     # The same database serves again, which spares making one.
     MlflowClient(database_uri(store)).rename_experiment("1", "earlier")
     with serve(store, None) as mlflow, ThreadingHTTPServer(("127.0.0.1", 0), Unreliable) as proxy:
-        proxy.target, uri = mlflow.url, f"http://127.0.0.1:{proxy.server_port}"
+        proxy.target = mlflow.url
+        uri = f"http://127.0.0.1:{proxy.server_port}"
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         proxy.fails = lambda path: "runs/update" in path
         assert "lacks some of this sweep" in cli("sync", "--tracking-uri", uri, expect=1).err

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from data_pipelines import devices
 from data_pipelines.errors import StorageError
+from data_pipelines.features import devices
 from orchestrator.run import readiness
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
@@ -77,7 +77,8 @@ def test_a_gpus_error_ends_the_worker_and_a_models_fails_its_trial(sweep, monkey
 
     monkeypatch.setattr("orchestrator.training.loop.Learner.__init__", fail)
     trainer = JobTrainer(sweep.store, None, threads=1, wants_gpu=False)
-    trainer.device, job = SimpleNamespace(type="cuda"), sweep.trials()
+    trainer.device = SimpleNamespace(type="cuda")
+    job = sweep.trials()
     if ends_the_worker:
         with pytest.raises(type(error)):
             list(trainer.results(job, form))

@@ -10,7 +10,8 @@ from models.config import TrainSettings
 from models.nn.embedding import LazyEmbedding
 from orchestrator.training.optimiser import Optimiser
 
-ROWS, WIDTH = 30, 11
+ROWS = 30
+WIDTH = 11
 # Gradients from far below Adam's epsilon to far above it.
 SCALES = torch.logspace(-10, 0, WIDTH)
 

@@ -71,7 +71,8 @@ def together(trials, data, root, device=CPU, **options):
 
 def assert_stored_alike(trials, first, second):
     for trial in trials:
-        ours, theirs = folder_of(first, trial), folder_of(second, trial)
+        ours = folder_of(first, trial)
+        theirs = folder_of(second, trial)
         assert {path.name for path in ours.path.iterdir()} == {path.name for path in theirs.path.iterdir()}
         torch.testing.assert_close(ours.state(), theirs.state())
         for epoch in range(1, trial.epochs + 1):
@@ -143,7 +144,8 @@ def test_all_of_table_five_can_be_packed_and_the_rest_is_refused(tmp_path, small
 class Operators(TorchDispatchMode):
     def __init__(self):
         super().__init__()
-        self.names, self.devices = set(), set()
+        self.names = set()
+        self.devices = set()
 
     def __torch_dispatch__(self, operator, types, arguments=(), named=None):
         result = operator(*arguments, **(named or {}))
@@ -156,7 +158,8 @@ class Operators(TorchDispatchMode):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_step_needs_no_value_on_the_host(small, name):
     """A meta tensor has only a shape, so reading a value fails, as does a shape that depends on one."""
-    trial, meta = trials_of(name)[0], torch.device("meta")
+    trial = trials_of(name)[0]
+    meta = torch.device("meta")
     models = [trial.configuration.model.build(inputs_of(trial, small.inputs)).to(meta) for _ in range(2)]
     pack = models[0].pack(small.splits["train"], 4)
     stack = Stack(models, [{}, {}], trial.configuration.train, 0.1)

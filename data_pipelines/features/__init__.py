@@ -1,0 +1,1 @@
+"""What a model gets beside its words: image features, part images, word vectors and a text encoder's features."""

@@ -1,0 +1,1 @@
+"""Readers of other people's files: treebanks, tables, word vectors and pickles."""

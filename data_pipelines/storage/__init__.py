@@ -1,0 +1,1 @@
+"""Local and remote files, their checksums, and the arrays that are read from them a batch at a time."""

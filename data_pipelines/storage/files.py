@@ -1,0 +1,192 @@
+"""Text files as people save them, atomic writes, and content hashes; on a disk or in a bucket."""
+
+import codecs
+import errno
+import hashlib
+import io
+import json
+import os
+import shutil
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import numpy as np
+
+from data_pipelines.errors import InputError, StorageError
+from data_pipelines.storage.remote import FileFacts, Location, RemotePath
+
+MAX_TEXT_BYTES = 1 << 30
+_REREADS = 5
+_UPLOAD_BYTES_IN_MEMORY = 256 << 20
+
+
+@contextmanager
+def open_input(path: Location) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") if isinstance(path, Path) else io.BytesIO() as file:
+            if isinstance(path, RemotePath):
+                path.download(file)
+                file.seek(0)
+            yield file
+    except StorageError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+
+
+def read_bytes(path: Location, *, limit: int) -> bytes:
+    with open_input(path) as file:
+        # A pipe has no size, so the read is bounded too.
+        size = os.fstat(file.fileno()).st_size if isinstance(path, Path) else 0
+        if size > limit or len(content := file.read(limit + 1)) > limit:
+            raise InputError(f"{path}: larger than the limit of {limit >> 10:,} KB")
+        return content
+
+
+def text_encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_lines(content: bytes, source: object) -> list[str]:
+    """The lines of a text, whatever its byte-order mark and line ends, less blank last lines."""
+    try:
+        text = content.decode(text_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}, line {line}: not UTF-8 text. Save the file as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{source}: not UTF-8 text (it has NUL bytes). Save the file as UTF-8")
+    # Not str.splitlines, which also breaks at characters that captions contain, such as U+2028.
+    lines = text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return [line.lstrip("\ufeff") for line in lines]
+
+
+def read_lines(path: Location, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
+    return decode_lines(read_bytes(path, limit=limit), path)
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """Find the file called `name` in a folder, in any letter case."""
+    if (folder / name).exists():
+        return folder / name
+    matches = sorted(path for path in folder.iterdir() if path.name.lower() == name.lower())
+    if len(matches) > 1:
+        raise InputError(f"{folder}: both {matches[0].name} and {matches[1].name} could be {name}")
+    return matches[0] if matches else None
+
+
+def facts_of(path: Location) -> FileFacts | None:
+    """Return a file's size and modification time, or None if there is no such file."""
+    if isinstance(path, RemotePath):
+        return path.facts()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if stat.S_ISREG((status := path.stat()).st_mode):
+            return FileFacts(status.st_size, status.st_mtime)
+    return None
+
+
+def files_in(folder: Location, *, recursive: bool = False) -> dict[str, FileFacts]:
+    """Return each file's size and modification time, by its path within the folder, which need not exist."""
+    if isinstance(folder, RemotePath):
+        return folder.files(recursive=recursive)
+    paths = folder.glob("**/*" if recursive else "*")
+    return {path.relative_to(folder).as_posix(): facts for path in paths if (facts := facts_of(path))}
+
+
+def names_in(folder: Location) -> set[str]:
+    """Return the names of the files and subfolders in a folder, which need not exist."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return {path.name for path in folder.iterdir()}
+    return set()
+
+
+@contextmanager
+def _replacing_on_disk(path: Path) -> Iterator[BinaryIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Location) -> Iterator[BinaryIO]:
+    """Open a file for an atomic write. Readers see the old file or the whole new one, even after a crash."""
+    try:
+        if isinstance(path, Path):
+            with _replacing_on_disk(path) as file:
+                yield file
+        else:
+            with tempfile.SpooledTemporaryFile(_UPLOAD_BYTES_IN_MEMORY) as draft:
+                yield cast(BinaryIO, draft)
+                path.upload(cast(BinaryIO, draft))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        full = path if isinstance(path, Path) else tempfile.gettempdir()
+        raise StorageError(f"{full}: the disk is full") from None
+
+
+def write_atomically(path: Location, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_if_different(path: Location, content: bytes) -> None:
+    if not path.is_file() or read_bytes(path, limit=MAX_TEXT_BYTES) != content:
+        write_atomically(path, content)
+
+
+def move(source: Location, target: Location) -> None:
+    """Move a file over any that is there. A bucket has no such operation, so there it is copied and deleted."""
+    if isinstance(source, Path) and isinstance(target, Path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+        return
+    with open_input(source) as original, replacing(target) as copy:
+        shutil.copyfileobj(original, copy)
+    source.unlink(missing_ok=True)
+
+
+def read_json(path: Location) -> Any:
+    # pyarrow asks for an object's size, then reads that many bytes, so an object replaced in between is truncated.
+    for _ in range(_REREADS if isinstance(path, RemotePath) else 0):
+        with suppress(ValueError, RecursionError):
+            return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
+    try:
+        return json.loads(read_bytes(path, limit=MAX_TEXT_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: damaged: {error}") from None
+
+
+def write_json(path: Location, value: object) -> None:
+    write_atomically(path, json.dumps(value, indent=2) + "\n")
+
+
+def digest(*parts: object) -> str:
+    """A short, stable hash of arrays, of iterators of bytes, and of values that JSON can hold."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        elif isinstance(part, Iterator):
+            for chunk in part:
+                hasher.update(chunk)
+        else:
+            hasher.update(json.dumps(part, sort_keys=True).encode() + b"\n")
+    return hasher.hexdigest()[:16]

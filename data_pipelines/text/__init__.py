@@ -1,0 +1,1 @@
+"""Tokenising, punctuation and tags, and `TextInput`, which is how one row of a table reads text."""

@@ -1,0 +1,62 @@
+"""Take the punctuation out of sentences before a model reads them, and put it back into the model's trees."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_pipelines.brackets import Brackets
+from data_pipelines.sentences import PUNCTUATION, UNKNOWN, Sentences
+
+Tokens = Literal["all", "words"]
+"""What a model reads: every token, or only the words, with all numbers as one word."""
+
+
+def is_word(sentences: Sentences) -> NDArray[np.bool_]:
+    """Flag the tokens that are words. If a sentence is all punctuation, its first token counts as one."""
+    if sentences.word_ids is None:
+        return np.ones(len(sentences.ids), dtype=bool)
+    flags: NDArray[np.bool_] = sentences.word_ids != PUNCTUATION
+    firsts = sentences.lengths.cumsum() - sentences.lengths
+    flags[firsts[~np.logical_or.reduceat(flags, firsts)]] = True
+    return flags
+
+
+def only_words(sentences: Sentences) -> Sentences:
+    """Drop the punctuation, and fold the numbers."""
+    if sentences.word_ids is None:
+        return sentences
+    flags = is_word(sentences)
+    rows = np.arange(len(sentences)).repeat(sentences.lengths)
+    ids = np.where(sentences.word_ids == PUNCTUATION, UNKNOWN, sentences.word_ids)[flags]
+    return Sentences(ids, np.bincount(rows[flags], minlength=len(sentences)), features=sentences.features)
+
+
+def with_punctuation(trees: Brackets, sentences: Sentences) -> Brackets:
+    """Turn trees of `only_words(sentences)` into trees of all their tokens. A binary tree stays binary.
+
+    Final punctuation hangs from the root. Any other joins the largest phrase that starts just after it.
+    """
+    flags = is_word(sentences)
+    rows = np.arange(len(sentences)).repeat(sentences.lengths)
+    position = np.arange(len(flags)) - (sentences.lengths.cumsum() - sentences.lengths)[rows]
+    word_position = position[flags]
+    word_ends = trees.lengths.cumsum()
+    # From here on, words are numbered through all the sentences.
+    offset = (word_ends - trees.lengths)[trees.sentence]
+    first = offset + trees.start
+    last = offset + trees.end - 1
+    phrase_last = np.arange(len(word_position))
+    np.maximum.at(phrase_last, first, last)
+
+    row = rows[~flags]
+    mark = position[~flags]
+    next_word = flags.cumsum()[~flags]
+    is_final = next_word == word_ends[row]
+    phrase_end = word_position[phrase_last[next_word - is_final]] + 1
+    return Brackets.from_arrays(
+        sentences.lengths,
+        np.concatenate([trees.sentence, row]),
+        np.concatenate([word_position[first], np.where(is_final, 0, mark)]),
+        np.concatenate([word_position[last] + 1, np.where(is_final, mark + 1, phrase_end)]),
+    )
