@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-Array = NDArray[Any]
-Arrays = tuple[Array, ...]
+Buffer = NDArray[Any]
+Arrays = tuple[Buffer, ...]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Sums may be reordered, so that they use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
@@ -41,6 +41,6 @@ def kernel(function: _Function) -> _Function:
         return cast(_Function, numba.njit(**_OPTIONS)(function))
 
 
-def array_of(tensor: Tensor) -> Array:
+def array_of(tensor: Tensor) -> Buffer:
     """Return a tensor as a contiguous array, since Numba compiles a kernel again for each memory layout."""
     return tensor.detach().contiguous().numpy()

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from data_pipelines.errors import InputError
-from data_pipelines.prepare.collection import Caption, Collection, Location, open_archive
+from data_pipelines.prepare.collection import Caption, Collection, ImagePlace, open_archive
 from data_pipelines.prepare.json_file import read_typed
 
 _CAPTION_FILE = re.compile(r"captions_(train|val)(2014|2017)\.json")
@@ -32,7 +32,7 @@ class _CaptionFile(BaseModel):
     annotations: list[_Annotation]
 
 
-def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Location]]:
+def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, ImagePlace]]:
     """Yield each file's lower-case name and location. Zip members come first, so unpacked files replace them."""
     entries = sorted(os.scandir(folder), key=lambda entry: (not entry.name.lower().endswith(".zip"), entry.name))
     for entry in (entry for entry in entries if not entry.name.startswith(".")):
@@ -40,9 +40,9 @@ def _files(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Location]]:
             yield from _files(Path(entry.path), depth - 1) if depth else ()
         elif _ARCHIVE.fullmatch(entry.name.lower()):
             for member in open_archive(Path(entry.path)).namelist():
-                yield member.rpartition("/")[2].lower(), Location(entry.path, member)
+                yield member.rpartition("/")[2].lower(), ImagePlace(entry.path, member)
         else:
-            yield entry.name.lower(), Location(entry.path)
+            yield entry.name.lower(), ImagePlace(entry.path)
 
 
 def read_coco(folder: Path, year: str | None = None) -> Collection:
@@ -63,7 +63,7 @@ def read_coco(folder: Path, year: str | None = None) -> Collection:
     for name in names:
         content = read_typed(_CaptionFile, files[name], "COCO's captions")
         for image in content.images:
-            absent = Location(str(folder.resolve() / Path(image.file_name).name))
+            absent = ImagePlace(str(folder.resolve() / Path(image.file_name).name))
             photographs[str(image.id)] = files.get(image.file_name.lower(), absent)
         for annotation in sorted(content.annotations, key=lambda annotation: (annotation.image_id, annotation.id)):
             if str(annotation.image_id) not in photographs:

@@ -25,14 +25,14 @@ def open_archive(path: Path) -> zipfile.ZipFile:
         raise InputError(f"{path}: not a whole zip file ({error})") from None
 
 
-class Location(NamedTuple):
+class ImagePlace(NamedTuple):
     """A file, or a member of a zip file."""
 
     path: str
     member: str = ""
 
     @classmethod
-    def named(cls, text: str) -> "Location":
+    def named(cls, text: str) -> "ImagePlace":
         """Parse a location from the text that `str` gives for it."""
         archive = next((path for path in Path(text).parents if path.suffix.lower() == ".zip" and path.is_file()), None)
         return cls(str(archive), text.removeprefix(f"{archive}/")) if archive else cls(text)
@@ -71,7 +71,7 @@ class Caption(NamedTuple):
 @dataclass(frozen=True)
 class Collection:
     captions: Sequence[Caption]
-    photographs: Mapping[str, Location] = field(default_factory=dict)
+    photographs: Mapping[str, ImagePlace] = field(default_factory=dict)
     features: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
     """The features of each image, if the source gives them in place of photographs."""
     splits: Mapping[str, str] = field(default_factory=dict)

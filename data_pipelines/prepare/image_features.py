@@ -10,13 +10,13 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from data_pipelines.errors import InputError
 from data_pipelines.features.pretrained import quiet_transformers
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 
 RESNET_101 = "microsoft/resnet-101"
 """The default. VC-PCFG's authors report that the published features of VG-NSL are ResNet-152's."""
 
 
-def open_photograph(location: Location) -> Image.Image:
+def open_photograph(location: ImagePlace) -> Image.Image:
     """Open a photograph as RGB, turned upright by its EXIF orientation."""
     content = location.read()
     try:

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.features.pretrained import identity_of
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 from data_pipelines.prepare.gold_parser import GoldParser
 from data_pipelines.prepare.image_features import ImageEncoder, open_photograph
 from data_pipelines.storage.files import digest, read_bytes, write_atomically
@@ -44,7 +44,7 @@ class Worker:
             ) from None
 
 
-class Tokens(Worker):
+class TokenisingWorker(Worker):
     title = "Tokenising captions"
     job_size = 10_000
 
@@ -68,7 +68,7 @@ class Features(Worker):
         faults = []
         for location, _ in items:
             try:
-                images.append(open_photograph(Location(*location)))
+                images.append(open_photograph(ImagePlace(*location)))
                 faults.append("")
             except (InputError, ValueError) as error:
                 faults.append(str(error))
@@ -78,7 +78,7 @@ class Features(Worker):
         )
 
 
-class Trees(Worker):
+class ParsingWorker(Worker):
     title = "Parsing dev and test"
     job_size = 64
     option = "--parser"

@@ -5,13 +5,13 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from data_pipelines.errors import InputError
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 from data_pipelines.storage.files import MAX_TEXT_BYTES, decode_lines
 
 _Typed = TypeVar("_Typed", bound=BaseModel)
 
 
-def read_typed(kind: type[_Typed], location: Location, what: str) -> _Typed:
+def read_typed(kind: type[_Typed], location: ImagePlace, what: str) -> _Typed:
     try:
         return kind.model_validate_json("\n".join(decode_lines(location.read(limit=MAX_TEXT_BYTES), location)))
     except ValidationError as error:

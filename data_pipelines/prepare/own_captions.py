@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.prepare.collection import Caption, Collection, Location
+from data_pipelines.prepare.collection import Caption, Collection, ImagePlace
 from data_pipelines.prepare.rows import read_rows
 from data_pipelines.prepare.splits import split_named
 from data_pipelines.storage.files import digest
@@ -77,7 +77,7 @@ def read_own_captions(path: Path, images: Path | None = None) -> Collection:
                 raise InputError(f"{where}: the image {shorten(image)!r} has other features in an earlier row")
         elif image:
             image = Path(image.replace("\\", "/")).as_posix()
-            photographs[image] = Location(str((images.resolve() if images else path.resolve().parent) / image))
+            photographs[image] = ImagePlace(str((images.resolve() if images else path.resolve().parent) / image))
         else:
             raise InputError(f"{where}: no image")
         if features and photographs:

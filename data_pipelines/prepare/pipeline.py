@@ -18,8 +18,8 @@ from data_pipelines.errors import InputError
 from data_pipelines.features.pretrained import identity_of
 from data_pipelines.formats.bracketed import has_labels, parse_tree
 from data_pipelines.formats.tree_files import NO_BREAK, with_escaped_brackets
-from data_pipelines.prepare.collection import Caption, Collection, Location
-from data_pipelines.prepare.jobs import Features, Jobs, Tokens, Trees
+from data_pipelines.prepare.collection import Caption, Collection, ImagePlace
+from data_pipelines.prepare.jobs import Features, Jobs, ParsingWorker, TokenisingWorker
 from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
 from data_pipelines.text.tokenise import TOKENISERS
 
@@ -71,7 +71,7 @@ def _entries(
     texts = [caption.text for caption in captions]
     tokens: Iterable[list[str]] = map(str.split if options.tokenized else TOKENISERS[options.tokeniser], texts)
     if not options.tokenized and options.tokeniser == "nltk":  # the one that is slow
-        tokens = (caption_tokens for job in jobs.run(Tokens(), texts) for caption_tokens in json.loads(job))
+        tokens = (caption_tokens for job in jobs.run(TokenisingWorker(), texts) for caption_tokens in json.loads(job))
     labelled = has_labels([caption.tree for caption in captions if caption.tree])
     entries = []
     for caption, words in zip(captions, tokens, strict=True):
@@ -99,7 +99,7 @@ def _entries(
 
 
 def _encode(
-    photographs: Mapping[str, Location], model: str, jobs: Jobs
+    photographs: Mapping[str, ImagePlace], model: str, jobs: Jobs
 ) -> tuple[dict[str, NDArray[np.float32]], dict[str, str]]:
     """Encode the photographs. Return the features and the error messages, each by image."""
     features = {}
@@ -130,7 +130,9 @@ def _gold(
         }
         entries = [entry for split in HELD_OUT for entry in by_split[split]]
         lines = [
-            line for job in jobs.run(Trees(str(parser)), [entry.words for entry in entries]) for line in json.loads(job)
+            line
+            for job in jobs.run(ParsingWorker(str(parser)), [entry.words for entry in entries])
+            for line in json.loads(job)
         ]
         problems += [
             (f"{entry.caption.where}: benepar gave no tree", 0)

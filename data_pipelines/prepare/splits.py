@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 from data_pipelines.prepare.json_file import read_typed
 from data_pipelines.storage.files import digest
 
@@ -34,7 +34,7 @@ def karpathy_splits(path: Path, *, held_out: int | None, restval: bool) -> dict[
     """Return the split of each COCO id. Dev and test take the file's first images: by default 1,000, as in VG-NSL."""
     splits = {}
     remaining = dict.fromkeys(HELD_OUT, held_out or HELD_OUT_IMAGES)
-    for image in read_typed(_KarpathyFile, Location(str(path)), "Karpathy's dataset_coco.json").images:
+    for image in read_typed(_KarpathyFile, ImagePlace(str(path)), "Karpathy's dataset_coco.json").images:
         if image.split == "restval" and not restval:
             continue
         split = "train" if image.split == "restval" else split_named(image.split, f"{path}, image {image.cocoid}")

@@ -93,9 +93,9 @@ def log_partition(potentials: LowRankPotentials, *, plain: bool = False) -> Floa
         potentials = replace(potentials, emission=potentials.emission.repeat(1, 2, 1), span_bonus=None)
     if plain or not compiles_for(potentials.emission):
         return _plain(potentials)[0]
-    from models.structs.low_rank_tuned import Chart
+    from models.structs.low_rank_tuned import TunedChart
 
-    if (chart := Chart(potentials)).is_accurate:
+    if (chart := TunedChart(potentials)).is_accurate:
         return chart.log_z()
     return _plain(potentials.double())[0].to(potentials.emission.dtype)
 
@@ -105,9 +105,9 @@ def span_marginals(potentials: LowRankPotentials, *, plain: bool = False) -> Flo
     if potentials.emission.shape[1] < 2:
         return potentials.emission.new_zeros(len(potentials.lengths), 1, 1)
     if not plain and compiles_for(potentials.emission):
-        from models.structs.low_rank_tuned import Chart
+        from models.structs.low_rank_tuned import TunedChart
 
-        if (chart := Chart(potentials)).is_accurate:
+        if (chart := TunedChart(potentials)).is_accurate:
             return chart.marginals()
     with torch.enable_grad():
         exact = potentials.double()

@@ -12,7 +12,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from models.jit import Array, array_of, kernel
+from models.jit import Buffer, array_of, kernel
 
 if TYPE_CHECKING:
     from models.structs.low_rank import LowRankPotentials
@@ -22,7 +22,7 @@ _HEADROOM = 1e11
 
 
 @kernel
-def _child_rows(offsets: Array, sentence: int, start: int, width: int, left: int) -> tuple[int, int]:
+def _child_rows(offsets: Buffer, sentence: int, start: int, width: int, left: int) -> tuple[int, int]:
     """Return the rows of a span's children, given the width of the left one."""
     items = len(offsets) - 2
     right = width - left
@@ -34,7 +34,7 @@ def _child_rows(offsets: Array, sentence: int, start: int, width: int, left: int
 
 @kernel
 def _sum_splits(
-    width: int, offsets: Array, bonus: Array, children: Array, cells: Array, scales: Array, divisors: Array
+    width: int, offsets: Buffer, bonus: Buffer, children: Buffer, cells: Buffer, scales: Buffer, divisors: Buffer
 ) -> float:
     """Fill the cells of one width, each to a sum of 1. Return the least of the sums that they were divided by."""
     rank = cells.shape[1]
@@ -70,7 +70,13 @@ def _sum_splits(
 
 @kernel
 def _pass_down(
-    width: int, offsets: Array, children: Array, scales: Array, divisors: Array, of_cells: Array, of_children: Array
+    width: int,
+    offsets: Buffer,
+    children: Buffer,
+    scales: Buffer,
+    divisors: Buffer,
+    of_cells: Buffer,
+    of_children: Buffer,
 ) -> None:
     """Add the gradients of one width's cells to those of their children."""
     rank = of_cells.shape[1]
@@ -93,7 +99,7 @@ def _pass_down(
                 to_right[k] += share * gradient[k] * as_left[k]
 
 
-class Chart:
+class TunedChart:
     def __init__(self, potentials: "LowRankPotentials") -> None:
         self._rules = potentials.rules
         (self._words, word_scales) = potentials.words()
@@ -161,7 +167,7 @@ class Chart:
 
 class _LogZ(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, chart: Chart, *_: Tensor) -> Tensor:
+    def forward(ctx: Any, chart: TunedChart, *_: Tensor) -> Tensor:
         ctx.chart = chart
         return chart.value()
 

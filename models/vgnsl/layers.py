@@ -67,10 +67,10 @@ class LinearScorer(nn.Module):
         return _dot(torch.cat([left, right], dim=-1), self.weight[0])
 
 
-Scorer = MLPScorer | LinearScorer
+MergeScorer = MLPScorer | LinearScorer
 
 
-def make_scorer(config: VGNSLConfig) -> Scorer:
+def make_scorer(config: VGNSLConfig) -> MergeScorer:
     match config.score:
         case "mlp":
             # Narrow tags enter as they are: normalised, a 1-d tag would be only its sign.

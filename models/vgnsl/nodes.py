@@ -5,7 +5,7 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn.functional import embedding, pad
 
-from models.vgnsl.layers import COMBINE, MLPScorer, Scorer
+from models.vgnsl.layers import COMBINE, MergeScorer, MLPScorer
 from models.vgnsl.merging import Layout, Level
 from models.vgnsl.spans import SpanVectors
 
@@ -13,7 +13,7 @@ from models.vgnsl.spans import SpanVectors
 class TagNodes:
     """A table of each node's tag, for any scorer and combine function. It is quick while the tags are narrow."""
 
-    def __init__(self, layout: Layout, tags: Float[Tensor, "word dim"], scorer: Scorer, combine: str) -> None:
+    def __init__(self, layout: Layout, tags: Float[Tensor, "word dim"], scorer: MergeScorer, combine: str) -> None:
         self._layout = layout
         self._scorer = scorer
         self._combine = COMBINE[combine]

@@ -14,7 +14,7 @@ from torch import Tensor
 from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import Sentences
 from models.vgnsl.config import VGNSLConfig
-from models.vgnsl.layers import MLPScorer, Scorer, make_scorer
+from models.vgnsl.layers import MergeScorer, MLPScorer, make_scorer
 from models.vgnsl.merging import Layout, Merges, greedy, merge_all
 from models.vgnsl.nodes import OriginalNodes, TagNodes
 from models.vgnsl.spans import SpanVectors
@@ -34,7 +34,7 @@ def _batches_by_length(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]
 class GreedyParser(torch.nn.Module):
     tags: Tensor
 
-    def __init__(self, config: VGNSLConfig, tags: Float[Tensor, "word dim"], scorer: Scorer) -> None:
+    def __init__(self, config: VGNSLConfig, tags: Float[Tensor, "word dim"], scorer: MergeScorer) -> None:
         super().__init__()
         self.config = config
         self.scorer = scorer

@@ -33,8 +33,8 @@ from orchestrator.store.replacing import replace_together
 from orchestrator.store.sweep_record import (
     RECORD,
     SNAPSHOT,
-    Checkpoint,
     DataRecord,
+    SelectedEpoch,
     SweepRecord,
     check_result_file,
     read_record,
@@ -45,9 +45,9 @@ from orchestrator.store.sweep_record import (
 def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> SweepRecord:
     sweep = results.sweep
     extras = dict[str, dict[str, float]]()
-    selected = {trial.group: dict[int, Checkpoint]() for trials in sweep.plan.values() for trial in trials}
+    selected = {trial.group: dict[int, SelectedEpoch]() for trials in sweep.plan.values() for trial in trials}
     for done in (done for result in results.configs for done in result.finished):
-        selected[done.trial.group][done.trial.seed] = Checkpoint(trial=done.trial.id, epoch=done.epoch)
+        selected[done.trial.group][done.trial.seed] = SelectedEpoch(trial=done.trial.id, epoch=done.epoch)
     for extra in results.extras:
         extras.setdefault(extra.name, {}).update(extra.flat_summary(), seeds=extra.seeds)
     text_model = sweep.spec.settings.text_model

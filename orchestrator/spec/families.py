@@ -10,7 +10,7 @@ from models.registry import config_class, family_named, is_outside, model_names,
 from orchestrator.spec.stored_models import warn_if_edited
 from orchestrator.spec.values import Given, Values, keys_of, typed
 
-Candidate = tuple[str, Values]
+BlockChoice = tuple[str, Values]
 """A block's place, and one choice of its values."""
 
 
@@ -34,8 +34,8 @@ def resolver() -> Callable[[Given], Given]:
 
 
 def with_models(
-    candidates: Sequence[Candidate], given: Given | None, resolve: Callable[[Given], Given]
-) -> list[Candidate]:
+    candidates: Sequence[BlockChoice], given: Given | None, resolve: Callable[[Given], Given]
+) -> list[BlockChoice]:
     """Set each candidate's model. A built-in one on the command line replaces the grid's; any other fills gaps."""
     resolved = []
     for where, values in candidates:

@@ -30,7 +30,7 @@ class DataRecord(BaseModel):
         return cls(name=corpus.name, fingerprint=corpus.fingerprint, **kind, **text)
 
 
-class Checkpoint(BaseModel):
+class SelectedEpoch(BaseModel):
     trial: str
     epoch: int
 
@@ -40,7 +40,7 @@ class SweepRecord(BaseModel):
     data: DataRecord
     gold: dict[str, str]
     notes: list[str]
-    selected: dict[str, dict[int, Checkpoint]]
+    selected: dict[str, dict[int, SelectedEpoch]]
     """The selected checkpoints: by configuration, or by CONFIG/CATEGORY, then by seed."""
     models: dict[str, dict[str, Any]] = {}
     """The settings of each configuration's model."""

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.jit import Array, array_of, kernel
+from models.jit import Buffer, array_of, kernel
 from models.nn.embedding import LazyEmbedding
 
 _EPSILON = 1e-8
-_Tables = tuple[Array, Array, Array]
+_Tables = tuple[Buffer, Buffer, Buffer]
 """The weights, and Adam's two moments."""
 
 
@@ -69,7 +69,7 @@ class LazyAdam:
 
 @kernel
 def _update(
-    tables: _Tables, rows: Array, gradient: Array, rate: float, root_scale: float, beta1: float, beta2: float
+    tables: _Tables, rows: Buffer, gradient: Buffer, rate: float, root_scale: float, beta1: float, beta2: float
 ) -> None:
     weight, mean, square = tables
     real = weight.dtype.type
@@ -83,7 +83,7 @@ def _update(
 
 @kernel
 def _replay(
-    tables: _Tables, rows: Array, applied: Array, history: Array, beta1: float, beta2: float, resolution: float
+    tables: _Tables, rows: Buffer, applied: Buffer, history: Buffer, beta1: float, beta2: float, resolution: float
 ) -> None:
     weight, mean, square = tables
     real = weight.dtype.type

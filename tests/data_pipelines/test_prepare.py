@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from data_pipelines.formats.bracketed import parse_tree
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 from data_pipelines.prepare.gold_parser import GoldParser
 from data_pipelines.prepare.image_features import ImageEncoder, open_photograph
 from data_pipelines.sources.layouts import read_source
@@ -173,7 +173,7 @@ def test_a_photograph_is_turned_upright(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("L", (30, 10)).save(tmp_path / "a.jpg", exif=exif)
-    image = open_photograph(Location(str(tmp_path / "a.jpg")))
+    image = open_photograph(ImagePlace(str(tmp_path / "a.jpg")))
     assert (image.size, image.mode) == ((10, 30), "RGB")
 
 

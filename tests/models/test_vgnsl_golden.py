@@ -1,6 +1,7 @@
 """Every form against values that the authors' programs computed."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,9 +13,9 @@ from models.vgnsl import plain
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.merging import Layout
 from tests.models.vgnsl_support import batch_of, compiled_objective, fast_objective, gradients, sentences_of
-from tests.support import SHARED, shared
 
-CASES = sorted(path.stem for path in SHARED.glob("golden/vgnsl/*.json")) or ["original_basic"]
+GOLDEN = Path(__file__).with_name("golden")
+CASES = sorted(path.stem for path in GOLDEN.glob("*.json"))
 OUR_NAMES = {
     "embedding": "embedding.weight",
     "image_weight": "image.weight",
@@ -30,7 +31,7 @@ OUR_NAMES = {
 
 
 def load(name):
-    case = json.loads(shared(f"golden/vgnsl/{name}.json").read_text())
+    case = json.loads((GOLDEN / f"{name}.json").read_text())
     given = case["config"]
     weights = dict(case["weights"])
     frozen = weights.pop("embedding_frozen", None)

@@ -11,15 +11,24 @@ import shutil
 import pytest
 
 from orchestrator.results.snapshot import load_snapshot
+from orchestrator.run.loading import load_sweep
+from orchestrator.spec.load import load_spec
+from tests.outside_support import importing_from
 from tests.stores.recording import RECORDED, mirrored, reported, result_files, without_later_flags
+
+REWRITTEN = ("notes", "files", "checksums", "checksum", "text_models")
+INPUTS = RECORDED.with_name("teachers-inputs")
 
 
 @pytest.fixture(params=sorted(RECORDED.glob("*.json")), ids=lambda path: path.stem)
 def frozen(request, tmp_path, monkeypatch):
     """A copy of the store's sweep, and what the release made of it."""
     monkeypatch.setattr("signal.signal", lambda *_: None)
+    shutil.copytree(INPUTS, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
     store = shutil.copytree(RECORDED.with_name(request.param.stem), tmp_path / "runs")
-    return store / "sweeps/tiny", json.loads(request.param.read_text())
+    with importing_from(tmp_path):
+        yield store / "sweeps/tiny", json.loads(request.param.read_text())
 
 
 def test_every_trial_keeps_its_id(frozen):
@@ -54,11 +63,11 @@ def test_the_result_files_keep_all_that_they_had(frozen):
     assert found.keys() >= expected.keys()
     for name, text in expected.items():
         if name in ("inputs.json", "sweep.json"):
-            old = {key: value for key, value in json.loads(text).items() if key not in ("notes", "files")}
+            old = {key: value for key, value in json.loads(text).items() if key not in REWRITTEN}
             assert set(json.loads(text).get("files", ())) <= set(json.loads(found[name]).get("files", ()))
             assert within(json.loads(found[name]), old) == old, name
         elif name == "results.csv":
-            old, new = (list(csv.reader(table.splitlines())) for table in (text, without_later_flags(found[name])))
+            old, new = (list(csv.reader(without_later_flags(table).splitlines())) for table in (text, found[name]))
             assert [row[: len(old[0])] for row in new] == old
         elif name in ("results.md", "results.tex", "report.html", "printed.txt"):
             assert has_in_order(found[name], text), name
@@ -81,3 +90,27 @@ def test_mlflow_gets_the_same_names_and_figures(frozen):
         assert found["runs"][name]["key"] == run["key"]
         for part in ("metrics", "parameters", "tags"):
             assert set(run[part].split()) <= set(found["runs"][name][part].split()), (name, part)
+
+
+@pytest.fixture
+def taught(tmp_path, cli):
+    """The store with teachers, in a working directory that has all that it was made from."""
+    shutil.copytree(INPUTS, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RECORDED.with_name("teachers-format-1"), tmp_path / "runs")
+    with importing_from(tmp_path):
+        yield json.loads((INPUTS / "parses.json").read_text())
+
+
+@pytest.mark.slow
+def test_the_command_of_a_store_with_teachers_trains_nothing(taught):
+    sweep = load_sweep(load_spec(["grid=grid.yaml", "data=data", "name=tiny"]))
+    assert len(sweep.trials()) == 14
+    assert not sweep.pending()
+
+
+@pytest.mark.slow
+def test_stored_and_exported_parsers_give_new_text_the_trees_that_they_gave(taught, cli):
+    for row, trees in taught.items():
+        assert cli("parse", "runs/sweeps/tiny", row, "new.txt").out.splitlines() == trees, row
+    for row in ("focused_pcfg", "lc_pcfg"):
+        assert cli("parse", f"exported/{row}", "new.txt").out.splitlines() == taught[row], row

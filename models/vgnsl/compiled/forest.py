@@ -18,7 +18,7 @@ in three tuples.
 
 import numpy as np
 
-from models.jit import Array, Arrays, array_of
+from models.jit import Arrays, Buffer, array_of
 from models.vgnsl.compiled.gradients import through_lengths, through_products, through_scorer, through_tags
 from models.vgnsl.compiled.matching import match
 from models.vgnsl.compiled.sampling import sample_trees
@@ -27,7 +27,7 @@ from models.vgnsl.layers import EPSILON
 from models.vgnsl.merging import Layout
 
 
-def _with_rows_for_merges(word_rows: Array, merges: int) -> Array:
+def _with_rows_for_merges(word_rows: Buffer, merges: int) -> Buffer:
     table = np.empty((len(word_rows) + merges, *word_rows.shape[1:]), word_rows.dtype)
     table[: len(word_rows)] = word_rows
     return table
@@ -36,7 +36,7 @@ def _with_rows_for_merges(word_rows: Array, merges: int) -> Array:
 class Forest:
     # As in torch, an overflow is silent. Training reports a loss that is not finite.
     @np.errstate(all="ignore")
-    def __init__(self, config: VGNSLConfig, layout: Layout, noise: Array, words: Arrays, scorer: Arrays) -> None:
+    def __init__(self, config: VGNSLConfig, layout: Layout, noise: Buffer, words: Arrays, scorer: Arrays) -> None:
         """Sample the trees and match them to the images. `words` holds the words' embeddings, products and tags."""
         embedded, products, tags = words
         merges = len(layout.level)
@@ -77,7 +77,7 @@ class Forest:
         return rewards[0] / (config.head_initial * hinges[2] + 1), np.asarray(hinges.sum()), slopes
 
     @np.errstate(all="ignore")
-    def gradients(self, of_log_probs: Array, of_hinge_sum: Array) -> Arrays:
+    def gradients(self, of_log_probs: Buffer, of_hinge_sum: Buffer) -> Arrays:
         """Return the gradients of the arrays in `words` and `scorer`, given those of `log_probs` and `hinge_sum`."""
         vectors, lengths, products, tags = self._nodes
         of_embedded, of_lengths, of_products, of_tags = map(np.zeros_like, (vectors[: self._words], *self._nodes[1:]))

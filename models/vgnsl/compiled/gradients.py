@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from models.jit import Array, Arrays, kernel
+from models.jit import Arrays, Buffer, kernel
 
 
 @kernel
 def through_scorer(
-    of_scores: Array, pairs: Array, nodes: Arrays, scorer: Arrays, of_products: Array, of_tags: Array, of_scorer: Arrays
+    of_scores: Buffer,
+    pairs: Buffer,
+    nodes: Arrays,
+    scorer: Arrays,
+    of_products: Buffer,
+    of_tags: Buffer,
+    of_scorer: Arrays,
 ) -> None:
     _, _, products, tags = nodes
     (weight, bias) = scorer
@@ -41,7 +47,7 @@ def through_scorer(
 
 
 @kernel
-def through_tags(children: Array, tags: Array, takes_maximum: bool, of_tags: Array) -> None:
+def through_tags(children: Buffer, tags: Buffer, takes_maximum: bool, of_tags: Buffer) -> None:
     words = len(tags) - len(children)
     for merge in range(len(children) - 1, -1, -1):
         left = children[merge, 0]
@@ -55,7 +61,9 @@ def through_tags(children: Array, tags: Array, takes_maximum: bool, of_tags: Arr
 
 
 @kernel
-def through_products(children: Array, lengths: Array, products: Array, of_products: Array, of_lengths: Array) -> None:
+def through_products(
+    children: Buffer, lengths: Buffer, products: Buffer, of_products: Buffer, of_lengths: Buffer
+) -> None:
     """Backpropagate from each node's products to its children's products and to its length.
 
     A word's row of `of_products` ends as the gradient of its product before the division by its length.
@@ -79,7 +87,9 @@ def through_products(children: Array, lengths: Array, products: Array, of_produc
 
 
 @kernel
-def through_lengths(sentences: Arrays, children: Array, nodes: Arrays, of_lengths: Array, of_embedded: Array) -> None:
+def through_lengths(
+    sentences: Arrays, children: Buffer, nodes: Arrays, of_lengths: Buffer, of_embedded: Buffer
+) -> None:
     """Backpropagate from the nodes' lengths to the word embeddings.
 
     A merge sets `c = y / |y|`. Given the gradient `g` of `c` and `n` of `|y|`, that of `y` is

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from models.jit import Array, kernel
+from models.jit import Buffer, kernel
 
 
 @kernel
-def _match_group(products: Array, nodes: Array, margin: float, slopes: Array, hinges: Array, rewards: Array) -> None:
+def _match_group(
+    products: Buffer, nodes: Buffer, margin: float, slopes: Buffer, hinges: Buffer, rewards: Buffer
+) -> None:
     """Compute the hinges, rewards and slopes of one group, in which node k belongs to image k.
 
     The hinge is piecewise linear, so its slopes count the margins violated.
@@ -49,7 +51,7 @@ def _match_group(products: Array, nodes: Array, margin: float, slopes: Array, hi
 
 @kernel
 def match(
-    products: Array, nodes: Array, group_sizes: Array, margin: float, slopes: Array, hinges: Array, rewards: Array
+    products: Buffer, nodes: Buffer, group_sizes: Buffer, margin: float, slopes: Buffer, hinges: Buffer, rewards: Buffer
 ) -> None:
     """Fill `hinges` and `rewards`, an entry for each of `nodes`, and add the gradient of the hinges to `slopes`."""
     first = 0

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from models.jit import Array, Arrays, kernel
+from models.jit import Arrays, Buffer, kernel
 
 
 @kernel
-def _score(products: Array, tags: Array, weight: Array, bias: Array, left: int, right: int) -> float:
+def _score(products: Buffer, tags: Buffer, weight: Buffer, bias: Buffer, left: int, right: int) -> float:
     total = zero = weight.dtype.type(0)
     hidden = len(bias)
     dim = tags.shape[1]
@@ -22,7 +22,14 @@ def _score(products: Array, tags: Array, weight: Array, bias: Array, left: int, 
 
 @kernel
 def _merge_spans(
-    vectors: Array, lengths: Array, products: Array, words: int, least_length: float, node: int, left: int, right: int
+    vectors: Buffer,
+    lengths: Buffer,
+    products: Buffer,
+    words: int,
+    least_length: float,
+    node: int,
+    left: int,
+    right: int,
 ) -> None:
     real = vectors.dtype.type
     squares = real(0)
@@ -41,7 +48,7 @@ def _merge_spans(
 
 
 @kernel
-def _choose(scores: Array, noise: Array, choices: int, slopes: Array) -> tuple[int, float]:
+def _choose(scores: Buffer, noise: Buffer, choices: int, slopes: Buffer) -> tuple[int, float]:
     """Sample a position, and return it with its log probability, whose gradient by the scores goes in `slopes`."""
     position = 0
     highest = scores[0]
@@ -62,7 +69,7 @@ def _choose(scores: Array, noise: Array, choices: int, slopes: Array) -> tuple[i
 @kernel
 def sample_trees(
     sentences: Arrays,
-    noise: Array,
+    noise: Buffer,
     scorer: Arrays,
     takes_maximum: bool,
     least_length: float,

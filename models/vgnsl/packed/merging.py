@@ -25,14 +25,14 @@ def pick(table: Float[Tensor, "seed sentence node width"], nodes: Int[Tensor, "s
     return (chosen.to(table.dtype) @ table).view(*nodes.shape, -1)
 
 
-class Nodes(Protocol):
+class PackedNodes(Protocol):
     def score_adjacent(self, items: Int[Tensor, "seed sentence item"]) -> Float[Tensor, "seed sentence pair"]: ...
 
     def merge(self, node: int, children: Int[Tensor, "seed sentence 2"]) -> None: ...
 
 
 @torch.no_grad()
-def merge_all(noise: Tensor, nodes: Nodes) -> Int[Tensor, "seed sentence level 4"]:
+def merge_all(noise: Tensor, nodes: PackedNodes) -> Int[Tensor, "seed sentence level 4"]:
     """Run the merge loop, and return for each merge the node before it, its two children, and the node after it."""
     levels = noise.shape[2]
     width = noise.shape[3] + 1
@@ -53,7 +53,7 @@ def merge_all(noise: Tensor, nodes: Nodes) -> Int[Tensor, "seed sentence level 4
     return states[1:, ..., width:-1].movedim(0, 2)
 
 
-class Trees:
+class PackedTrees:
     def __init__(self, batches: Batches, around: Int[Tensor, "seed sentence level 4"], dtype: torch.dtype) -> None:
         width = batches.tokens.shape[2]
         levels = around.shape[2]

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from models.vgnsl.packed.merging import Trees, pick, rows_of
+from models.vgnsl.packed.merging import PackedTrees, pick, rows_of
 from models.vgnsl.packed.spans import Spans, with_room_for_merges
 
 
@@ -15,7 +15,7 @@ def linear(rows: Float[Tensor, "seed *any width"], weight: Float[Tensor, "seed o
     return (rows.flatten(1, -2) @ weight.mT).view(*rows.shape[:-1], -1)
 
 
-class TagNodes:
+class PackedTagNodes:
     """The nodes of a reduced model: a bottleneck, a linear scorer, and the mean or the maximum to combine tags."""
 
     def __init__(self, weights: Mapping[str, Tensor], embedded: Tensor, combine: str) -> None:
@@ -37,7 +37,7 @@ class TagNodes:
         self.spans.merge(node, children)
         (torch.mean if self._is_mean else torch.amax)(rows_of(self._tags, children), 2, out=self._tags[:, :, node])
 
-    def score_pairs(self, trees: Trees, unit_weights: Tensor) -> Tensor:
+    def score_pairs(self, trees: PackedTrees, unit_weights: Tensor) -> Tensor:
         words = self._word_tags
         if self._is_mean:
             merges = trees.spread(0.5, trees.child_words / 2) @ words
@@ -47,7 +47,7 @@ class TagNodes:
         return self._score(pick(torch.cat([words, merges], dim=2), trees.pairs))
 
 
-class OriginalNodes:
+class PackedOriginalNodes:
     """The original model's nodes, each as its first-layer products: as the right item, then as the left one."""
 
     def __init__(self, weights: Mapping[str, Tensor], embedded: Tensor) -> None:
@@ -69,7 +69,7 @@ class OriginalNodes:
     def merge(self, node: int, children: Tensor) -> None:
         torch.add(self.spans.merge(node, children), self._half_bias[:, 0], out=self._halves[:, :, node])
 
-    def score_pairs(self, trees: Trees, unit_weights: Tensor) -> Tensor:
+    def score_pairs(self, trees: PackedTrees, unit_weights: Tensor) -> Tensor:
         on_halves = pick(unit_weights, trees.pairs.flip(3)).mT.flatten(3)
         return self._finish(
             on_halves @ self._word_halves.view(*on_halves.shape[:2], -1, self._bias.shape[3]) + self._bias

@@ -19,8 +19,8 @@ from data_pipelines.corpus import Split
 from models.vgnsl.layers import Network, unit
 from models.vgnsl.packed.batches import Batches, ResidentSplit
 from models.vgnsl.packed.matching import hinges_and_rewards
-from models.vgnsl.packed.merging import Trees, merge_all, pick
-from models.vgnsl.packed.nodes import OriginalNodes, TagNodes, linear
+from models.vgnsl.packed.merging import PackedTrees, merge_all, pick
+from models.vgnsl.packed.nodes import PackedOriginalNodes, PackedTagNodes, linear
 
 
 class Terms(NamedTuple):
@@ -58,8 +58,12 @@ class VGNSLPack:
         """Sample trees for the batches, and return each merge's terms. The weights are named as in a `Network`."""
         config = self._config
         embedded = self._embed(weights["embedding.weight"], batches.tokens)
-        nodes = OriginalNodes(weights, embedded) if config.is_original else TagNodes(weights, embedded, config.combine)
-        trees = Trees(batches, merge_all(batches.noise, nodes), embedded.dtype)
+        nodes = (
+            PackedOriginalNodes(weights, embedded)
+            if config.is_original
+            else PackedTagNodes(weights, embedded, config.combine)
+        )
+        trees = PackedTrees(batches, merge_all(batches.noise, nodes), embedded.dtype)
         unit_weights = nodes.spans.unit_weights(trees)
 
         images = linear(batches.images, weights["image.weight"]) + weights["image.bias"][:, None]

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from models.vgnsl.layers import EPSILON
-from models.vgnsl.packed.merging import Trees, rows_of, solve_upwards
+from models.vgnsl.packed.merging import PackedTrees, rows_of, solve_upwards
 
 
 def with_room_for_merges(words: Float[Tensor, "seed sentence word width"]) -> Float[Tensor, "seed sentence node width"]:
@@ -31,7 +31,7 @@ class Spans:
         norms = torch.sqrt(squared.clamp_min_(EPSILON**2), out=self._norms[:, :, node])
         return torch.div(summed, norms, out=self._table[:, :, node])[..., 2 * width :]
 
-    def unit_weights(self, trees: Trees) -> Float[Tensor, "seed sentence node word"]:
+    def unit_weights(self, trees: PackedTrees) -> Float[Tensor, "seed sentence node word"]:
         """Return the word weights of `unit(vector)` for every node, differentiably. Call it after the last merge.
 
         The weights depend on the Gram matrix only through the merges' divisors, which grow so that every span keeps

@@ -20,7 +20,7 @@ from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
 from orchestrator.backends.ray.code_bundle import CodeBundle
 from orchestrator.backends.ray.gpus import GpusAbsent, warn_of_gpu
-from orchestrator.backends.ray.worker import Shared, Worker
+from orchestrator.backends.ray.worker import Shared, TrialWorker
 from orchestrator.scheduling.balance import Balancer
 from orchestrator.scheduling.schedule import Job, Listener, Schedule
 from orchestrator.spec.plan import Trial
@@ -218,7 +218,7 @@ def run_trials(
     shared = Shared(store, CodeBundle(trials), data, resources, claims.file, together)
     choose = balancer.choose if balancer else None
     schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs, choose=choose)
-    worker = tune.with_resources(tune.with_parameters(Worker, shared=shared), partial(_request, resources))
+    worker = tune.with_resources(tune.with_parameters(TrialWorker, shared=shared), partial(_request, resources))
     while not schedule.is_over:
         if not (job := schedule.next_job()):  # another sweep has all that is left
             time.sleep(_POLL_SECONDS)

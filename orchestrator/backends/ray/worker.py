@@ -42,7 +42,7 @@ class Shared:
         return "gpu" if self.resources["GPU"] else "cpu"
 
 
-class Worker(tune.Trainable):
+class TrialWorker(tune.Trainable):
     """A step is an epoch of one trial. One actor serves many jobs, because importing torch takes seconds."""
 
     def setup(self, config: dict[str, Any], **given: Any) -> None:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.prepare.collection import Location
+from data_pipelines.prepare.collection import ImagePlace
 from data_pipelines.prepare.image_features import open_photograph
 from data_pipelines.text.tags import UNIVERSAL
 from orchestrator.reports.plots.plot import BLUE, INK, Plot, new_figure, wrapped
@@ -83,7 +83,7 @@ def _draw_noun(axes: Axes, study: Study, noun: int) -> bool:
     shown = False
     if photographs and train.images:
         with suppress(InputError):  # it has moved since
-            photograph = open_photograph(Location.named(photographs[train.images.rows[rows[0]]]))
+            photograph = open_photograph(ImagePlace.named(photographs[train.images.rows[rows[0]]]))
             photograph.thumbnail((256, 256))
             axes.imshow(photograph)
             shown = True

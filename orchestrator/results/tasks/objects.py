@@ -98,7 +98,7 @@ class Clustering(_Pooled):
         return ["Accuracy is that of the best one-to-one match of clusters to part types. results.csv has their sizes."]
 
 
-class Retrieval(_Pooled):
+class RetrievalTask(_Pooled):
     output = SIMILARITIES
     title = "retrieval"
     modality = "both"

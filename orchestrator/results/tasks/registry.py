@@ -7,7 +7,7 @@ from data_pipelines.errors import InputError
 from models.config import Ability
 from models.importing import blaming, import_class
 from orchestrator.results.sweep import Sweep
-from orchestrator.results.tasks.objects import Clustering, Retrieval
+from orchestrator.results.tasks.objects import Clustering, RetrievalTask
 from orchestrator.results.tasks.task import Task
 from orchestrator.results.tasks.trees import CaptionTrees, ObjectTrees, TreeTask
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES
@@ -30,7 +30,12 @@ def _outside_task(sweep: Sweep, name: str, path: str) -> Task[Any]:
 def tasks_of(sweep: Sweep) -> Tasks:
     tasks: list[Task[Any]] = [CaptionTrees(sweep)]
     if sweep.corpus.objects:
-        tasks = [ObjectTrees(sweep, PART_TREES), ObjectTrees(sweep, WORD_TREES), Clustering(sweep), Retrieval(sweep)]
+        tasks = [
+            ObjectTrees(sweep, PART_TREES),
+            ObjectTrees(sweep, WORD_TREES),
+            Clustering(sweep),
+            RetrievalTask(sweep),
+        ]
     pairs = (pair for row in sweep.spec.configurations for pair in row.model.extra_tasks.items())
     for name, path in dict.fromkeys(pairs):
         if name in (*get_args(Ability), *(task.output.name for task in tasks)):

@@ -344,7 +344,7 @@ def test_a_node_runs_the_code_that_was_hashed_and_finds_data_in_its_own_copy(wri
     ],
 )
 def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install, tmp_path, addition, message):
-    from orchestrator.backends.ray.worker import Worker
+    from orchestrator.backends.ray.worker import TrialWorker
 
     write({"mine.py": f"{SOURCE}\n{addition}", "runs/running/probe_file": ""})
     install("library", "", {"library.py": ""})
@@ -355,7 +355,7 @@ def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install
 
     late = SimpleNamespace(_shared=SimpleNamespace(probe_file=probe_file, bundle=bundle), _trials={})
     late._trainer = SimpleNamespace(no_gpu=None, results=lambda *_: [{}])
-    late._results = Worker._run(late, [], "cpu")
+    late._results = TrialWorker._run(late, [], "cpu")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ray.util.get_node_ip_address", lambda: "NODE")
-        assert Worker.step(late) == ({"done": True, "halt": f"the node NODE {fault}"} if message else {})
+        assert TrialWorker.step(late) == ({"done": True, "halt": f"the node NODE {fault}"} if message else {})
