@@ -7,6 +7,8 @@ INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS) --no-compile --find-links
 # It must keep what it compiles, or every process that a sweep starts takes twice as long to import its libraries.
 unexport PYTHONDONTWRITEBYTECODE
 COMPILE := $(BIN)/python -c 'import orchestrator.backends, matplotlib.pyplot, mlflow, numba, ray.data, ray.tune, torch'
+# The tests see only their own processes and loopback.
+PYTEST := $(BIN)/python -m tests.sandbox $(BIN)/python -m pytest
 
 .PHONY: install extras dev demo docs tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
 
@@ -52,21 +54,22 @@ test: dev tools
 	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
 
 test-quick: dev
-	$(BIN)/python -m pytest -m "not ray and not cluster and not slow"
+	$(PYTEST) -m "not ray and not cluster and not slow"
 
-# SeaweedFS is the tests' S3 server. Without it they skip, and say so.
+# SeaweedFS, the tests' S3 server, and the pretrained models. Without one, the tests that need it skip, and say so.
 tools: dev
 	command -v weed >/dev/null || test -x .venv/tools/bin/weed || ! command -v micromamba >/dev/null || \
 	  micromamba create --quiet --yes --prefix $(CURDIR)/.venv/tools --override-channels --channel conda-forge seaweedfs
+	$(BIN)/python -m tests.downloads
 
 test-on-a-cluster:
-	$(BIN)/python -m pytest -m cluster
+	$(PYTEST) -m cluster
 
 test-with-ray:
-	$(BIN)/python -m pytest -m ray
+	$(PYTEST) -m ray
 
 test-without-ray:
-	$(BIN)/python -m pytest -m "not ray and not cluster"
+	$(PYTEST) -m "not ray and not cluster"
 
 lint: dev
 	$(BIN)/ruff check .

@@ -13,9 +13,11 @@ from data_pipelines.sources.partit.generator.write import generate_partit
 from data_pipelines.sources.partit.reader import read_partit
 from models.config import Inputs
 from orchestrator.cli import main
+from tests.environment import confine
 from tests.prepare_support import write_image_model, write_parser
 from tests.support import PARTIT_SIZES, TINY, decoded, set_line, treesweep, write_data, write_text_model
 
+confine()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 torch.set_num_threads(1)

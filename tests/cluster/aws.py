@@ -24,10 +24,10 @@ from urllib.parse import parse_qsl
 import yaml
 
 from tests.cluster.testbed import wait_until
+from tests.sandbox import isolated
 from tests.support import ROOT
 
 CONFIG = yaml.safe_load((ROOT / "cluster.yaml").read_text())
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount", "--fork", "--kill-child", "--mount-proc"]
 # The packages of Ray's docker/base-deps/requirements.in, with versions from its python/requirements_compiled.txt.
 IMAGE_PACKAGES = """
     flatbuffers==25.12.19 cython==0.29.37 numpy==2.1.3 psutil smart_open[s3,gcs,azure,http] six boto3==1.29.7
@@ -145,7 +145,8 @@ def sweep(home):
     import boto3
 
     with mock_account() as launches:
-        config = ray_up(laptop := Path(tempfile.mkdtemp()), launches)
+        laptop = Path(tempfile.mkdtemp())
+        config = ray_up(laptop, launches)
         shutil.copytree(laptop / ".ray", home / ".ray", dirs_exist_ok=True)  # `ray up` sends its token to each node
         boto3.resource("s3").create_bucket(
             Bucket="treesweep-123456789012",
@@ -162,7 +163,7 @@ def sweep(home):
 
 if __name__ == "__main__":
     step, *folders = sys.argv[1:]
-    if step != "image" and os.getpid() != 1:
-        inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "-", sys.executable, "-m", "tests.cluster.aws"]
-        sys.exit(subprocess.run([*ISOLATED, *inside, *sys.argv[1:]], env=os.environ | _ENVIRONMENT).returncode)
+    if step != "image" and "TREESWEEP_ISOLATED" not in os.environ:
+        command = isolated(sys.executable, "-m", "tests.cluster.aws", *sys.argv[1:])
+        sys.exit(subprocess.run(command, env=os.environ | _ENVIRONMENT | {"TREESWEEP_ISOLATED": "1"}).returncode)
     {"launch": launch, "image": image, "sweep": sweep}[step](*(Path(folder).resolve() for folder in folders))

@@ -14,7 +14,7 @@ from orchestrator.scheduling.placement import growth_of, places_on
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.values import VARIABLES
 from tests.cluster import aws
-from tests.cluster.testbed import has_namespaces
+from tests.sandbox import has_namespaces, isolated
 from tests.support import ROOT, treesweep
 
 FILES = ROOT / "docs/clusters"
@@ -98,6 +98,8 @@ def test_the_set_up_installs_beside_the_images_packages_and_never_among_them(tmp
     (site / "OpenSSL.py").touch()
     commands = aws.CONFIG["setup_commands"] if file == "cluster.yaml" else aws.docker_commands()
     for command in commands:
+        if "sudo" in command:  # it would install a compiler on this machine
+            continue
         aws.on_node(tmp_path, re.sub(r"(\S*pip) install (.*)", r"test -x \1 && echo \1 \2 > ~/installed", command))
     assert re.fullmatch(
         rf"{tmp_path}/venv/bin/pip .*constraints.txt .*\[cluster\]\n", (tmp_path / "installed").read_text()
@@ -110,9 +112,7 @@ def test_the_set_up_installs_beside_the_images_packages_and_never_among_them(tmp
 def test_a_pod_counts_its_own_cpus_and_not_its_hosts():
     limit = "mount -t tmpfs none /sys/fs/cgroup && echo '100000 100000' > /sys/fs/cgroup/cpu.max"
     count = f"{sys.executable} -c 'from orchestrator.scheduling.machine import usable_cpus; print(usable_cpus())'"
-    assert (
-        treesweep(command=["unshare", "--map-root-user", "--mount", "sh", "-c", f"{limit} && {count}"]).stdout == "1\n"
-    )
+    assert treesweep(command=isolated("sh", "-c", f"{limit} && {count}")).stdout == "1\n"
 
 
 def test_the_kuberay_jobs_command_is_valid_and_fits_its_workers():

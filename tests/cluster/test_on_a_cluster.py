@@ -15,8 +15,9 @@ from mlflow import MlflowClient
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.store.layout import Store
 from tests.cluster.campaign import CONFIGURATIONS, EPOCHS, SEEDS, SWEEP, VICTIMS, Cluster, results_in, write_captions
-from tests.cluster.testbed import ENVIRONMENT, WEED, Service, family_of, has_namespaces, wait_until
+from tests.cluster.testbed import ENVIRONMENT, WEED, Service, family_of, wait_until
 from tests.outside_support import SOURCE, importing_from
+from tests.sandbox import has_namespaces, isolated
 from tests.support import TREESWEEP, running, treesweep
 from tests.sweep_support import train_here
 
@@ -27,8 +28,7 @@ needs_namespaces = pytest.mark.skipif(not has_namespaces(), reason="needs unshar
 
 def in_namespaces(script, **options):
     """With a disk layout of its own, and no network but loopback."""
-    command = ["unshare", "--map-root-user", "--mount", "--net", "sh", "-c", f"ip link set lo up && {script}"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    return subprocess.run(isolated("sh", "-c", script), capture_output=True, text=True, timeout=600, **options)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_two_sweeps_share_the_trials_and_one_that_is_killed_leaves_no_process(lo
         notices = [json.loads(path.read_text()) for path in out.glob("running/*.json")]
         busier = max(notices, key=lambda notice: len(notice["claims"]))["pid"]
         killed, survivor = (first, second) if first.process.pid == busier else (second, first)
-        family = family_of(busier)
+        family = family_of(killed.process)
         killed.process.kill()
         wait_until(lambda: note_epochs() and survivor.process.poll() is not None, "the other sweep")
         assert survivor.process.returncode == 0, (survivor.folder / "log").read_text()

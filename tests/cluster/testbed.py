@@ -1,6 +1,5 @@
 """Real servers on loopback, to run a sweep against and to kill: Ray nodes, MLflow, and SeaweedFS as an S3 server."""
 
-import functools
 import os
 import shutil
 import socket
@@ -12,6 +11,7 @@ from contextlib import suppress
 import psutil
 from pyarrow.fs import FileSystem
 
+from tests.sandbox import has_namespaces
 from tests.support import ROOT
 
 WEED = shutil.which("weed", path=os.pathsep.join([str(ROOT / ".venv/tools/bin"), os.environ["PATH"]]))
@@ -26,12 +26,6 @@ ENVIRONMENT = {
     "RAY_health_check_period_ms": "1000",
 }
 _TITLES = ("ray::Worker", "ray::ResourceTrainable")
-
-
-@functools.cache
-def has_namespaces():
-    command = ["unshare", "--map-root-user", "--mount", "--net", "ip", "link", "set", "lo", "up"]
-    return bool(shutil.which("unshare")) and subprocess.run(command, capture_output=True).returncode == 0
 
 
 def free_ports(count):
@@ -58,10 +52,12 @@ def wait_until(condition, what, seconds=180, pause=0.05):
     return found
 
 
-def family_of(pid):
-    with suppress(psutil.NoSuchProcess):
-        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    return []
+def family_of(child):
+    """Return a `Popen`'s process and its descendants. Once it has ended there are none: its id may be another's."""
+    if child.poll() is not None:
+        return []
+    process = psutil.Process(child.pid)
+    return [process, *process.children(recursive=True)]
 
 
 class Service:
@@ -89,11 +85,12 @@ class Service:
             )
 
     def kill(self):
-        for process in family_of(self.process.pid) if self.process and self.process.poll() is None else ():
+        if not self.process:
+            return
+        for process in family_of(self.process):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        if self.process:
-            self.process.communicate()
+        self.process.communicate()
 
 
 class Server(Service):
@@ -117,7 +114,7 @@ class ObjectServer(Server):
         ports = free_ports(len(kinds))
         self.port = ports[0]
         command = [WEED, "server", "-s3", "-dir=.", f"-ip={host}", "-master.telemetry=false", "-master.peers=none"]
-        command += ["-master.resumeState=false", "-master.volumeSizeLimitMB=256", "-volume.max=0", "-s3.port.iceberg=0"]
+        command += ["-master.resumeState=false", "-master.volumeSizeLimitMB=64", "-volume.max=32", "-s3.port.iceberg=0"]
         command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
         super().__init__(folder, [*command, *(f"{kind}={port}" for kind, port in zip(kinds, ports, strict=True))])
 
@@ -152,7 +149,7 @@ class RayNode(Service):
 
     def workers(self):
         found = []
-        for process in family_of(self.process.pid):
+        for process in family_of(self.process):
             with suppress(psutil.Error):
                 found += [process] if "".join(process.cmdline()).startswith(_TITLES) else []
         return found
