@@ -5,6 +5,7 @@ with no recorded checksum counts as the user's, so a crash or a lost record cost
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -68,20 +69,22 @@ class OwnFiles:
     def __init__(self, folder: Location, checksums: Mapping[str, str] | None = None) -> None:
         self.folder = folder
         self.checksums = dict(checksums or {})
+        self._ledger = folder / LEDGER
         self.kept: list[KeptFile] = []
         """The user's files that have been moved so far. The command must tell the user of each."""
 
     @classmethod
-    def load(cls, folder: Location) -> Self:
-        """Read the folder's ledger. Where it is missing or damaged, every file is the user's."""
-        try:
-            checksums = read_sealed(folder / LEDGER).get("files")
-        except Damaged:
-            return cls(folder)
-        return cls(folder, checksums if isinstance(checksums, dict) else None)
+    def load(cls, folder: Location, *, ledger: Location | None = None) -> Self:
+        """Read the folder's ledger, which may lie elsewhere. If it is missing or damaged, every file is the user's."""
+        own = cls(folder)
+        own._ledger = ledger or own._ledger
+        with suppress(Damaged):
+            checksums = read_sealed(own._ledger).get("files")
+            own.checksums = checksums if isinstance(checksums, dict) else {}
+        return own
 
     def save(self) -> None:
-        write_atomically(self.folder / LEDGER, sealed({"files": self.checksums}))
+        write_atomically(self._ledger, sealed({"files": self.checksums}))
 
     def is_own(self, name: str) -> bool:
         """Whether the file is there, was written by treesweep, and is unchanged."""

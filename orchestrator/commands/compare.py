@@ -3,16 +3,37 @@
 import json
 import re
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.storage.files import write_atomically
-from orchestrator.console import say
+from data_pipelines.storage.files import digest
+from data_pipelines.storage.local_copies import cache_folder
+from data_pipelines.storage.own_files import OwnFiles, free_name
+from orchestrator.console import say, warn
 from orchestrator.reports.comparisons import ComparisonReport
 from orchestrator.reports.formats import as_csv
 from orchestrator.results.compare import compare
 from orchestrator.results.examples import GoldSpan
 from orchestrator.store.locations import location_of
+
+
+def _check_not_compared(file: Path, sides: list[str]) -> None:
+    if file.exists() and any(Path(side).exists() and file.samefile(side) for side in sides):
+        raise InputError(f"--csv {file}: it is one of the files that are compared. Name another")
+
+
+def _write_spans(file: Path, content: bytes, *, is_named: bool) -> Path:
+    """Write the CSV file, and return its path. A default name gives way to a file of the user's."""
+    # The ledger lies in the cache, so that the user's folder gets no hidden file.
+    own = OwnFiles.load(file.parent, ledger=cache_folder("written") / f"{digest(str(file.parent.resolve()))}.json")
+    name = file.name if is_named or own.is_own(file.name) else free_name(file, content=content).name
+    own.write(name, content)
+    with suppress(OSError):  # the next run then keeps a spare copy
+        own.save()
+    for kept in own.kept:
+        warn(str(kept))
+    return file.with_name(name)
 
 
 def run(arguments: Namespace) -> int:
@@ -21,6 +42,8 @@ def run(arguments: Namespace) -> int:
         raise InputError("expected: treesweep compare SWEEP_DIR A [OTHER_SWEEP_DIR] B")
     other = location_of(others[0]) if others else None
     file = arguments.csv
+    if file:
+        _check_not_compared(file, [arguments.first, second])
     examples = bool(file or arguments.examples)
     comparison = compare(
         location_of(arguments.sweep), arguments.first, second, arguments.modality, other=other, examples=examples
@@ -31,6 +54,7 @@ def run(arguments: Namespace) -> int:
     )
     if comparison.examples:
         file = file or Path(re.sub(r"[^\w.+-]", "_", f"{Path(arguments.first).name}-vs-{Path(second).name}.csv"))
-        write_atomically(file, as_csv([span._asdict() for span in comparison.examples.spans], GoldSpan._fields))
+        spans = as_csv([span._asdict() for span in comparison.examples.spans], GoldSpan._fields)
+        file = _write_spans(file, spans.encode(), is_named=bool(arguments.csv))
         say(f"Every gold span, with the share of each side's seeds that find it: {file}")
     return 0

@@ -5,8 +5,8 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from data_pipelines.errors import InputError
 from data_pipelines.sources.shards import Shards
+from data_pipelines.storage.own_files import check_new_folder
 from models.registry import is_outside, path_of
 from orchestrator.console import say, warn
 from orchestrator.parsers.exporting import export, export_ensemble
@@ -15,16 +15,16 @@ from orchestrator.store.locations import location_of, open_sweep
 
 
 def run(arguments: Namespace) -> int:
-    (store, record) = open_sweep(location_of(arguments.sweep))
+    store, record = open_sweep(location_of(arguments.sweep))
     out = Path(arguments.out)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out}: it exists. Name a new folder")
+    check_new_folder(out)
     specs, is_ensemble = selected_specs(store, record, arguments.config, arguments.seed, ensemble=arguments.ensemble)
     members = [(spec, store.trial(spec.trial).parser_file(spec.epoch)) for spec in specs]
     vocabulary = Shards(store.data(record.data.fingerprint)).vocabulary()
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=out.absolute().parent) as scratch:
-        (draft := Path(scratch) / "parser").mkdir()
+        draft = Path(scratch) / "parser"
+        draft.mkdir()
         if is_ensemble:
             export_ensemble(arguments.config, members, vocabulary, draft)
         else:

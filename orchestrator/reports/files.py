@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from data_pipelines.errors import Damaged, InputError
+from data_pipelines.errors import InputError
 from data_pipelines.storage.checksums import checksum
-from data_pipelines.storage.files import MAX_TEXT_BYTES, files_in, read_bytes
+from data_pipelines.storage.own_files import holds
 from data_pipelines.storage.remote import Location
 from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
@@ -36,7 +35,7 @@ from orchestrator.store.sweep_record import (
     DataRecord,
     SelectedEpoch,
     SweepRecord,
-    check_result_file,
+    own_result_files,
     read_record,
     record_text,
 )
@@ -69,28 +68,32 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
     )
 
 
-def _written_before(folder: Location, present: Collection[str]) -> dict[str, bool]:
-    """List the files that an earlier run of this name wrote, and say of each whether it is unchanged."""
+def _earlier_record(folder: Location) -> SweepRecord | None:
     try:
-        record = read_record(folder)
+        return read_record(folder)
     except InputError:
-        return {}
-    ours = dict.fromkeys(set(record.files).intersection(present), False)
-    for name in ours:
-        with suppress(Damaged):
-            check_result_file(folder, record, name)
-            ours[name] = True
-    return ours
+        return None
 
 
-def _is_users(sweep: Sweep, folder: Location, name: str, ours: str | bytes) -> bool:
-    """Whether a file that we have no record of lies just where our copy of another program's trees would go."""
-    for row, trees in sweep.imported.items():
-        if name.startswith(f"trees/{row}/"):
-            return (folder / name).resolve() in trees.files or read_bytes(folder / name, limit=MAX_TEXT_BYTES) != str(
-                ours
-            ).encode()
-    return False
+def _imported_from(sweep: Sweep, folder: Location) -> set[str]:
+    """Name the files in the sweep's own folder that `trees=` reads. The same command must find them again."""
+    if not isinstance(folder, Path):
+        return set()
+    root = folder.resolve()
+    paths = (path for trees in sweep.imported.values() for path in trees.files)
+    return {path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)}
+
+
+def _users_trees(sweep: Sweep, folder: Location, files: Mapping[str, bytes], earlier: Collection[str]) -> set[str]:
+    """Find the user's files that lie just where our copies of their imported trees would go. They stay there."""
+    copies = [name for name in files for row in sweep.imported if name.startswith(f"trees/{row}/")]
+    present = [name for name in copies if (folder / name).is_file()]
+    theirs = {name for name in present if name not in earlier and not holds(folder / name, files[name])}
+    return theirs | _imported_from(sweep, folder).intersection(present)
+
+
+def _encoded(files: Mapping[str, str | bytes]) -> dict[str, bytes]:
+    return {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
 
 
 def comparison_files(results: SweepResults) -> dict[str, str]:
@@ -122,25 +125,19 @@ def write_folder(
     data = sweep.describe_data()
     report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
-    present = files_in(folder, recursive=True).keys()
-    earlier = _written_before(folder, present)
-    theirs = {name for name in (present - earlier.keys()) & files.keys() if _is_users(sweep, folder, name, files[name])}
-    files = {name: content for name, content in files.items() if name not in theirs}
-    record = _record(results, max((table.notes for table in tables), key=len), list(files))
+    earlier = _earlier_record(folder)
+    earlier_files = set(earlier.files if earlier else ())
+    contents = _encoded(files)
+    for name in _users_trees(sweep, folder, contents, earlier_files):
+        del contents[name]
+    record = _record(results, max((table.notes for table in tables), key=len), list(contents))
     epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
-    texts |= {
-        "report.html": report,
-        "selection.json": json.dumps(epochs, indent=2) + "\n",
-        SNAPSHOT: snapshot_text(sweep),
-    }
-    contents = {name: text.encode() if isinstance(text, str) else text for name, text in {**files, **texts}.items()}
-    record.checksums = {name: checksum([content]) for name, content in contents.items() if name != SNAPSHOT}
+    contents |= _encoded(texts | {"report.html": report, "selection.json": json.dumps(epochs, indent=2) + "\n"})
+    record.checksums = {name: checksum([content]) for name, content in contents.items()}
+    contents |= _encoded({SNAPSHOT: snapshot_text(sweep), RECORD: record_text(record)})
     # The earlier run's files would pass for this one's. Their trials stay in the store.
-    replace_together(
-        folder,
-        contents | {RECORD: record_text(record).encode()},
-        {name for name, unchanged in earlier.items() if unchanged} - contents.keys(),
-    )
+    stale = earlier_files - contents.keys() - _imported_from(sweep, folder)
+    replace_together(own_result_files(folder, earlier), contents, stale)
     return folder
 
 

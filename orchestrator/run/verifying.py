@@ -12,6 +12,7 @@ from data_pipelines.sources.shards import MANIFEST, Shards
 from data_pipelines.storage.arrays import read_stored_matrix
 from data_pipelines.storage.checksums import cause_of, check_generated, check_seal, checksum_file, read_sealed
 from data_pipelines.storage.files import move, names_in
+from data_pipelines.storage.own_files import free_name
 from data_pipelines.storage.remote import Location, RemotePath
 from orchestrator.backends.mlflow.location import is_whole_database
 from orchestrator.parsers.exporting import FILES, read_exported
@@ -21,6 +22,7 @@ from orchestrator.store.sweep_record import RECORD, SNAPSHOT, check_result_file,
 from orchestrator.store.tensor_files import check_tensors
 
 _EPOCH = re.compile(r"epoch-(\d+)\.safetensors")
+_HASHED = re.compile(r"(used-)?[0-9a-f]{16}(\.json|\.txt|\.npy)?")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Fault:
 
 def _visible(folder: Location) -> list[Location]:
     return [folder / name for name in sorted(names_in(folder)) if not name.startswith(".")]
+
+
+def _hashed(folder: Location) -> list[Location]:
+    """List what treesweep has named by a hash. Whatever else lies in the folder is the user's."""
+    return [path for path in _visible(folder) if _HASHED.fullmatch(path.name)]
 
 
 @dataclass
@@ -114,20 +121,22 @@ class Inspection:
     def run(self) -> None:
         store = self.store
         self._check(store.marker, partial(read_sealed, store.marker))
-        for path in _visible(store.trials):
+        for path in _hashed(store.trials):
             self._trial(TrialFolder(path))
-        for path in _visible(store.root / "data"):
+        for path in _hashed(store.root / "data"):
             self._data(Shards(path))
         readers: dict[Location, Callable[[Location], object]] = {
             store.gold: read_gold,
             store.imported: checked_trees,
-            store.rosters: read_sealed,
             store.text_features: read_stored_matrix,
             store.word_vectors: lambda path: (read_used_vectors if "used-" in path.name else read_stored_matrix)(path),
         }
         for folder, read in readers.items():
-            for path in _visible(folder):
+            for path in _hashed(folder):
                 self._check(path, partial(read, path))
+        for path in _visible(store.rosters):
+            if path.name.endswith(".json"):
+                self._check(path, partial(read_sealed, path))
         for generated in store.generated.glob("[!.]*"):
             self._check(generated, partial(check_generated, generated))
         for folder in filter(has_results, _visible(store.sweeps)):
@@ -137,7 +146,7 @@ class Inspection:
     def set_aside(self) -> Location:
         """Move the faulty files to a new folder, which keeps their paths. Nothing is deleted."""
         store = self.store
-        aside = self.store.root / "damaged" / time.strftime("%Y-%m-%d-%H%M%S")
+        aside = free_name(store.root / "damaged" / time.strftime("%Y-%m-%d-%H%M%S"))
         for path in (path for fault in self.faults for path in (fault.path, *fault.also) if path.exists()):
             if isinstance(path, Path):  # a bucket's MLflow is on this machine
                 move(path, store.on_disk / "damaged" / aside.name / path.relative_to(store.on_disk))

@@ -1,5 +1,6 @@
 """`sweep.json`: what a finished sweep was, and which checkpoints it selected."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
@@ -8,6 +9,7 @@ from data_pipelines.corpus import Corpus
 from data_pipelines.errors import Damaged, InputError
 from data_pipelines.storage.checksums import checksum, chunks_of, read_sealed, sealed
 from data_pipelines.storage.files import write_atomically
+from data_pipelines.storage.own_files import OwnFiles, holds
 from data_pipelines.storage.remote import Location
 from orchestrator.store.replacing import finish_replacing
 
@@ -83,6 +85,16 @@ def read_record(folder: Location) -> SweepRecord:
         return SweepRecord.model_validate(read_sealed(folder / RECORD))
     except ValidationError:
         raise Damaged(folder / RECORD, "not the record of a sweep") from None
+
+
+def own_result_files(folder: Location, record: SweepRecord | None) -> OwnFiles:
+    """Return what the last run wrote. The record has the checksums of all but two files, which hold their own."""
+    own = OwnFiles(folder, record.checksums if record else None)
+    for name, indent in ((RECORD, 2), (SNAPSHOT, None)):
+        with suppress(Damaged):
+            if holds(folder / name, sealed(read_sealed(folder / name), indent=indent).encode()):
+                own.add([name])
+    return own
 
 
 def check_result_file(folder: Location, record: SweepRecord, name: str) -> None:
