@@ -1,10 +1,19 @@
 """Which tokens are punctuation, and which are numbers. No language's word list is involved."""
 
+import html
 import re
 import unicodedata
 
 _ESCAPED_BRACKET = re.compile(r"-[lr][rsc]b-", re.IGNORECASE)
+_ENTITY = re.compile(r"&(amp|apos|quot|lt|gt|#124|#91|#93|#39|#34);")
 _NUMBER = re.compile(r"[-+]?\.?\d+([.,:/-]\d+)*")
+
+
+def without_escapes(text: str) -> str:
+    r"""Undo the Penn Treebank's escapes, `\/` and `\*`, and those of Moses and XML, such as `&apos;`."""
+    if "\\" in text:
+        text = text.replace("\\/", "/").replace("\\*", "*")
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def is_punctuation(token: str) -> bool:

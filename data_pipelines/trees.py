@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets, Span
 
+NO_BREAK = "\u00a0\u2007\u202f"
+_WORD = re.compile(rf"\S+(?:[{NO_BREAK}]\S+)*")
 _ESCAPES = {"**LP**": "(", "**RP**": ")", "-LRB-": "(", "-RRB-": ")"}
 _ESCAPES |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)), re.IGNORECASE)
@@ -19,6 +21,11 @@ class Tree(NamedTuple):
     words: list[str]
     nodes: list[tuple[int, int, str]]
     """Start, end and label of each node over two words or more. The label may be empty."""
+
+
+def split_words(text: str) -> list[str]:
+    """Split text at spaces. A no-break space joins the parts of one token, as CoreNLP writes `2 1/2`."""
+    return text.split() if text.isascii() else _WORD.findall(text)
 
 
 def unescape(text: str) -> str:

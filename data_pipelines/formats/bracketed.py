@@ -1,103 +1,115 @@
-"""Read bracketed trees, with or without labels."""
+"""Read a file of bracketed trees, with or without labels, as a treebank or a parser wrote it."""
 
-import re
-from collections.abc import Sequence
-from functools import cache
-from itertools import accumulate
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Self
 
 from data_pipelines.errors import InputError
-from data_pipelines.formats.tree_files import NO_BREAK, is_failed_parse, tree_texts
+from data_pipelines.formats.treebank.heads import has_labels
+from data_pipelines.formats.treebank.layout import TreeText, is_failed_parse, tree_texts
+from data_pipelines.formats.treebank.leaves import PLAIN, WORD_LEMMA, leaves_of
+from data_pipelines.formats.treebank.parsing import Notation, ParsedTree, TreeReader, check_tree
+from data_pipelines.storage.files import read_lines
 from data_pipelines.storage.remote import Location
-from data_pipelines.trees import Tree, unescape
-
-MAX_TREE_ITEMS = 30_000
-
-_LABEL = re.compile(r"\(([^\s()]+)")
-# A no-break space joins the parts of one token, as CoreNLP writes `2 1/2`, but does not join a label to its word.
-_TOKEN = re.compile(rf"[()]|[^\s()]+(?:[{NO_BREAK}][^\s()]+)*")
-_LABEL_END = re.compile(rf"(\([^\s()]+)[{NO_BREAK}]")
-_HAS_NO_BREAK = re.compile(f"[{NO_BREAK}]")
-_UNARY_CHAIN = re.compile(r"(?<=\w)(?:\+|::)(?=\w)")
-_FUNCTION_TAGS = re.compile(r"(?<=[A-Z])[-=].*")
+from data_pipelines.trees import Tree
 
 
-@cache
-def _labels(label: str) -> list[str]:
-    """Return a node's labels without their function tags. `S+VP` is a chain of two nodes, given here lowest first."""
-    return [_FUNCTION_TAGS.sub("", name) if len(name) > 2 else name for name in reversed(_UNARY_CHAIN.split(label))]
+@dataclass(frozen=True)
+class Reading:
+    """The trees of a file, as one notation gives them."""
+
+    parsed: list[ParsedTree]
+    notation: Notation
+    dropped: Counter[str]
+    """How many things of each kind were not words, such as empty elements."""
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [parsed.tree for parsed in self.parsed]
+
+
+@dataclass(frozen=True)
+class TreeFile:
+    source: object
+    """The file, as messages name it."""
+    texts: Sequence[TreeText]
+
+    @classmethod
+    def load(cls, path: Location) -> Self:
+        return cls.of_lines(read_lines(path), path)
+
+    @classmethod
+    def of_lines(cls, lines: Sequence[str], source: object) -> Self:
+        file = cls(source, tree_texts(lines, source))
+        for found in file._real_trees():
+            with file._naming(found):
+                check_tree(found.text)
+        return file
+
+    def _real_trees(self) -> list[TreeText]:
+        return [found for found in self.texts if not is_failed_parse(found.text)]
+
+    @contextmanager
+    def _naming(self, found: TreeText) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise InputError(f"{self.source}, line {found.line}: {error}") from None
+
+    def without_blank_lines(self) -> "TreeFile":
+        return TreeFile(self.source, [found for found in self.texts if found.text.strip()])
+
+    def at_lines(self, lines: Container[int]) -> "TreeFile":
+        return TreeFile(self.source, [found for found in self.texts if found.line in lines])
+
+    def notation(self, *, brackets: str | None = None, leaves: str | None = None) -> Notation:
+        """Find how the file writes its trees. The arguments are the values of `--brackets` and `--leaves`."""
+        trees = self._real_trees()
+        labelled = brackets == "labelled" if brackets else has_labels(trees, self.source)
+        if labelled and trees:
+            return Notation(labelled, leaves_of(trees, self.source, leaves))
+        return Notation(labelled)
+
+    def notations(self) -> Iterator[Notation]:
+        """Yield every way to read the file, the likeliest first, for a caller who knows what the words must be."""
+        with suppress(InputError):
+            yield self.notation()
+        yield Notation(labelled=True, literal=True)
+        yield Notation(labelled=False, literal=True)
+        for leaves in (None, PLAIN, WORD_LEMMA):
+            with suppress(InputError):
+                yield self.notation(brackets="labelled", leaves=leaves)
+
+    def read(self, notation: Notation | None = None, *, may_fail: bool = False) -> Reading:
+        """Read every sentence. If a parser `may_fail`, its mark for no parse is a tree with no words."""
+        if not self.texts:
+            raise InputError(f"{self.source}: no trees in the file")
+        reader = TreeReader(notation or self.notation())
+        parsed = []
+        for found in self.texts:
+            if may_fail and is_failed_parse(found.text):
+                parsed.append(ParsedTree(found.line, Tree([], []), [], ""))
+                continue
+            dropped_before = reader.dropped.total()
+            with self._naming(found):
+                tree = reader.read(found)
+                if tree.tree.words:
+                    parsed.append(tree)
+                elif reader.dropped.total() == dropped_before:  # else it is no sentence, as a speaker's code is not
+                    raise ValueError("a tree with no words")
+        return Reading(parsed, reader.notation, reader.dropped)
 
 
 def parse_tree(text: str, *, labelled: bool) -> Tree:
-    """Parse a bracketed tree. Raises `ValueError`, with the cause, unless `text` is exactly one tree."""
-    tokens = text.replace("(", " ( ").replace(")", " ) ").split()
-    if not text.isascii() and _HAS_NO_BREAK.search(text):
-        tokens = _TOKEN.findall(_LABEL_END.sub(r"\1 ", text) if labelled else text)
-    if not tokens:
-        raise ValueError("blank, where a tree should be")
-    if len(tokens) > MAX_TREE_ITEMS:
-        raise ValueError(f"more than the limit of {MAX_TREE_ITEMS:,} words, labels and brackets")
-    if (opening := text.count("(")) != (closing := text.count(")")):
-        raise ValueError(f"unbalanced tree: {opening} '(' and {closing} ')'")
-    words: list[str] = []
-    nodes: list[tuple[int, int, str]] = []
-    starts: list[int] = []
-    labels: list[str] = []
-    previous = ""
-    for token in tokens:
-        if previous and not starts:
-            raise ValueError("not one tree: text lies outside the outermost brackets")
-        if token == "(":
-            starts.append(len(words))
-            labels.append("")
-        elif token == ")":
-            if not starts:
-                raise ValueError("unbalanced tree: a ')' closes nothing")
-            start = starts.pop()
-            label = labels.pop()
-            if len(words) - start > 1:
-                nodes += [(start, len(words), name) for name in _labels(label)]
-        elif labelled and previous == "(":
-            labels[-1] = token.upper()
-        elif not labels or labels[-1] != "-NONE-":  # a treebank's traces are not words
-            words.append(token)
-        previous = token
-    if not words:
+    """Parse a tree whose leaves are its words. Raises `ValueError`, with the cause, unless it is exactly one tree."""
+    check_tree(text)
+    tree = TreeReader(Notation(labelled, literal=True)).read(TreeText(1, text)).tree
+    if not tree.words:
         raise ValueError("a tree with no words")
-    return Tree(unescape(" ".join(words)).split(" "), nodes)
-
-
-def _unwrapped(line: str) -> str:
-    """Return the line without the bare brackets that a treebank puts around a whole tree."""
-    if not (match := re.fullmatch(r"\s*\(\s*(\(.*\))\s*\)\s*", line)):
-        return line
-    depths = accumulate((char == "(") - (char == ")") for char in match[1][:-1])
-    return match[1] if all(depths) else line
-
-
-def has_labels(lines: Sequence[str]) -> bool:
-    """Whether what follows an opening bracket is a label, as in `(NP`, or a word, as in `( A` and `((a`."""
-    sample = [_unwrapped(line) for line in lines[:200] if not is_failed_parse(line)]
-    headed = [line for line in sample if len(_LABEL.findall(line)) == line.count("(")]
-    if not headed or len(headed) < 0.8 * len(sample):
-        return False
-    # With no sister nodes, the heads are the words of right-branching trees, unless they are all in capitals.
-    text = "\n".join(headed)
-    return re.search(r"\)[ \t]*\(", text) is not None or "".join(_LABEL.findall(text)).isupper()
-
-
-def parse_trees(texts: Sequence[tuple[int, str]], path: Location, *, may_fail: bool = False) -> list[Tree]:
-    """Parse what `tree_texts` found. If a parser `may_fail`, its mark for no parse is a tree with no words."""
-    if not texts:
-        raise InputError(f"{path}: no trees in the file")
-    labelled = has_labels([text for _, text in texts])
-    trees = []
-    for number, text in texts:
-        try:
-            trees.append(Tree([], []) if may_fail and is_failed_parse(text) else parse_tree(text, labelled=labelled))
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    return trees
+    return tree
 
 
 def read_trees(path: Location) -> list[Tree]:
-    return parse_trees(tree_texts(path), path)
+    return TreeFile.load(path).read().trees

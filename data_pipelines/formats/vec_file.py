@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
 from data_pipelines.sentences import Vocabulary
-from data_pipelines.storage.files import open_input, text_encoding
+from data_pipelines.storage.files import open_unpacked, text_encoding
 
 _MAX_LINE = 1 << 20
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """Stream numbered lines, since the published files are gigabytes. A few of their words are not UTF-8."""
-    with open_input(path) as file:
+    with open_unpacked(path) as file:
         encoding = text_encoding(file.read(4))
         file.seek(0)
         text = io.TextIOWrapper(file, encoding, errors="replace")

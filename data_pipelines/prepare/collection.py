@@ -66,6 +66,8 @@ class Caption(NamedTuple):
     where: str
     """The caption's place in its source file, for error messages."""
     tree: str = ""
+    is_tokenised: bool = False
+    """Whether the source gives the tokens, as a treebank does. Then `tree` is known to be of them."""
 
 
 @dataclass(frozen=True)

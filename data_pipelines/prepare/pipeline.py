@@ -1,7 +1,6 @@
 """Turn a collection of raw captions into a corpus with its gold trees."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,8 +15,8 @@ from numpy.typing import NDArray
 from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
 from data_pipelines.errors import InputError
 from data_pipelines.features.pretrained import identity_of
-from data_pipelines.formats.bracketed import has_labels, parse_tree
-from data_pipelines.formats.tree_files import NO_BREAK, with_escaped_brackets
+from data_pipelines.formats.bracketed import TreeFile
+from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.prepare.collection import Caption, Collection, ImagePlace
 from data_pipelines.prepare.jobs import Features, Jobs, ParsingWorker, TokenisingWorker
 from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
@@ -51,10 +50,6 @@ class Prepared:
     """Each problem's message, and the number of captions that were left out for it."""
 
 
-# A sentence is stored with spaces between its tokens, so a no-break space within one becomes an underscore.
-_JOINED = re.compile(rf"(?<=[^\s()])[{NO_BREAK}](?=[^\s()])")
-
-
 class _Entry(NamedTuple):
     caption: Caption
     words: list[str]
@@ -62,7 +57,22 @@ class _Entry(NamedTuple):
 
 
 def _letters(words: Sequence[str]) -> str:
-    return fold("".join(words)).replace("``", '"').replace("''", '"').replace("_", "")
+    return fold("".join("".join(words).split())).replace("``", '"').replace("''", '"').replace("_", "")
+
+
+def _own_tree(caption: Caption, words: Sequence[str]) -> ParsedTree:
+    """Read a caption's tree in the way that gives the caption's letters. The tree may split them in another way."""
+    file = TreeFile.of_lines([" ".join(caption.tree.splitlines())], caption.where)
+    fault = InputError("its words are not the caption's")
+    for notation in file.notations():
+        try:
+            parsed = file.read(notation).parsed
+        except InputError as error:
+            fault = error
+            continue
+        if parsed and _letters(parsed[0].tree.words) == _letters(words):
+            return parsed[0]
+    raise fault
 
 
 def _entries(
@@ -72,18 +82,17 @@ def _entries(
     tokens: Iterable[list[str]] = map(str.split if options.tokenized else TOKENISERS[options.tokeniser], texts)
     if not options.tokenized and options.tokeniser == "nltk":  # the one that is slow
         tokens = (caption_tokens for job in jobs.run(TokenisingWorker(), texts) for caption_tokens in json.loads(job))
-    labelled = has_labels([caption.tree for caption in captions if caption.tree])
     entries = []
     for caption, words in zip(captions, tokens, strict=True):
-        tree = with_escaped_brackets(" ".join(_JOINED.sub("_", caption.tree).split()))
-        if tree:
+        tree = caption.tree
+        if tree and not caption.is_tokenised:
             try:
-                leaves = parse_tree(tree, labelled=labelled).words
-                if _letters(leaves) != _letters(words):
-                    raise ValueError("its words are not the caption's")
-                words = leaves  # the tree may split them in another way
-            except ValueError as error:
-                problems.append((f"{caption.where}: its tree is not used: {error}", 0))
+                parsed = _own_tree(caption, words)
+                words = ["_".join(word.split()) for word in parsed.tree.words]
+                tree = parsed.text
+            except InputError as error:
+                cause = str(error).removeprefix(f"{caption.where}, line 1: ")
+                problems.append((f"{caption.where}: its tree is not used: {cause}", 0))
                 tree = ""
         if 0 < len(words) <= MAX_WORDS:
             entries.append(_Entry(caption, words, tree))
@@ -141,8 +150,7 @@ def _gold(
         ]
         trees = {"dev": lines[: len(trees["dev"])], "test": lines[len(trees["dev"]) :]}
     present = {split: lines for split, lines in trees.items() if any(lines)}
-    labelled = has_labels([line for lines in present.values() for line in lines if line])
-    return present, origin | {"labelled": labelled} if present else None
+    return present, origin if present else None
 
 
 def prepare(collection: Collection, splits: Mapping[str, str], options: Options, jobs: Jobs) -> Prepared:

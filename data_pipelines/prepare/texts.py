@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.formats.bracketed import parse_trees
-from data_pipelines.formats.tree_files import tree_texts
+from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.prepare.collection import Caption, Collection
 from data_pipelines.storage.files import read_lines
 
@@ -24,9 +23,9 @@ def _files(split: str, patterns: Sequence[str]) -> list[Path]:
 
 
 def _treebank(path: Path) -> Iterator[tuple[int, str, str]]:
-    texts = [entry for entry in tree_texts(path) if entry[1].strip()]
-    for (number, text), tree in zip(texts, parse_trees(texts, path, may_fail=True) if texts else (), strict=True):
-        yield number, " ".join("_".join(word.split()) for word in tree.words), text if tree.words else ""
+    file = TreeFile.load(path).without_blank_lines()
+    for entry in file.read(may_fail=True).parsed if file.texts else ():
+        yield entry.line, " ".join("_".join(word.split()) for word in entry.tree.words), entry.text
 
 
 def _plain_text(path: Path) -> Iterator[tuple[int, str, str]]:
@@ -44,5 +43,5 @@ def read_texts(patterns: Mapping[str, Sequence[str]], *, are_trees: bool) -> Col
                 raise InputError(f"{path}: it is in both --{homes[path.resolve()]} and --{split}")
             for number, text, tree in (_treebank if are_trees else _plain_text)(path):
                 splits[key := str(len(sentences))] = split
-                sentences.append(Caption(text, key, f"{path}, line {number}", tree))
+                sentences.append(Caption(text, key, f"{path}, line {number}", tree, are_trees))
     return Collection(sentences, splits=splits if len(patterns) > 1 else {})

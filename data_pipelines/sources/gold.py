@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.formats.plain_pickle import read_plain_pickle
+from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import fold
 from data_pipelines.storage.files import digest, write_if_different
 from data_pipelines.storage.remote import Location
@@ -34,13 +35,6 @@ class Gold:
         """Whether every tree has its words' tags."""
         return bool(self.tags) and all(tags for tree, tags in zip(self.trees, self.tags, strict=True) if tree)
 
-    def tagged(self, lines: Sequence[str]) -> "Gold":
-        """Return this gold with the part-of-speech tags in `lines`, the labelled trees that it was read from."""
-        tags = [
-            universal_tags(line, len(tree.words)) if tree else [] for line, tree in zip(lines, self.trees, strict=False)
-        ]
-        return replace(self, tags=tags + [[]] * (len(self.trees) - len(tags))) if any(tags) else self
-
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.trees)
@@ -50,11 +44,10 @@ class Gold:
         write_if_different(folder / f"{self.fingerprint}.json", json.dumps(self.trees).encode())
 
 
-def match_gold(
-    trees: Sequence[Tree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path, lines: Sequence[int] = ()
-) -> Gold:
-    """Pair the trees of `path`, which start on `lines`, with the sentences of `other`. Leave out those that differ."""
-    lines = lines or range(1, len(trees) + 1)
+def match_gold(parsed: Sequence[ParsedTree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path) -> Gold:
+    """Pair the trees of `path` with the sentences of `other`. Leave out those that differ."""
+    trees = [entry.tree for entry in parsed]
+    lines = [entry.line for entry in parsed]
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but {other} has {len(sentences):,} lines")
     kept = [gold_for(tree, words) for tree, words in zip(trees, sentences, strict=True)]
@@ -80,7 +73,11 @@ def match_gold(
     ]
     if more := differing[_LINES_REPORTED:]:
         warnings.append(f"{path}: also left out, for the same reason: lines {', '.join(str(lines[r]) for r in more)}")
-    return Gold(kept, path.name, tuple(warnings))
+    tags = [
+        line if tree and len(line) == len(tree.words) else []
+        for line, tree in zip(universal_tags(parsed), kept, strict=True)
+    ]
+    return Gold(kept, path.name, tuple(warnings), tags if any(tags) else ())
 
 
 def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:

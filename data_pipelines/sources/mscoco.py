@@ -7,14 +7,15 @@ import numpy as np
 
 from data_pipelines.corpus import HELD_OUT, SPLITS, Corpus, Images
 from data_pipelines.errors import InputError
-from data_pipelines.formats.bracketed import parse_trees
+from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.formats.plain_pickle import read_word_ids
-from data_pipelines.formats.tree_files import tree_texts
 from data_pipelines.sentences import SPECIAL_WORDS, Vocabulary, check_length
 from data_pipelines.sources.gold import Gold, match_gold, with_labels
 from data_pipelines.sources.source import Source
 from data_pipelines.storage.arrays import read_matrix
 from data_pipelines.storage.files import find_file, read_lines
+from data_pipelines.text.alignment import gold_for
+from data_pipelines.text.readings import best_reading, in_order
 
 _REQUIRED = tuple(f"{split}_caps.txt" for split in SPLITS)
 # Words that are seen once are unknown, so that a model learns what to do with an unknown word.
@@ -90,10 +91,11 @@ def _read_vocabulary(path: Path) -> Vocabulary:
 def _read_gold(folder: Path, split: str, captions: Sequence[str], captions_path: Path) -> Gold | None:
     if not (path := find_file(folder, f"{split}_trees.txt") or find_file(folder, f"{split}_ground-truth.txt")):
         return None
-    trees = parse_trees(texts := tree_texts(path), path)
-    if "ground-truth" in path.name.lower() and (labels := find_file(folder, f"{split}_labels.npy")):
-        trees = with_labels(trees, labels)
     sentences = [caption.split() for caption in captions]
-    lines = [number for number, _ in texts]
-    gold = match_gold(trees, sentences, path=path, other=captions_path, lines=lines)
-    return gold.tagged([text for _, text in texts])
+    reading = best_reading(TreeFile.load(path), in_order(sentences, gold_for))
+    parsed = reading.parsed
+    labels = find_file(folder, f"{split}_labels.npy")
+    if labels and "ground-truth" in path.name.lower():
+        trees = with_labels(reading.trees, labels)
+        parsed = [entry._replace(tree=tree) for entry, tree in zip(parsed, trees, strict=True)]
+    return match_gold(parsed, sentences, path=path, other=captions_path)

@@ -1,15 +1,20 @@
 """A prepared set of captions on disk."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.corpus import HELD_OUT
+from data_pipelines.corpus import HELD_OUT, Corpus
 from data_pipelines.errors import InputError
-from data_pipelines.formats.bracketed import parse_tree
+from data_pipelines.formats.bracketed import TreeFile
+from data_pipelines.formats.treebank.parsing import ParsedTree
+from data_pipelines.sentences import MAX_WORDS
 from data_pipelines.sources.gold import Gold, match_gold
 from data_pipelines.sources.shards import MANIFEST, Shards
 from data_pipelines.sources.source import Source
-from data_pipelines.storage.files import read_json, read_lines
+from data_pipelines.storage.files import find_file, read_json
+from data_pipelines.text.alignment import gold_for
+from data_pipelines.text.readings import best_reading
 
 CACHE = "cache"
 FORMAT = 1
@@ -23,28 +28,48 @@ def is_prepared_captions(folder: Path) -> bool:
     )
 
 
-def _read_gold(path: Path, captions: list[str], origin: dict[str, Any]) -> Gold:
-    """Read one split's gold trees. A blank line is a caption with no tree."""
-    lines = read_lines(path)
-    numbered = [(row, line) for row, line in enumerate(lines) if line.strip()]
-    if not numbered or numbered[-1][0] >= len(captions):
-        raise InputError(f"{path}: expected a line for each of the {len(captions):,} captions")
-    trees = []
-    for row, line in numbered:
-        try:
-            trees.append(parse_tree(line, labelled=origin["labelled"]))
-        except ValueError as error:
-            raise InputError(f"{path}, line {row + 1}: {error}") from None
-    matched = match_gold(
-        trees,
-        [captions[row].split() for row, _ in numbered],
-        path=path,
-        other=path.with_name(MANIFEST),
-        lines=[row + 1 for row, _ in numbered],
+def _rows(parsed: Sequence[ParsedTree], count: int) -> dict[int, ParsedTree]:
+    """Give each tree its caption's row: in order, or by line if blank lines stand for captions with no tree."""
+    # A sentence that is too long was left out in preparation.
+    trees = [entry for entry in parsed if 0 < len(entry.tree.words) <= MAX_WORDS]
+    if len(trees) == count:
+        return dict(enumerate(trees))
+    return {entry.line - 1: entry for entry in trees}
+
+
+def _read_gold(path: Path, captions: Sequence[str], source: str) -> Gold:
+    sentences = [caption.split() for caption in captions]
+
+    def misfits(parsed: Sequence[ParsedTree]) -> list[int]:
+        rows = _rows(parsed, len(sentences)).items()
+        return [entry.line for row, entry in rows if row >= len(sentences) or not gold_for(entry.tree, sentences[row])]
+
+    rows = _rows(best_reading(TreeFile.load(path), misfits, may_fail=True).parsed, len(sentences))
+    if not rows or max(rows) >= len(sentences):
+        raise InputError(f"{path} has {len(rows):,} trees, but its split has {len(sentences):,} sentences")
+    matched = match_gold(list(rows.values()), [sentences[row] for row in rows], path=path, other=path.parent)
+    trees = dict(zip(rows, matched.trees, strict=True))
+    tags = dict(zip(rows, matched.tags, strict=False))
+    every_row = range(len(sentences))
+    return Gold(
+        [trees.get(row) for row in every_row],
+        source,
+        matched.warnings,
+        [tags.get(row, []) for row in every_row] if tags else (),
     )
-    by_row = {row: tree for (row, _), tree in zip(numbered, matched.trees, strict=True)}
-    source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else path.name
-    return Gold([by_row.get(row) for row in range(len(captions))], source, matched.warnings).tagged(lines)
+
+
+def _gold(folder: Path, corpus: Corpus, record: dict[str, Any]) -> dict[str, Gold]:
+    """Read the gold trees that the preparation wrote, and any that the user has added since."""
+    gold = {}
+    for split in HELD_OUT:
+        name = f"{split}_trees.txt"
+        path = find_file(folder, name) or find_file(folder, f"{name}.gz")
+        origin = record["gold"] if split in record["splits_with_gold"] else {}
+        if path or origin:
+            source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else name
+            gold[split] = _read_gold(path or folder / name, corpus.captions[split], source)
+    return gold
 
 
 def read_captions(folder: Path) -> Source:
@@ -55,11 +80,7 @@ def read_captions(folder: Path) -> Source:
     if not shards.exist():
         raise InputError(f"{folder}: some of its files are missing. Run `treesweep prepare` again")
     corpus = shards.corpus()
-    gold = {
-        split: _read_gold(folder / f"{split}_trees.txt", list(corpus.captions[split]), record["gold"])
-        for split in HELD_OUT
-        if split in record["splits_with_gold"]
-    }
+    gold = _gold(folder, corpus, record)
     notes = [f"Image features: {record['image_model']}."] if record["image_model"] else []
     if left_out := record["captions_left_out"]:
         notes.append(

@@ -1,26 +1,29 @@
 """Text files as people save them, atomic writes, and content hashes; on a disk or in a bucket."""
 
-import codecs
 import errno
 import hashlib
 import io
 import json
+import lzma
 import os
 import shutil
 import stat
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO, cast
 
 import numpy as np
+from fsspec.compression import compr
 
 from data_pipelines.errors import InputError, StorageError
 from data_pipelines.storage.remote import FileFacts, Location, RemotePath
 
 MAX_TEXT_BYTES = 1 << 30
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 _REREADS = 5
 _UPLOAD_BYTES_IN_MEMORY = 256 << 20
 
@@ -49,9 +52,8 @@ def read_bytes(path: Location, *, limit: int) -> bytes:
 
 
 def text_encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    """Return the Unicode encoding of any text, JSON or not, that begins with these bytes."""
+    return json.detect_encoding(head)
 
 
 def decode_lines(content: bytes, source: object) -> list[str]:
@@ -70,8 +72,29 @@ def decode_lines(content: bytes, source: object) -> list[str]:
     return [line.lstrip("\ufeff") for line in lines]
 
 
+@contextmanager
+def open_unpacked(path: Location) -> Iterator[BinaryIO]:
+    """Open a file, and unpack it if its name ends in `.gz`, `.bz2` or `.xz`."""
+    with open_input(path) as file:
+        try:
+            yield compr[_COMPRESSIONS.get(PurePath(path.name).suffix.lower())](file, mode="rb")
+        except (EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{path}: cannot be unpacked: {error}") from None
+
+
+def unpacked_suffix(path: Path) -> str:
+    """Return the ending of a file's name in lower case, so that `a.CSV` and `a.csv.gz` both give `.csv`."""
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()
+
+
 def read_lines(path: Location, *, limit: int = MAX_TEXT_BYTES) -> list[str]:
-    return decode_lines(read_bytes(path, limit=limit), path)
+    if PurePath(path.name).suffix.lower() not in _COMPRESSIONS:
+        return decode_lines(read_bytes(path, limit=limit), path)
+    with open_unpacked(path) as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit >> 10:,} KB, when unpacked")
+    return decode_lines(content, path)
 
 
 def find_file(folder: Path, name: str) -> Path | None:

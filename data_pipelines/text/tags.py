@@ -1,12 +1,13 @@
 """Part-of-speech tags, and the universal ones of Petrov et al. (2012)."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from data_pipelines.formats.treebank.labels import labels_of
+from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import fold
+from data_pipelines.tokens import is_punctuation
 
-_LEAF = re.compile(r"\(([^\s()]+)\s+[^\s()]+\s*\)", re.ASCII)
 _PENN = {
     "NOUN": "NN NNS NNP NNPS",
     "VERB": "VB VBD VBG VBN VBP VBZ MD",
@@ -22,12 +23,37 @@ _PENN = {
 }
 UNIVERSAL = (*_PENN, "X")
 _AS_UNIVERSAL = {tag: name for name, tags in _PENN.items() for tag in (name, *tags.split())} | {"PROPN": "NOUN"}
+_OTHER_PUNCTUATION = {"PU", "PUN", "PUNC", "PONCT", "GRM", "INTERP"}
+_OTHER_WORDS = {"SYM", "LS", "FW", "UH", "NFP", "X", "XX"}
+_PLACEHOLDERS = {"", "X", "XX", "T", "_"}
+_NEARLY_ALL = 0.9
 
 
-def universal_tags(line: str, words: int) -> list[str]:
-    """Return the universal tags in a labelled tree, or an empty list unless each of its `words` words has a tag."""
-    tags = [_AS_UNIVERSAL.get(tag.upper(), "X") for tag in _LEAF.findall(line) if tag != "-NONE-"]
-    return tags if len(tags) == words and set(tags) != {"X"} else []
+def _universal(written: str) -> str | None:
+    name = labels_of(written)[0]
+    if name in _OTHER_PUNCTUATION:
+        return "."
+    return "X" if name in _OTHER_WORDS else _AS_UNIVERSAL.get(name)
+
+
+def universal_tags(parsed: Sequence[ParsedTree]) -> list[list[str]]:
+    """Return each tree's universal tags, or an empty list for a tree in which some word has no tag.
+
+    A tag that is not known here is punctuation if nearly all its words are, and X otherwise.
+    """
+    pairs = Counter(pair for entry in parsed for pair in zip(entry.tags, entry.tree.words, strict=True))
+    words = Counter[str]()
+    marks = Counter[str]()
+    for (tag, word), count in pairs.items():
+        words[labels_of(tag)[0]] += count
+        marks[labels_of(tag)[0]] += count * is_punctuation(word)
+    universal = {}
+    for tag in {tag for tag, _ in pairs if tag}:
+        name = labels_of(tag)[0]
+        universal[tag] = _universal(tag) or ("." if marks[name] >= _NEARLY_ALL * words[name] else "X")
+    if set(words) <= _PLACEHOLDERS:
+        return [[] for _ in parsed]
+    return [[universal[tag] for tag in entry.tags] if all(entry.tags) else [] for entry in parsed]
 
 
 def commonest_tags(tagged: Iterable[tuple[str, Sequence[str]]]) -> dict[str, str]:

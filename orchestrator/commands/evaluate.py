@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from data_pipelines.errors import InputError
-from data_pipelines.formats.bracketed import parse_trees
-from data_pipelines.formats.tree_files import tree_texts
+from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.sources.gold import Gold, match_gold
 from data_pipelines.text.alignment import parse_for
+from data_pipelines.text.tags import universal_tags
 from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import Tree, brackets_of
 from orchestrator.console import warn
@@ -30,26 +30,30 @@ def run(arguments: Namespace) -> int:
 
 def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     """Read both files, and fit each predicted tree to its gold tree's words where it can be."""
-    texts = tree_texts(arguments.gold)
-    gold = Gold(trees := parse_trees(texts, arguments.gold), arguments.gold.name)
-    if arguments.punctuation == "kim" and not (gold := gold.tagged([text for _, text in texts])).is_tagged:
-        raise InputError(f"{arguments.gold}: --punctuation kim goes by gold tags, and some of its trees have none")
-    predicted = read_parses(arguments.predicted, len(trees))
+    parsed = TreeFile.load(arguments.gold).read().parsed
+    tags = universal_tags(parsed)
+    by_tag = arguments.punctuation == "kim"
+    untagged = [entry.line for entry, line in zip(parsed, tags, strict=True) if not line]
+    if by_tag and untagged:
+        raise InputError(
+            f"{arguments.gold}, line {untagged[0]}: --punctuation kim goes by gold tags, and this tree lacks some. "
+            "Use --punctuation drop"
+        )
+    sentences = [entry.tree.words for entry in parsed]
+    predicted = [entry.tree for entry in read_parses(arguments.predicted, sentences)]
     hint = ""
-    for row, (tree, parse) in enumerate(zip(trees, predicted, strict=False)):
-        if parse.words != tree.words:
-            marks = [tag == "." for tag in gold.tags[row]] if gold.tags else list(map(is_punctuation, tree.words))
-            fitted = parse_for(parse, tree.words, () if arguments.punctuation == "keep" else marks)
-            if not fitted and parse_for(parse, tree.words, marks):
+    for row, (words, parse) in enumerate(zip(sentences, predicted, strict=False)):
+        if parse.words != words:
+            marks = [tag == "." for tag in tags[row]] if by_tag else list(map(is_punctuation, words))
+            fitted = parse_for(parse, words, () if arguments.punctuation == "keep" else marks)
+            if not fitted and parse_for(parse, words, marks):
                 hint = ". If the parser never saw punctuation, add --punctuation drop"
             predicted[row] = fitted or parse
     try:
-        sentences = [tree.words for tree in predicted]
-        lines = [number for number, _ in texts]
-        matched = match_gold(trees, sentences, path=arguments.gold, other=arguments.predicted, lines=lines)
+        gold = match_gold(parsed, [tree.words for tree in predicted], path=arguments.gold, other=arguments.predicted)
     except InputError as error:
         raise InputError(f"{error}{hint}") from None
-    return matched.tagged([text for _, text in texts]) if gold.tags else matched, predicted
+    return gold, predicted
 
 
 def _evaluate(arguments: Namespace) -> int:

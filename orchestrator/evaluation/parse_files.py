@@ -1,22 +1,34 @@
 """Read the trees that another program predicted."""
 
+from collections.abc import Sequence
+
 from data_pipelines.errors import shorten
-from data_pipelines.formats.bracketed import parse_trees
-from data_pipelines.formats.tree_files import tree_texts
+from data_pipelines.formats.bracketed import TreeFile
+from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.storage.remote import Location
+from data_pipelines.text.alignment import parse_for
+from data_pipelines.text.readings import best_reading, in_order
+from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import Tree
 from orchestrator.console import warn
 
 
-def read_parses(path: Location, count: int) -> list[Tree]:
-    """Read another program's trees of `count` sentences, and warn of those that it failed to parse."""
-    texts = tree_texts(path)
-    if len(texts) != count and len(filled := [entry for entry in texts if entry[1].strip()]) == count:
-        texts = filled
-    trees = parse_trees(texts, path, may_fail=True)
-    if failed := [str(number) for (number, _), tree in zip(texts, trees, strict=True) if not tree.words]:
+def _fits(tree: Tree, words: Sequence[str]) -> bool:
+    if tree.words == words:
+        return True
+    return parse_for(tree, words, [is_punctuation(word) or word in "$#" for word in words]) is not None
+
+
+def read_parses(path: Location, sentences: Sequence[Sequence[str]]) -> list[ParsedTree]:
+    """Read another program's trees of these sentences, and warn of those that it failed to parse."""
+    file = TreeFile.load(path)
+    filled = file.without_blank_lines()
+    if len(file.texts) != len(sentences) and len(filled.texts) == len(sentences):
+        file = filled
+    parsed = best_reading(file, in_order(sentences, _fits), may_fail=True).parsed
+    if failed := [str(entry.line) for entry in parsed if not entry.tree.words]:
         lines = f"line{'s' * (len(failed) > 1)} {shorten(', '.join(failed))}"
         warn(
             f"{path}, {lines}: no parse. It counts as a tree with no spans, since skipping it would flatter the parser"
         )
-    return trees
+    return parsed

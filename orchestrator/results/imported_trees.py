@@ -29,11 +29,12 @@ class ImportedTrees:
 
 def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *, punctuation: str = "keep") -> Brackets:
     """Read a tree for every sentence of a split. With any left out, a row could not be compared with the rest."""
-    trees = read_parses(path, len(sentences))
+    tokens = [sentence.split() for sentence in sentences]
+    trees = read_parses(path, tokens)
     fitted = []
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
-    for number, (tree, words) in enumerate(zip(trees, map(str.split, sentences), strict=True), start=1):
+    for (number, tree, _, _), words in zip(trees, tokens, strict=True):
         marks = [punctuation != "keep" and (is_punctuation(word) or word in "$#") for word in words]
         if not (fit := parse_for(tree, words, marks)):
             raise InputError(

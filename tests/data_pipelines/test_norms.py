@@ -3,6 +3,7 @@ import codecs
 import pytest
 
 from data_pipelines.errors import InputError
+from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.formats.norms import read_norms
 from data_pipelines.text.tags import commonest_tags, universal_tags
 from tests.support import shared
@@ -48,12 +49,15 @@ def test_brysbaerts_norms():
 
 
 def test_tags_are_universal_and_only_taken_when_every_word_has_one():
-    assert universal_tags("(S (NP (-NONE- *) (DT A) (NNS cats)) (VP (VBZ run) (FOO x)) (. .))", 5) == [
+    def tags(line):
+        return universal_tags(TreeFile.of_lines([line], "").read().parsed)[0]
+
+    assert tags("(S (NP (-NONE- *) (DT A) (NNS cats)) (VP (VBZ run) (FOO x)) (. .))") == [
         "DET",
         "NOUN",
         "VERB",
         "X",
         ".",
     ]
-    assert universal_tags("( ( A cat ) sleeps )", 3) == universal_tags("((A cat) (sleeps now))", 4) == []
+    assert tags("( ( A cat ) sleeps )") == tags("((A cat) (sleeps now))") == tags("(S (X A) (X cat))") == []
     assert commonest_tags([("Run run", ["NOUN", "VERB"]), ("run", ["VERB"]), ("cat", [])]) == {"run": "VERB"}

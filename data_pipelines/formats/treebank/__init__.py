@@ -1,0 +1,1 @@
+"""The steps by which `formats.bracketed` reads a file of trees."""
