@@ -31,7 +31,7 @@ settings:
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
   protocol=field        no punctuation, selection by dev likelihood, and the scores of recent papers
-  selection.by=RULE     agreement, likelihood or last; it trains nothing again
+  selection.by=RULE     agreement, likelihood or last (default: the family's); it trains nothing again
   teachers=ROW,ROW      teach the PCFGs; a teacher may also be consensus(ROW+ROW) or file(PATH)
   only=GLOB,GLOB        keep the configurations whose names match
   model=MODULE:CLASS    a model of your own, added to the grid; with no grid=, run alone

@@ -56,8 +56,8 @@ def text_encoding(head: bytes) -> str:
     return json.detect_encoding(head)
 
 
-def decode_lines(content: bytes, source: object) -> list[str]:
-    """The lines of a text, whatever its byte-order mark and line ends, less blank last lines."""
+def decode_every_line(content: bytes, source: object) -> list[str]:
+    """The lines of a text, whatever its byte-order mark and line ends."""
     try:
         text = content.decode(text_encoding(content))
     except UnicodeDecodeError as error:
@@ -67,9 +67,17 @@ def decode_lines(content: bytes, source: object) -> list[str]:
         raise InputError(f"{source}: not UTF-8 text (it has NUL bytes). Save the file as UTF-8")
     # Not str.splitlines, which also breaks at characters that captions contain, such as U+2028.
     lines = text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    while lines and not lines[-1].strip():
+    if not lines[-1]:
         lines.pop()
     return [line.lstrip("\ufeff") for line in lines]
+
+
+def decode_lines(content: bytes, source: object) -> list[str]:
+    """The lines of a text, less blank last lines."""
+    lines = decode_every_line(content, source)
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
 
 
 @contextmanager
