@@ -1,5 +1,6 @@
 """The errors that users see, and help with their wording."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -8,10 +9,35 @@ REPAIR = "For a store, run `treesweep verify OUT --repair`, and then the sweep's
 _EXTRAS = {"transformers": "encoders", "benepar": "gold"}
 _MOST_LISTED = 20
 _NEAREST = 5
+_LONGEST_LOGIN = 5000
+# Users type passwords with any character in them, and a URI that was taken for a path has lost one of its slashes.
+_LOGIN = re.compile(
+    r"""(?P<scheme> \w://? )
+    (?: [^\s/:]* : (?! \d+ /[^\s@?]* \?\w+= ) \S*? @  # USER:PASSWORD@, but not HOST:PORT/PATH?OPTION=A@
+      | [^\s/:\[]* : (?! \d+\b | \s ) .*? @           # the same with spaces, unless it begins as HOST:PORT does
+      | (?: (?<=http://) | (?<=https://) ) [^\s/]* @  # TOKEN@. In Azure's URIs, that would be the container
+    )
+    (?! (?: (?! \?\w+= ) \S )* @ )                    # no other @ follows before the options
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET_OPTION = re.compile(
+    r"(?<=[?&;])([\w-]*(?:password|passwd|pwd|secret|token|signature|access_key)[\w-]*|sig|odbc_connect)=[^&\s]+",
+    re.IGNORECASE,
+)
+
+
+def redacted(text: str) -> str:
+    """Remove the login, and the value of any secret option, from every URI in the text."""
+    without_logins = _LOGIN.sub(r"\g<scheme>", text)
+    return _SECRET_OPTION.sub(r"\1=...", without_logins)
 
 
 class InputError(Exception):
     """A fault in the user's input. The command prints the message alone and exits with 2."""
+
+    def __str__(self) -> str:
+        return redacted(super().__str__())
 
 
 class Damaged(InputError):
@@ -50,6 +76,8 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
+    # A password that was cut short could no longer be recognised.
+    text = redacted(text[: width + _LONGEST_LOGIN])
     return text if len(text) <= width else text[: width - 3] + "..."
 
 

@@ -1,7 +1,10 @@
-"""Messages for the user. They go to standard error, and are never read as markup."""
+"""Messages for the user. They go to standard error, and are never read as markup, and show no password."""
 
 import sys
+import traceback
 from datetime import timedelta
+
+from data_pipelines.errors import redacted
 
 # The Python API reads a sweep's outcome from the lines that begin with these.
 ERROR_PREFIX = "error: "
@@ -9,11 +12,15 @@ RESULTS_PREFIX = "Results: "
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(redacted(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+def show_traceback(error: BaseException) -> None:
+    say("".join(traceback.format_exception(error)).rstrip())
 
 
 def clock(seconds: float) -> str:

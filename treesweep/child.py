@@ -1,5 +1,6 @@
 """The process in which `treesweep.sweep` runs the command."""
 
+import json
 import os
 import signal
 import sys
@@ -16,6 +17,7 @@ def _stop_with_the_caller() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_with_the_caller, daemon=True).start()
-    status = main(["sweep", *sys.argv[1:]])
+    private = json.loads(os.environ.pop("TREESWEEP_PRIVATE_ARGUMENTS", "[]"))
+    status = main(["sweep", *sys.argv[1:], *private])
     # With failed trials there are results. Python itself exits with 1 after a crash, when there are none.
     sys.exit(0 if status == 1 else status)

@@ -5,6 +5,7 @@ directory. None of that could be done soundly in a caller's process, which may a
 Even the grid is read only in the child.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from data_pipelines.errors import InputError
+from data_pipelines.storage.remote import has_password
 from orchestrator.cli import INPUT_FAULT
 from orchestrator.console import ERROR_PREFIX, RESULTS_PREFIX, say
 from treesweep.results import Results, load
@@ -62,14 +64,18 @@ def _relay(messages: IO[str]) -> list[str]:
 def _run(arguments: Sequence[str]) -> tuple[int, list[str]]:
     # The child imports what the caller would, such as a model of theirs.
     path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    # Every user of a machine can read a command line.
+    public = [argument for argument in arguments if not has_password(argument)]
+    private = [argument for argument in arguments if has_password(argument)]
+    variables = {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "TREESWEEP_PRIVATE_ARGUMENTS": json.dumps(private)}
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "treesweep.child", *arguments],
+        [sys.executable, "-P", "-m", "treesweep.child", *public],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
-        env=os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"},
+        env=os.environ | variables,
         # A kernel is interrupted with its whole group, and a second signal would cut the child's cleaning up short.
         start_new_session=True,
     ) as child:

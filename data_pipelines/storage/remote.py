@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, NamedTuple, Self, TypeVar
 from urllib.parse import unquote
 
-from data_pipelines.errors import InputError, StorageError, one_line
+from data_pipelines.errors import InputError, StorageError, one_line, redacted
 
 PATIENCE_SECONDS = 300.0
 _MAX_BACKOFF_SECONDS = 5.0
@@ -252,4 +252,4 @@ def locate(given: str | Location) -> Location:
 
 
 def has_password(text: str) -> bool:
-    return bool(re.search(r"://[^/@:]*:[^?]*@|[?&](access_key|secret_key|sig)=", text))
+    return redacted(text) != text

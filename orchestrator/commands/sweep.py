@@ -4,7 +4,6 @@ import atexit
 import bdb
 import gc
 import shlex
-import traceback
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
-from data_pipelines.errors import StorageError
-from orchestrator.console import RESULTS_PREFIX, say
+from data_pipelines.errors import StorageError, redacted
+from orchestrator.console import RESULTS_PREFIX, say, show_traceback
 from orchestrator.reports.formats import as_text
 from orchestrator.results.sweep import Sweep
 from orchestrator.run.loading import load_sweep
@@ -93,14 +92,13 @@ def _debug(sweep: Sweep) -> int:
         debug(sweep)
     except bdb.BdbQuit:
         raise KeyboardInterrupt from None
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        show_traceback(error)
         return 1
     return 0
 
 
 def _closing(sweep: Sweep, finished: "Finished") -> Iterator[str]:
-    from orchestrator.backends.mlflow.location import redacted
     from orchestrator.backends.mlflow.views import view_link
 
     settings = sweep.spec.settings

@@ -3,8 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from data_pipelines.errors import InputError
-from orchestrator.backends.mlflow.location import redacted
+from data_pipelines.errors import InputError, redacted
 from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.console import say, warn
 from orchestrator.results.pipeline import select_and_score

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from data_pipelines.errors import InputError, one_line
+from data_pipelines.errors import InputError, one_line, redacted
 from data_pipelines.features.devices import why_unusable
 from data_pipelines.storage.files import names_in, read_bytes, write_atomically
 from models.jit import has_numba
@@ -134,8 +134,9 @@ def storage(store: Store) -> Finding:
 
 
 def tracking(uri: str) -> Finding:
-    from orchestrator.backends.mlflow.location import redacted
+    from orchestrator.backends.mlflow.location import with_escaped_login
 
+    uri = with_escaped_login(uri)
     try:
         from orchestrator.backends.mlflow.connection import client_for, describe_fault
     except ImportError as error:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from data_pipelines.errors import InputError, unknown
+from data_pipelines.errors import InputError, redacted, unknown
+from data_pipelines.storage.remote import has_password
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class, path_of
 from orchestrator.spec.controls import with_controls
@@ -58,8 +59,16 @@ def _parse_arguments(arguments: Sequence[str]) -> Values:
     return values
 
 
+def _check_for_passwords(values: Values) -> None:
+    """Refuse a password in a setting that is stored with the results. `out` and `data` have a message of their own."""
+    for key, given in values.items():
+        if key not in ("tracking_uri", "out", "data", "generated") and has_password(str(given.value)):
+            raise InputError(f"{given.origin}: {key} holds a URI with a password, which only tracking_uri may")
+
+
 def _check_keys(values: Values, also: Sequence[str], families: Callable[[], Iterable[str]]) -> None:
     """Refuse unknown keys. Model keys are checked later, and those of the grid's `families` serve as suggestions."""
+    _check_for_passwords(values)
     known = [*also, *keys_of(SweepSettings), "model", *OF_EVERY_ROW, *keys_of(TrainSettings, "train.")]
     unknown_keys = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
     if unknown_keys:
@@ -154,7 +163,7 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     for configuration in spec.configurations:
         if settings.seeds * (configuration.staging.epochs or 0) > MAX_CHECKPOINTS:
             raise InputError(f"{path}: {configuration.name}: seeds x epochs is over the limit of {MAX_CHECKPOINTS:,}")
-    preset_keys = [f"{key}={given.value}" for key, given in presets.items() if merged.get(key) is given]
+    preset_keys = [redacted(f"{key}={given.value}") for key, given in presets.items() if merged.get(key) is given]
     if generated:
         preset_keys += block_presets(grid, {config.name for config in spec.with_stages()}, overrides)
     return replace(spec, preset=tuple(preset_keys), changes=tuple(f"{key}={arg.value}" for key, arg in changes.items()))

@@ -1,9 +1,10 @@
 """Reach MLflow and a sweep's experiment in it, and say what is wrong when that fails."""
 
-import re
 import shutil
 import tempfile
+import traceback
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 
 import mlflow
@@ -14,26 +15,32 @@ from mlflow.exceptions import MlflowException
 from data_pipelines.errors import InputError, one_line
 from data_pipelines.storage.files import write_atomically
 from data_pipelines.storage.local_copies import cache_folder
-from orchestrator.backends.mlflow.location import database_uri, is_database, is_whole_database, redacted
+from orchestrator.backends.mlflow.location import database_uri, is_database, is_whole_database
 from orchestrator.backends.mlflow.relocation import follow_store
 from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.layout import Store
 
 _DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": "'psycopg[binary]'", "MySQLdb": "mysqlclient"}
-# A proxy's answer has none of MLflow's codes.
-_REFUSED = re.compile(r"unauthori[sz]ed|forbidden|not authenticated|invalid (access )?token", re.IGNORECASE)
 _CREDENTIALS = "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
 
 
+def http_status(error: Exception) -> int | None:
+    """Return the status of the answer that caused an error, or the status that MLflow's own code for it stands for."""
+    # MLflow drops the status of any answer in JSON, such as a proxy's. The function that raised still holds it.
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        status = getattr(frame.f_locals.get("response"), "status_code", None)
+        if isinstance(status, int) and status >= HTTPStatus.BAD_REQUEST:
+            return status
+    return int(error.get_http_status_code()) if isinstance(error, MlflowException) else None
+
+
 def is_refusal(error: Exception) -> bool:
-    """Whether MLflow answered 401 or 403, which no waiting mends."""
-    if not isinstance(error, MlflowException):
-        return False
-    return error.get_http_status_code() in (401, 403) or bool(_REFUSED.search(str(error)))
+    """Whether MLflow, or a proxy in front of it, answered 401 or 403, which no waiting mends."""
+    return http_status(error) in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 def describe_fault(error: Exception, uri: str) -> str:
-    cause = one_line(redacted(str(error)))
+    cause = one_line(error)
     if not is_refusal(error):
         return cause
     credentials = "DATABRICKS_HOST and DATABRICKS_TOKEN" if uri.startswith("databricks") else _CREDENTIALS

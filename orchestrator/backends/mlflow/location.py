@@ -5,9 +5,16 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
+from data_pipelines.errors import InputError
 from orchestrator.store.layout import Store
+
+# The login ends at the first @ after which the rest is a well-formed address, since an option may hold an @ too.
+_WITH_LOGIN = re.compile(
+    r"(?P<scheme>[\w+.-]+://)(?P<user>[^/:\[]*):(?P<password>.*?)@(?P<address>[^@?]*(?:\?\w+=.*)?)", re.DOTALL
+)
+_WITHOUT_LOGIN = re.compile(r"[\w+.-]+://[\w.-]+:\d+/[^@?]*\?\w+=.*")
 
 
 def database_uri(store: Store) -> str:
@@ -16,6 +23,23 @@ def database_uri(store: Store) -> str:
 
 def is_database(uri: str) -> bool:
     return bool(re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri))
+
+
+def with_escaped_login(uri: str) -> str:
+    """Percent-encode a URI's login. Libraries would take a part of a raw password for the host, and print it."""
+    if "://" not in uri and re.match(r"[^/:]+:.*@", uri):
+        raise InputError("a tracking URI with a password begins with its scheme, as in https://USER:PASSWORD@HOST")
+    parts = _WITH_LOGIN.fullmatch(uri)
+    if not parts or _WITHOUT_LOGIN.fullmatch(uri):
+        return uri
+    if uri.lower().startswith("http") and re.match(r"\d+/", parts["password"]):
+        raise InputError(
+            "the tracking URI can be read with a password or with a port. "
+            "Write %2F for a / in its password, or %40 for an @ in its path"
+        )
+    user = quote(unquote_to_bytes(parts["user"]), safe="")
+    password = quote(unquote_to_bytes(parts["password"]), safe="")
+    return f"{parts['scheme']}{user}:{password}@{parts['address']}"
 
 
 def _ask(database: Path, query: str, *values: str) -> Any:
@@ -41,11 +65,6 @@ def count_runs(store: Store, uri: str | None, experiment_id: str) -> int | None:
     from orchestrator.backends.mlflow.connection import client_for
 
     try:
-        return len(client_for(uri).search_runs([experiment_id], max_results=50_000))
+        return len(client_for(with_escaped_login(uri)).search_runs([experiment_id], max_results=50_000))
     except Exception:
         return None
-
-
-def redacted(text: str) -> str:
-    """Remove the user name and password from every URI in the text."""
-    return re.sub(r"(?i)(?<=[?&])(password|pwd|token)=[^&\s]*", r"\1=...", re.sub(r"(?<=://)[^/\s]*@", "", text))

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from mlflow.exceptions import MlflowException
 
-from data_pipelines.errors import Damaged, InputError
+from data_pipelines.errors import Damaged, InputError, redacted
 from data_pipelines.storage.files import names_in
 from data_pipelines.storage.local_copies import local_copy
 from data_pipelines.storage.remote import Location
@@ -27,7 +27,7 @@ from orchestrator.backends.mlflow.connection import (
 )
 from orchestrator.backends.mlflow.contents import ResultRuns, extra_run
 from orchestrator.backends.mlflow.live import LiveRuns
-from orchestrator.backends.mlflow.location import database_uri, is_whole_database, redacted
+from orchestrator.backends.mlflow.location import database_uri, is_whole_database, with_escaped_login
 from orchestrator.backends.mlflow.models import put_models
 from orchestrator.backends.mlflow.runs import KEY_TAG, RunContent, put_run
 from orchestrator.backends.mlflow.views import experiment_tags
@@ -61,7 +61,8 @@ class Mirror:
     def __init__(self, sweep: Sweep, claims: Claims | None = None) -> None:
         self._sweep = sweep
         self._claims = claims
-        self._given = sweep.spec.settings.tracking_uri
+        given = sweep.spec.settings.tracking_uri
+        self._given = with_escaped_login(given) if given else None
         self.uri = self._given or database_uri(sweep.store)
         self.experiment_id: str | None = None
         """The experiment's id, or None while MLflow is out of reach."""

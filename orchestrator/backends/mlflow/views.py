@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestrator.backends.mlflow.location import redacted
+from data_pipelines.errors import redacted
 
 VIEWS = ("table", "charts", "seeds")
 _NAME = "attributes.`Run Name`"

@@ -55,6 +55,11 @@ def _without_services() -> AbstractContextManager[object]:
     )
 
 
+def _as_job(name: str) -> AbstractContextManager[object]:
+    """Name Ray's job. Ray would store our command line, with any password in it, and show that on its dashboard."""
+    return patch("ray._private.utils.get_entrypoint_name", return_value=f"treesweep {name}", create=True)
+
+
 def _shut_down() -> None:
     """Shut Ray down with the garbage collector off: a reference freed meanwhile makes Ray end the process."""
     import ray
@@ -86,7 +91,7 @@ def connect(settings: SweepSettings) -> Iterator[Path]:
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         on_terminate = signal.getsignal(signal.SIGTERM)
         # Ray puts the working directory first on its workers' path, where a user's own `models` would hide ours.
-        with chdir(PROJECT_ROOT):
+        with chdir(PROJECT_ROOT), _as_job(settings.name):
             if address == "local":
                 try:
                     with scratch_home(Path(scratch)), _without_services():
