@@ -1,14 +1,18 @@
 """Run the steps of a sweep in this process, with no Ray."""
 
+from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 from data_pipelines.corpus import SPLITS
+from orchestrator.backends.ray.session import Session
 from orchestrator.reports.files import write_results
 from orchestrator.reports.formats import written
 from orchestrator.results.pipeline import compare_rows, select_and_score
 from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
+from orchestrator.training.jobs import JobTrainer
 from orchestrator.training.loop import train
 from orchestrator.workload.workload import TrainingData
 from tests.support import decoded
@@ -27,6 +31,26 @@ def train_here(*arguments):
     for trial in sweep.pending():
         list(train(trial, data, sweep.store.trial(trial.id)))
     return sweep
+
+
+def _train_without_tune(session, pending, afresh, progress):
+    store = session._workload.store
+    trainer = JobTrainer(store, session._read([]), threads=1, wants_gpu=False)
+    for trial in pending:
+        if trial in afresh:
+            store.trial(trial.id).state_file.unlink(missing_ok=True)
+        for result in trainer.results([trial], "cpu"):
+            if "failure" in result:
+                progress.failed(trial, result["failure"])
+            elif "metrics" in result:
+                progress.finished_epoch(trial, result["epoch"], result["metrics"])
+
+
+@contextmanager
+def training_in_process():
+    """Make the `sweep` command train in this process. It cannot then decode part images, which takes Ray Data."""
+    with patch.object(Session, "train", _train_without_tune), patch("orchestrator.backends.ray.data.dismiss_helpers"):
+        yield
 
 
 def scored(sweep):

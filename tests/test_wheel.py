@@ -11,7 +11,7 @@ from tests.support import ROOT, treesweep
 pytestmark = pytest.mark.ray
 
 
-def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):
+def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data, cli):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
@@ -23,7 +23,7 @@ def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):
 
     found = treesweep(command=[python, "-c", "import models; print(models.__file__)"], cwd=tmp_path).stdout
     assert Path(found.strip()).is_relative_to(packages)
-    arguments = ["grid=table1", f"data={data}", "only=1_m_max*", "seeds=2", "epochs=1"]
+    arguments = ["grid=table1", f"data={data}", "only=1_m_max*", "seeds=2", "epochs=1", "cpus=1"]
     treesweep(*arguments, command=[python, "-m", "orchestrator.sweep"], cwd=tmp_path)
     parse = ["parse", "runs/sweeps/table1", "1_m_max_hi_fasttext_noimgnorm"]
     assert (
@@ -33,7 +33,7 @@ def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data):
     found = treesweep(command=[python, "-c", script], cwd=tmp_path).stdout
     assert found == f"{packages / 'treesweep/__init__.py'} 1\n"
     export = ["export", *parse[1:], "sent", "--ensemble"]
-    treesweep(*export, cwd=tmp_path)
+    cli(*export)
     expected = (tmp_path / f"{parse[1]}/consensus/{parse[2]}.test.txt").read_text()
     shutil.rmtree(tmp_path / "runs")
     again = ["parse", "sent", data / "test_caps.txt", "--tokenized"]

@@ -131,7 +131,7 @@ def test_two_sweeps_share_the_trials_and_one_that_is_killed_leaves_no_process(lo
 def test_a_full_disk_stops_the_sweep_and_spoils_nothing(local, tmp_path):
     (tmp_path / "small").mkdir()
     kept = "store.json word_vectors data mlflow.db"
-    sweep = shlex.join([TREESWEEP, *local.arguments, "out=small"])
+    sweep = shlex.join([TREESWEEP, *local.arguments, "out=small", "cpus=1"])
     script = f"mount -t tmpfs -o size=12m none small && (cd {local.folder}/runs && cp -r {kept} {tmp_path}/small)"
     full = in_namespaces(f"{script} && {sweep}; status=$?; cp -r small large; exit $status", cwd=tmp_path)
     assert full.returncode == 2, full.stderr
@@ -157,7 +157,7 @@ def test_a_sweep_trains_again_the_weights_that_were_pruned_and_are_now_selected(
     # With one seed, the last of these epochs is taken.
     chosen = json.loads(local.results["selection.json"])[CONFIGURATIONS[0]]["1"]
     epoch = 2 if chosen == 1 else 1
-    one = [f"only={CONFIGURATIONS[0]},1_ws_mean_hi", "seeds=1", "name=one"]
+    one = [f"only={CONFIGURATIONS[0]},1_ws_mean_hi", "seeds=1", "name=one", "cpus=1"]
     # A new configuration is trained first, so Ray Data reads twice.
     again = treesweep(*local.arguments, *one, f"epochs={epoch}", cwd=tmp_path)
     assert f"{CONFIGURATIONS[0]} seed 1 is trained again" in again.stderr

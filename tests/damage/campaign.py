@@ -23,10 +23,9 @@ from unittest.mock import patch
 
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of Ray or MLflow)
 import treesweep
-from orchestrator.backends.ray.session import Session
 from orchestrator.cli import main
-from orchestrator.training.jobs import JobTrainer
 from tests.support import write_data
+from tests.sweep_support import training_in_process
 
 GRID = {
     "seeds": 2,
@@ -57,23 +56,10 @@ _DESCRIBING = ("status", "prune", "verify", "sync")
 _REMEDY = re.compile(r"treesweep verify|sweep's command")
 
 
-def _train_here(session, pending, afresh, progress):
-    trainer = JobTrainer(store := session._workload.store, session._read([]), threads=1, wants_gpu=False)
-    for trial in pending:
-        if trial in afresh:
-            store.trial(trial.id).state_file.unlink(missing_ok=True)
-        for result in trainer.results([trial], "cpu"):
-            if "failure" in result:
-                progress.failed(trial, result["failure"])
-            elif "metrics" in result:
-                progress.finished_epoch(trial, result["epoch"], result["metrics"])
-
-
 @contextmanager
 def quickly():
     with ExitStack() as stack:
-        stack.enter_context(patch.object(Session, "train", _train_here))
-        stack.enter_context(patch("orchestrator.backends.ray.data.dismiss_helpers"))
+        stack.enter_context(training_in_process())
         stack.enter_context(patch("orchestrator.reports.plots.plot.Plot._saved", lambda *_: b"a figure"))
         stack.enter_context(patch("signal.signal"))
         # Each command would be a new process, with no open connection to a database that has been replaced.
@@ -154,13 +140,16 @@ class Campaign:
         changed = [name for name, content in self.files.items() if name != path and now.get(name) != content]
         assert not changed, changed
         repaired = run(["verify", "--repair"])
-        assert (repaired[0], (swept := run(SWEEP))[0]) == (0, 0), [repaired, swept]
+        swept = run(SWEEP)
+        assert (repaired[0], swept[0]) == (0, 0), [repaired, swept]
         assert swept[1] == self.expected.setdefault("sweep", swept[1])
         assert result_files() == self.files, [
             name for name, text in result_files().items() if self.files.get(name) != text
         ]
         assert "warning: MLflow" not in swept[2], swept[2]
-        assert command == "more epochs" or (final := run(["verify"]))[0] == 0, final
+        if command != "more epochs":
+            final = run(["verify"])
+            assert final[0] == 0, final
         return "error" if status else "result"
 
     def play(self, seeds):
@@ -184,6 +173,7 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the first round's seed")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder), quickly():
-        found = (campaign := Campaign()).play(range(options.first, options.first + options.rounds))
+        campaign = Campaign()
+        found = campaign.play(range(options.first, options.first + options.rounds))
     print(f"{len(campaign.kinds)} kinds of file. The command gave: {dict(found)}")
     sys.exit(bool(found["FAILED"]))

@@ -11,13 +11,14 @@ from PIL import Image
 from data_pipelines.sources.layouts import read_source
 from tests.prepare_support import write_coco
 from tests.support import treesweep
+from tests.sweep_support import training_in_process
 
 pytestmark = pytest.mark.ray
 
 RESNET = "microsoft/resnet-50"
 
 
-def test_photographs_become_a_set_that_a_sweep_scores(tmp_path, benepar_model):
+def test_photographs_become_a_set_that_a_sweep_scores(tmp_path, benepar_model, cli):
     from transformers import AutoImageProcessor, ResNetModel
 
     try:
@@ -40,9 +41,10 @@ def test_photographs_become_a_set_that_a_sweep_scores(tmp_path, benepar_model):
     origin = json.loads((tmp_path / "set/manifest.json").read_text())["prepared"]["gold"]
     assert (origin["version"], origin["model"]) == ("0.2.0", benepar_model.name)
 
-    printed = treesweep("sweep", "grid=table5", "data=set", "only=1_ws_mean_hi", "seeds=1", "epochs=1", cwd=tmp_path)
-    assert f"Image features: {RESNET}" in printed.stdout
-    assert "Gold, test: benepar 0.2.0" in printed.stdout
+    with training_in_process():
+        printed = cli("sweep", "grid=table5", "data=set", "only=1_ws_mean_hi", "seeds=1", "epochs=1")
+    assert f"Image features: {RESNET}" in printed.out
+    assert "Gold, test: benepar 0.2.0" in printed.out
     (row,) = csv.DictReader((tmp_path / "runs/sweeps/table5/results.csv").read_text().splitlines())
     assert float(row["f1"]) > 0
     assert row["np"]

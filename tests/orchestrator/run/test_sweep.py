@@ -28,6 +28,7 @@ from orchestrator.spec.load import load_spec
 from orchestrator.store.layout import Store
 from orchestrator.store.provenance import provenance
 from tests.support import TREESWEEP, running, treesweep
+from tests.sweep_support import training_in_process
 
 pytestmark = pytest.mark.ray
 
@@ -126,21 +127,23 @@ def test_mlflow_has_a_parent_for_each_configuration_and_a_child_for_each_seed(sw
     assert runs[VARIANT].data.params.items() >= {"dim": "1", "score": "mhi", "combine": "max"}.items()
 
 
-def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied):
+def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied, cli):
     before = stamps(copied)
-    again = treesweep(*swept.arguments, f"out={copied}")
-    assert again.stdout == swept.printed.stdout
-    assert "Starting Ray" not in again.stderr
+    again = cli(*swept.arguments, f"out={copied}")
+    assert again.out == swept.printed.stdout
+    assert "Starting Ray" not in again.err
     assert stamps(copied) == before
     assert runs_of(client_of(copied)).keys() == runs_of(client_of(swept.out)).keys()
-    assert "6 trials: 6 done, 0 to run" in treesweep(*swept.arguments, f"out={copied}", "--dry-run").stdout
+    assert "6 trials: 6 done, 0 to run" in cli(*swept.arguments, f"out={copied}", "--dry-run").out
 
     # Once more it needs no heavy library, until a result file or a run has gone.
     light = [sys.executable, "-c", WITHOUT_LIBRARIES]
     assert treesweep(*swept.arguments, f"out={copied}", command=light).stdout == swept.printed.stdout
     sweep = load_sweep(load_spec([*swept.arguments[1:], f"out={copied}"]))
     assert valid_receipt(sweep)
-    (client := client_of(copied)).delete_run(run := runs_of(client)[ORIGINAL].info.run_id)
+    client = client_of(copied)
+    run = runs_of(client)[ORIGINAL].info.run_id
+    client.delete_run(run)
     assert not valid_receipt(sweep)
     client.restore_run(run)
     assert valid_receipt(sweep)
@@ -149,28 +152,28 @@ def test_running_again_trains_nothing_and_duplicates_nothing(swept, copied):
     assert not valid_receipt(sweep)
 
 
-def test_a_smaller_run_warns_and_the_larger_one_comes_back_whole(swept, copied):
+def test_a_smaller_run_warns_and_the_larger_one_comes_back_whole(swept, copied, cli):
     def stages():
         return {name: run.info.lifecycle_stage for name, run in runs_of(client_of(copied)).items()}
 
-    smaller = treesweep(*swept.arguments, f"out={copied}", f"only={ORIGINAL}", "seeds=2")
-    assert "this replaces the results" in smaller.stderr
+    smaller = cli(*swept.arguments, f"out={copied}", f"only={ORIGINAL}", "seeds=2")
+    assert "this replaces the results" in smaller.err
     assert len(trees_of(copied / "sweeps/table5")) == 4
     assert [name for name, stage in stages().items() if stage == "deleted"] == [f"{ORIGINAL} seed 3"]
-    assert treesweep(*swept.arguments, f"out={copied}").stdout == swept.printed.stdout
+    assert cli(*swept.arguments, f"out={copied}").out == swept.printed.stdout
     assert list(stages().values()) == ["active"] * 8
 
 
-def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothing_else(swept, copied):
+def test_more_seeds_and_epochs_train_only_what_is_new_and_a_failure_stops_nothing_else(swept, copied, cli):
     before = stamps(copied)
     broken = json.loads((swept.results / "sweep.json").read_text())["selected"][ORIGINAL]["2"]["trial"]
     (copied / "trials" / broken / "state.safetensors").write_bytes(b"damaged")
-    result = treesweep(*swept.arguments, f"out={copied}", "seeds=4", "epochs=4", expect=1)
+    result = treesweep(*swept.arguments, f"out={copied}", "seeds=4", "epochs=4", "cpus=1", expect=1)
 
     assert before.items() <= stamps(copied).items()
     assert f"failed: {ORIGINAL} seed 2" in result.stderr
     assert "3 of 4" in result.stdout
-    status = treesweep("status", copied).stdout
+    status = cli("status", copied).out
     assert "8 trials: 7 done, 1 failed (31 of 32 epochs)" in status
     assert f"failed: {ORIGINAL} seed 2, 3/4 epochs: Damaged: {copied}/trials/{broken}/state" in status
     rows = rows_of(copied / "sweeps/table5")
@@ -199,7 +202,7 @@ def test_seeds_trained_together_keep_their_own_trials_and_runs(swept, copied):
     assert (one.tags["trial"] != other.tags["trial"], one.metrics["loss"] != other.metrics["loss"]) == (True, True)
 
 
-def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copied):
+def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copied, cli):
     space = ["model.dim=1", "model.embedding_size=16", "model.setting=hi", "search.samples=4", "search.reduction=2"]
     arguments = [
         "sweep",
@@ -208,6 +211,7 @@ def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copie
         f"out={copied}",
         "seeds=2",
         "epochs=4",
+        "cpus=1",
         *space,
     ]
     before = stamps(copied)
@@ -221,12 +225,12 @@ def test_a_search_trains_its_losers_less_and_scores_only_its_winner(swept, copie
     assert list(rows_of(folder)) == [max(second, key=second.get)] == [rungs[0]["config"]]
     client = client_of(copied)
     assert len(client.search_runs([client.get_experiment_by_name("search").experiment_id])) == 1 + 2
-    again = treesweep(*arguments)
-    assert again.stdout == printed.stdout
-    assert "Starting Ray" not in again.stderr
+    again = cli(*arguments)
+    assert again.out == printed.stdout
+    assert "Starting Ray" not in again.err
 
 
-def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same_trees(swept, tmp_path):
+def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same_trees(swept, tmp_path, cli):
     screen, terminal = pty.openpty()
     process = subprocess.Popen(
         [TREESWEEP, *swept.arguments],
@@ -252,7 +256,7 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert b"Traceback" not in shown
     assert started
     assert running(started) == []
-    assert "table5: stopped" in treesweep("status", cwd=tmp_path).stdout
+    assert "table5: stopped" in cli("status").out
     assert not (tmp_path / "runs/sweeps").exists()
 
     # Where the features lie, what is pruned and a GPU that does not work must change nothing.
@@ -267,48 +271,49 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert len(runs_of(client_of(tmp_path / "runs"))) == 8
 
 
-def test_ctrl_c_while_mlflow_makes_its_database_does_no_harm(swept, copied):
+def test_ctrl_c_while_mlflow_makes_its_database_does_no_harm(swept, copied, cli):
     (copied / "mlflow.db").unlink()
     with subprocess.Popen([TREESWEEP, *swept.arguments, f"out={copied}"], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(path.stat().st_size > 200_000 for path in copied.rglob("mlflow.db")):
             time.sleep(0.01)
         process.terminate()
     assert process.returncode == 130
-    treesweep(*swept.arguments, f"out={copied}")
+    cli(*swept.arguments, f"out={copied}")
     assert len(runs_of(client_of(copied))) == 8
 
 
-def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path):
+def test_a_tracking_server_that_is_down_and_then_up(swept, copied, tmp_path, cli):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     arguments = [*swept.arguments, f"out={copied}", f"tracking_uri=http://me:secret@127.0.0.1:{port}"]
-    down = treesweep(*arguments)
-    assert "run the same command again, or: treesweep sync" in down.stderr
+    down = cli(*arguments)
+    assert "run the same command again, or: treesweep sync" in down.err
     (tmp_path / "server").mkdir()
     with serve(Store(tmp_path / "server"), port) as server:
-        up = treesweep(*arguments)
+        up = cli(*arguments)
         assert len(runs_of(MlflowClient(server.url))) == 8
-    assert f"{server.url}/#/experiments/1/runs" in up.stderr
-    assert up.stdout == swept.printed.stdout
-    assert "secret" not in down.stderr + up.stderr + (copied / "sweeps/table5/sweep.json").read_text()
+    assert f"{server.url}/#/experiments/1/runs" in up.err
+    assert up.out == swept.printed.stdout
+    assert "secret" not in down.err + up.err + (copied / "sweeps/table5/sweep.json").read_text()
 
 
 @pytest.mark.parametrize(
     ("argument", "message"),
     [("tracking_uri=nonsense://x", "tracking_uri=nonsense://x"), ("address=127.0.0.1:9", "no Ray cluster answers")],
 )
-def test_a_wrong_service_is_named_before_training(swept, copied, argument, message):
+def test_a_wrong_service_is_named_before_training(swept, copied, cli, argument, message):
     before = stamps(copied)
-    assert message in treesweep(*swept.arguments, f"out={copied}", "epochs=4", argument, expect=2).stderr
+    assert message in cli(*swept.arguments, f"out={copied}", "epochs=4", argument, expect=2).err
     assert stamps(copied) == before
 
 
-def test_baselines_with_generated_data(tmp_path):
-    result = treesweep("sweep", "grid=baselines", "seeds=2", cwd=tmp_path)
+def test_baselines_with_generated_data(tmp_path, cli):
+    with training_in_process():
+        result = cli("sweep", "grid=baselines", "seeds=2")
     results = tmp_path / "runs/sweeps/baselines"
     rows = rows_of(results)
     assert float(rows["random"]["self_f1"]) < float(rows["balanced"]["self_f1"]) == 100
-    assert "GENERATED" in result.stdout
+    assert "GENERATED" in result.out
     for name in ("results.csv", "results.md", "results.tex", "report.html", "sweep.json"):
         assert "generated demo corpus" in (results / name).read_text()
     client = client_of(tmp_path / "runs")

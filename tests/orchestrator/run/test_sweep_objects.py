@@ -91,10 +91,11 @@ def test_ray_data_decodes_the_images_as_a_plain_loop_does(swept_objects, tmp_pat
     )
 
 
-def test_another_grid_on_the_raw_folder_trains_nothing_again(swept_objects):
-    result = treesweep("sweep", "grid=vlg_table3", *swept_objects.arguments, "data=data", cwd=swept_objects.folder)
-    assert "20 trials: 20 done, 0 to run" in result.stderr
-    assert "(commonest part)" in result.stdout
+def test_another_grid_on_the_raw_folder_trains_nothing_again(swept_objects, cli, monkeypatch):
+    monkeypatch.chdir(swept_objects.folder)
+    result = cli("sweep", "grid=vlg_table3", *swept_objects.arguments, "data=data")
+    assert "20 trials: 20 done, 0 to run" in result.err
+    assert "(commonest part)" in result.out
     assert all(float(row["accuracy"]) > 0 for row in rows_of(swept_objects.results.with_name("vlg_table3")))
 
 
@@ -174,7 +175,7 @@ def test_a_failed_stage_fails_what_starts_from_it_and_nothing_else(small_partit,
   - {model: baseline}"""
     )
     arguments = ["grid=mine.yaml", f"data={small_partit}", "seeds=1", "epochs=1", "only=second,right*", *TINY]
-    result = treesweep("sweep", *arguments, cwd=tmp_path, expect=1)
+    result = treesweep("sweep", *arguments, "cpus=1", cwd=tmp_path, expect=1)
     assert "failed: first seed 1: FloatingPointError" in result.stderr
     assert "failed: second seed 1: RuntimeError: it starts from first seed 1" in result.stderr
     scored = {row["config"] for row in rows_of(tmp_path / "runs/sweeps/mine") if row["corpus_f1"]}
@@ -188,7 +189,7 @@ def test_an_image_whose_damage_no_checksum_shows_is_named(small_partit, tmp_path
     end = start + 4 + int.from_bytes(content[start - 4 : start])
     chunk = b"IDAT".ljust(end - start, b"\xff")
     path.write_bytes(content[:start] + chunk + zlib.crc32(chunk).to_bytes(4) + content[end + 4 :])
-    result = treesweep("sweep", "grid=partit", "data=data", "only=simclr", *TINY, cwd=tmp_path, expect=2)
+    result = treesweep("sweep", "grid=partit", "data=data", "only=simclr", "cpus=1", *TINY, cwd=tmp_path, expect=2)
     assert f"error: 2.bed/train/0/{path.name}: corrupt image" in result.stderr
 
 
