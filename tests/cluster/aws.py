@@ -59,7 +59,8 @@ def new_home(home, *options):
     """Make a home as the image has it: a Python of its own, and this checkout as `ray up` copies it."""
     subprocess.run([sys.executable, "-m", "venv", *options, home / "anaconda3"], check=True)
     (home / ".bashrc").write_text("export PATH=~/anaconda3/bin:$PATH\n")
-    shutil.copytree(ROOT, home / "treesweep", ignore=shutil.ignore_patterns(".*", "__pycache__", "runs", "tests"))
+    left_out = shutil.ignore_patterns(".*", "__pycache__", "runs", "site", "tests")
+    shutil.copytree(ROOT, home / "treesweep", ignore=left_out)
 
 
 def docker_commands():

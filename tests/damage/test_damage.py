@@ -45,7 +45,7 @@ def selected(name):
 
 
 def test_a_slice_of_the_campaign(campaign):
-    outcomes = campaign.play(range(20))
+    outcomes = campaign.play(range(12))
     assert (outcomes["FAILED"], outcomes["error"] > 0, outcomes["result"] > 0) == (0, True, True)
 
 

@@ -116,7 +116,7 @@ import torch
 from data_pipelines.batching import Batch
 from models.config import Inputs
 from models.vgnsl.config import VGNSLConfig
-from orchestrator.optimiser import Optimiser
+from orchestrator.training.optimiser import Optimiser
 model = VGNSLConfig().build(Inputs(9, 3))
 batch = Batch(torch.tensor([[4, 5], [6, 7]]), torch.tensor([2, 2]), torch.randn(2, 3))
 Optimiser(model, VGNSLConfig.training).step(model.loss(batch)["loss"])
