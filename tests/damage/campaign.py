@@ -81,8 +81,11 @@ def run(arguments):
 
 
 def result_files():
-    """`report` writes the store's full path into inputs.json, so only that file's presence is compared."""
-    paths = (path for path in Path(RESULTS).rglob("*") if path.is_file())
+    """`report` writes the store's full path into inputs.json, so only that file's presence is compared.
+
+    A damaged result cannot be told from one that its user edited, so a copy of it is kept. Those are left out.
+    """
+    paths = (path for path in Path(RESULTS).rglob("*") if path.is_file() and ".kept" not in path.name)
     return {path: b"" if path.name == "inputs.json" else path.read_bytes() for path in paths}
 
 

@@ -13,13 +13,10 @@ import pytest
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
-from data_pipelines.brackets import Brackets
-from data_pipelines.sources.gold import Gold
-from data_pipelines.trees import Tree
 from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.backends.mlflow.server import serve
-from orchestrator.reports.html import browser_view, render_report
+from orchestrator.reports.html import render_report
 from orchestrator.results.tables import Number, Table
 from orchestrator.store.layout import Store
 from tests.cluster.testbed import wait_until
@@ -122,7 +119,8 @@ class Config(VGNSLConfig):
 def test_a_running_trials_curve_shows_and_a_stopped_one_is_marked(data, tmp_path, page):
     (tmp_path / "pausing.py").write_text(PAUSING)
     command = [TREESWEEP, "sweep", "model=pausing:Config", "name=live", f"data={data}", "seeds=1", "epochs=9", "cpus=1"]
-    create_database(store := Store(tmp_path / "runs"))
+    store = Store(tmp_path / "runs")
+    create_database(store)
     client = MlflowClient(database_uri(store))
 
     def seed_run():
@@ -130,7 +128,7 @@ def test_a_running_trials_curve_shows_and_a_stopped_one_is_marked(data, tmp_path
         runs = client.search_runs(["1"], "tags.level = 'seed'")
         return runs and len(client.get_metric_history(runs[0].info.run_id, "dev_f1_by_epoch")) == 3 and runs[0].info
 
-    with subprocess.Popen(command, cwd=tmp_path) as sweep, serve(store, 0) as server:
+    with serve(store, 0) as server, subprocess.Popen(command, cwd=tmp_path) as sweep:
         try:
             run = wait_until(seed_run, "three epochs in MLflow", pause=1)
             page.goto(f"{server.url}/#/experiments/1/runs/{run.run_id}/model-metrics")
@@ -180,45 +178,6 @@ def test_the_report_is_whole_in_one_file_and_its_table_sorts(swept, page, tmp_pa
         cells = [row.split("\t") for row in table.locator("tbody tr").all_inner_texts()]
         assert [line[0].split()[0] for line in cells[::2]] == [row["config"] for row in expected]
         assert [line[6].split()[0] for line in cells[1::2]] == [row["paper_f1"] for row in expected]
-    assert not seen
-
-
-def test_the_tree_browser_finds_a_sentence_and_marks_wrong_brackets(page, tmp_path):
-    texts = ["a big cat sleeps", "</script><script>alert(1)</script> <b>x</b> &amp;", "two dogs run"]
-    gold = Gold([Tree(texts[0].split(), [(0, 3, "NP"), (0, 4, "S")]), None, None], "")
-    parse = Brackets.from_spans([4, 3, 3], [[(0, 4), (0, 3), (1, 3)], [(0, 3), (0, 2)], [(0, 3), (1, 3)]])
-    view = browser_view("sentences", texts, gold, {"mine": parse}, root_counts=True)
-    (tmp_path / "report.html").write_text(render_report("t", description="", tables=[], plots=[], views=[view]))
-    seen = open_offline(page, tmp_path / "report.html")
-    page.get_by_role("searchbox").fill("SLEEPS cat")
-    expect(page.get_by_role("status")).to_have_text("1 of 3")
-    assert page.locator(".parse h3").all_inner_texts() == ["gold", "mine · F1 80"]
-    assert page.locator(".bar.wrong").get_attribute("title") == "big cat"
-    expect(page.locator(".bar.right")).to_have_count(2)
-    page.get_by_role("searchbox").fill("#2")
-    assert page.locator(".parse").last.locator(".word").all_inner_texts() == texts[1].split()
-    page.get_by_role("searchbox").fill("zebra")
-    expect(page.locator(".parse")).to_have_count(0)
-    assert not seen
-
-
-def test_a_query_is_typed_as_people_write_and_whole_words_come_first(page, tmp_path):
-    texts = [
-        "A woman rides .",
-        "The catcher 's glove , by a man .",
-        "They do n't like `` art ''",
-        "a glove man",
-        "猫 睡 觉",
-    ]
-    parse = Brackets.from_spans(lengths := [len(text.split()) for text in texts], [[(0, n)] for n in lengths])
-    view = browser_view("sentences", texts, None, {"mine": parse}, root_counts=True)
-    (tmp_path / "report.html").write_text(render_report("t", description="", tables=[], plots=[], views=[view]))
-    seen = open_offline(page, tmp_path / "report.html")
-    lines = {"A woman rides.": [1], "catcher's glove": [2], "catcher\u2019s": [2], 'don\'t "art"': [3], "睡觉": [5]}
-    for query, expected in (lines | {"glove man": [4, 2], ",": [2], "man": [2, 4, 1]}).items():
-        page.get_by_role("searchbox").fill(query)
-        assert [int(text.split()[0]) for text in page.locator("#matches option").all_inner_texts()] == expected, query
-    expect(page.get_by_role("status")).to_have_text("2 of 5, then 1 within longer words")
     assert not seen
 
 

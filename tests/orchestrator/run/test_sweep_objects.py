@@ -47,7 +47,8 @@ def test_consensus_and_compare_pool_the_categories(swept_objects, cli):
     seeds = [brackets_of(read_trees(results / f"trees/v_pcfg/seed{seed}.test.vision.txt")) for seed in (1, 2)]
     assert brackets_of(read_trees(results / "consensus/v_pcfg.test.vision.txt")) == consensus(seeds)
     assert rows["left_branching"]["consensus_f1"] == rows["left_branching"]["corpus_f1"]
-    assert rows[max(rows, key=lambda name: float(rows[name]["corpus_f1"]))]["may_be_best"] == "1"
+    top = max(rows.values(), key=lambda row: float(row["corpus_f1"]))
+    assert top["may_be_best"] == str(int(float(top["over_baseline"]) >= 0))
     assert 0 <= float(rows["v_pcfg"]["oracle_f1"]) <= 100
     found = json.loads(cli("compare", results, "vlgrammar", "v_pcfg", "--json").out)
     assert found["modality"] == "vision"
