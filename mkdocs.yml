@@ -27,6 +27,7 @@ nav:
       - consensus.md
       - change-model.md
       - own-model.md
+      - own-teacher.md
       - own-task.md
       - viewing.md
       - comparing.md

@@ -19,7 +19,7 @@ import torch
 
 from data_pipelines.corpus import Split
 from data_pipelines.features.images import decode_part
-from data_pipelines.features.text_features import BERT, BERT_WIDTH, encode
+from data_pipelines.features.text_encoder import BERT, BERT_WIDTH, encode
 from data_pipelines.sources.partit.categories import count_part_types
 from data_pipelines.sources.partit.generator.write import generate_partit
 from data_pipelines.sources.partit.reader import read_partit

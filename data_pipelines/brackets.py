@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,10 @@ Span = tuple[int, int]
 
 _BITS = 16
 _MASK = (1 << _BITS) - 1
+
+
+def _keys(sentence: NDArray[np.int64], start: NDArray[np.int64], end: NDArray[np.int64]) -> NDArray[np.int64]:
+    return (sentence << 2 * _BITS) | (start << _BITS) | end
 
 
 def distinct_keys(keys: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -32,7 +36,7 @@ class Brackets:
         sizes, rows, starts, ends = (np.asarray(part, dtype=np.int64) for part in (lengths, sentence, start, end))
         if ((starts < 0) | (ends > sizes[rows])).any():
             raise ValueError("a span lies outside its sentence")
-        return cls(sizes, distinct_keys(((rows << 2 * _BITS) | (starts << _BITS) | ends)[ends - starts > 1]))
+        return cls(sizes, distinct_keys(_keys(rows, starts, ends)[ends - starts > 1]))
 
     @classmethod
     def from_spans(cls, lengths: ArrayLike, spans: Iterable[Iterable[Span]]) -> Self:
@@ -92,11 +96,32 @@ class Brackets:
 
     def of_words(self, keep: NDArray[np.bool_]) -> "Brackets":
         """Delete words, given a flag for every word of every sentence, and shrink the spans to fit."""
-        kept_before = np.concatenate([[0], np.cumsum(keep)])
-        edges = np.concatenate([[0], np.cumsum(self.lengths)])
-        first = edges[self.sentence]
-        start, end = (kept_before[first + edge] - kept_before[first] for edge in (self.start, self.end))
-        return Brackets.from_arrays(np.diff(kept_before[edges]), self.sentence, start, end)
+        return Brackets.from_arrays(*_of_words(self, keep))
+
+    def mirrored(self) -> "Brackets":
+        """Return the same spans of the sentences written backwards."""
+        return Brackets.from_arrays(*_mirrored(self))
+
+
+class _SpanArrays(NamedTuple):
+    lengths: NDArray[np.int64]
+    sentence: NDArray[np.int64]
+    start: NDArray[np.int64]
+    end: NDArray[np.int64]
+
+
+def _of_words(spans: Brackets, keep: NDArray[np.bool_]) -> _SpanArrays:
+    kept_before = np.concatenate([[0], np.cumsum(keep)])
+    edges = np.concatenate([[0], np.cumsum(spans.lengths)])
+    first = edges[spans.sentence]
+    start = kept_before[first + spans.start] - kept_before[first]
+    end = kept_before[first + spans.end] - kept_before[first]
+    return _SpanArrays(np.diff(kept_before[edges]), spans.sentence, start, end)
+
+
+def _mirrored(spans: Brackets) -> _SpanArrays:
+    length = spans.lengths[spans.sentence]
+    return _SpanArrays(spans.lengths, spans.sentence, length - spans.end, length - spans.start)
 
 
 @dataclass(frozen=True)
@@ -105,7 +130,7 @@ class SpanVotes:
 
     spans: Brackets
     shares: NDArray[np.float32]
-    """The share of the teachers that have each of `spans`."""
+    """The vote for each of `spans`, from 0 to 1."""
     rows: NDArray[np.int64]
     """For each sentence, its number in `spans`."""
 
@@ -115,6 +140,34 @@ class SpanVotes:
         keys, votes = np.unique(np.concatenate([parse.keys for parse in parses]), return_counts=True)
         lengths = parses[0].lengths
         return cls(Brackets(lengths, keys), (votes / len(parses)).astype(np.float32), np.arange(len(lengths)))
+
+    @classmethod
+    def from_arrays(
+        cls, lengths: ArrayLike, sentence: ArrayLike, start: ArrayLike, end: ArrayLike, shares: ArrayLike
+    ) -> Self:
+        """Give each span a share. A span that is listed twice gets the larger one."""
+        spans = Brackets.from_arrays(lengths, sentence, start, end)
+        rows, starts, ends = (np.asarray(part, dtype=np.int64) for part in (sentence, start, end))
+        is_phrase = ends - starts > 1
+        largest = np.full(len(spans.keys), -np.inf, dtype=np.float32)
+        places = spans.keys.searchsorted(_keys(rows, starts, ends)[is_phrase])
+        np.maximum.at(largest, places, np.asarray(shares, dtype=np.float32)[is_phrase])
+        return cls(spans, largest, np.arange(len(spans)))
+
+    @classmethod
+    def mean(cls, teachers: Sequence["SpanVotes"]) -> Self:
+        """Average votes on the same sentences."""
+        keys, places = np.unique(np.concatenate([votes.spans.keys for votes in teachers]), return_inverse=True)
+        total = np.bincount(places, np.concatenate([votes.shares for votes in teachers]), len(keys))
+        first = teachers[0]
+        return cls(Brackets(first.spans.lengths, keys), (total / len(teachers)).astype(np.float32), first.rows)
+
+    def of_words(self, keep: NDArray[np.bool_]) -> Self:
+        """Delete words, as `Brackets.of_words` does."""
+        return replace(self.from_arrays(*_of_words(self.spans, keep), self.shares), rows=self.rows)
+
+    def mirrored(self) -> Self:
+        return replace(self.from_arrays(*_mirrored(self.spans), self.shares), rows=self.rows)
 
     def select(self, rows: NDArray[np.int64]) -> Self:
         return replace(self, rows=self.rows[rows])

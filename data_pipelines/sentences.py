@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -53,8 +53,18 @@ class Sentences:
     def select(self, rows: NDArray[np.int64]) -> "Sentences":
         lengths = self.lengths[rows]
         tokens = np.arange(lengths.sum()) + (self._starts[rows] - lengths.cumsum() + lengths).repeat(lengths)
+        features = None if self.features is None else self.features[rows]
+        return replace(self.of_tokens(tokens, lengths), features=features)
+
+    def of_tokens(self, tokens: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Sentences":
+        """Make sentences of these `lengths` from some of the tokens, which are numbered through all the sentences."""
         word_ids = None if self.word_ids is None else self.word_ids[tokens]
-        return Sentences(self.ids[tokens], lengths, word_ids, None if self.features is None else self.features[rows])
+        return Sentences(self.ids[tokens], lengths, word_ids, self.features)
+
+    def backwards(self) -> "Sentences":
+        """Return each sentence from its last token to its first."""
+        first_plus_last = 2 * self._starts + self.lengths - 1
+        return self.of_tokens(first_plus_last.repeat(self.lengths) - np.arange(len(self.ids)), self.lengths)
 
     def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         columns = np.arange(self.lengths[rows].max())

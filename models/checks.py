@@ -1,15 +1,19 @@
-"""The checks of a model that cost nothing, so that every sweep makes them. `models.contract` has the rest."""
+"""The checks of a model that cost little, so that every sweep makes them. `models.contract` has the rest."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from data_pipelines.brackets import Brackets
+from data_pipelines.brackets import Brackets, SpanVotes
 from data_pipelines.corpus import Split
+from data_pipelines.features.controls import with_images
 from models.api import Model, Prediction
-from models.config import ContractError, ModelConfig
+from models.config import ContractError, Inputs, ModelConfig
+from models.samples import sample_for
 
 
 def check_methods(config: ModelConfig, model: object) -> None:
@@ -26,6 +30,39 @@ def check_methods(config: ModelConfig, model: object) -> None:
         raise ContractError(f"{name} must define loss, unless its config has `training = None`")
     if config.training and not any(weights.requires_grad for weights in model.parameters()):
         raise ContractError(f"{name} has no parameter to train, so its config needs `training = None`")
+
+
+def _losses_on(config: ModelConfig, split: Split, inputs: Inputs) -> list[float]:
+    """Return all that a new model logs for its first batch."""
+    assert config.training
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        model = config.build(inputs)
+        model.start(split, {})
+        with torch.no_grad():
+            model.eval().settle(split)
+        losses = next(model.train().losses(split, config.training, seed=0, device=torch.device("cpu")))
+    check_losses(losses)
+    return [value.item() for value in losses.values()]
+
+
+def check_inputs_are_read(config: ModelConfig, *, has_teachers: bool) -> None:
+    """Refuse a subclass whose loss ignores the images or the teachers that its settings give it."""
+    is_grounded = dict(config).get("grounded") is True
+    if not config.training or not (is_grounded or has_teachers):
+        return
+    split, inputs = sample_for(config, objects=False)
+    if config.conflict(inputs):
+        return
+    plain = _losses_on(config, split, inputs)
+    if is_grounded and _losses_on(config, with_images(split, "random", seed=1), inputs) == plain:
+        raise ContractError(
+            "it has grounded=true, but its loss reads no image. Leave that setting out, or have `build` return a "
+            "subclass of the grounded model, such as models.pcfg.model.GroundedPCFG, and start from its `loss`"
+        )
+    first_pairs = Brackets.from_spans(split.sentences.lengths, [[(0, 2)]] * len(split.sentences))
+    if has_teachers and _losses_on(config, replace(split, votes=SpanVotes.of([first_pairs])), inputs) == plain:
+        raise ContractError("it has teachers, but its loss does not read `batch.span_bonus`, as `self.chart` does")
 
 
 def check_losses(losses: object) -> None:

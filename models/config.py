@@ -39,7 +39,7 @@ class ContractError(InputError):
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     later_settings: ClassVar[tuple[str, ...]] = ()
-    """Settings that a released class has gained. At their defaults they stay out of an outside subclass's trial ids."""
+    """Settings that stay out of an outside subclass's trial ids while at their defaults. List each new one here."""
 
 
 class TrainSettings(Settings):
@@ -174,6 +174,16 @@ class ModelConfig(Settings, ABC):
         return False
 
     @property
+    def reads_only_words(self) -> bool:
+        """Whether it never sees punctuation, as if its row always had `tokens=words`."""
+        return False
+
+    @property
+    def finds_direction(self) -> bool:
+        """Whether its row has `direction=auto` by default."""
+        return False
+
+    @property
     def is_teachable(self) -> bool:
         """Whether its loss reads `Batch.span_bonus`, so that it may have teachers."""
         return False
@@ -212,10 +222,6 @@ class ModelConfig(Settings, ABC):
         """Reset `settings_not_trained`, so that configurations that differ only in those share a trial."""
         unread = self.settings_not_trained()
         return type(self)(**self.model_dump(exclude=set(unread))) if unread else self
-
-    def former_identity(self) -> Collection[str] | None:
-        """Name the settings that release 0.1.0 put in the id, if it left out some that a trial may read."""
-        return None
 
     def with_other_decoders(self) -> list[Self]:
         """Return the configs that learn the same weights as this one, but have trials of their own for their trees."""

@@ -13,7 +13,7 @@ from data_pipelines.brackets import Brackets, Span
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
 from models.api import Model, Parser, Prediction
-from models.checks import check_losses, check_methods, check_prediction, check_trees
+from models.checks import check_inputs_are_read, check_losses, check_methods, check_prediction, check_trees
 from models.config import ContractError, Inputs, ModelConfig, check_settings
 from models.importing import describe
 from models.registry import config_class, family_named
@@ -193,6 +193,10 @@ def _a_seed_decides_the_loss(case: _Case) -> None:
     )
 
 
+def _the_loss_reads_what_the_settings_give_it(case: _Case) -> None:
+    check_inputs_are_read(case.config, has_teachers=case.config.is_teachable)
+
+
 _CHECKS: tuple[Callable[[_Case], None], ...] = (
     _settings_survive_the_store,
     _every_setting_is_in_the_id_unless_it_is_declared,
@@ -202,6 +206,7 @@ _CHECKS: tuple[Callable[[_Case], None], ...] = (
     _a_prediction_has_what_is_promised_and_ignores_batch_mates,
     _the_loss_reaches_every_parameter,
     _a_seed_decides_the_loss,
+    _the_loss_reads_what_the_settings_give_it,
 )
 
 
@@ -240,7 +245,7 @@ def check_model(model: ModelConfig | type[ModelConfig | Model] | str, data: tupl
     if not isinstance(config, ModelConfig):
         raise ContractError(f"expected a ModelConfig, its class or its name, not {model!r}")
     for split, inputs in [data] if data else _samples(config):
-        if config.parses_with_text_features:
+        if config.parses_with_text_features:  # a caller's own data may have them only as `texts`
             split = replace(split, sentences=replace(split.sentences, features=split.texts))
         case = _Case(config, split, inputs.for_model(config))
         if conflict := config.conflict() or config.conflict(case.inputs):

@@ -20,6 +20,10 @@ _STANDARD_LIBRARY, _INSTALLED = (f"{sysconfig.get_path(kind)}/" for kind in ("st
 _PATH = re.compile(r"((?!\d)\w+(?:\.(?!\d)\w+)*):((?!\d)\w+)")
 
 
+def _name_is_ours(package: str) -> str:
+    return f"'{package}' is treesweep's own package, so give yours another name, such as my_{package}"
+
+
 def describe(error: BaseException) -> str:
     """Describe an error by the last line of the user's code that led to it, in place of a traceback."""
     if isinstance(error, SyntaxError) and error.filename:
@@ -30,7 +34,9 @@ def describe(error: BaseException) -> str:
     # An installed model lies among the libraries, where it is the first that we call.
     callers = users[-1:] or [frame for frame in frames if frame.filename.startswith(_INSTALLED)][:1]
     place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in callers)
-    return f"{type(error).__name__}: {one_line(error)}{place}"
+    package = (error.name or "").partition(".")[0] if isinstance(error, ImportError) else ""
+    remedy = f". {_name_is_ours(package)}" if package in OUR_PACKAGES else ""
+    return f"{type(error).__name__}: {one_line(error)}{place}{remedy}"
 
 
 @contextmanager
@@ -67,7 +73,7 @@ def _import(name: str, what: str) -> ModuleType:
             if not f"{name}.".startswith(f"{error.name}."):
                 raise
             if package in OUR_PACKAGES:
-                remedy = f"'{package}' is treesweep's own package, so give yours another name"
+                remedy = _name_is_ours(package)
             elif name.endswith(".py"):
                 remedy = "Name the module without its .py"
             else:

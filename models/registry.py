@@ -16,6 +16,7 @@ from data_pipelines.storage.files import digest
 from models.config import ModelConfig
 from models.importing import blaming, import_class, is_outside_class
 from models.own_code import Code, read_code
+from models.teacher import Teacher
 
 FAMILIES = {
     "vgnsl": "models.vgnsl.config:VGNSLConfig",
@@ -117,10 +118,14 @@ def family_named(name: str) -> str:
         return built_in
     if at and not re.fullmatch(f"[0-9a-f]{{{_HASH_DIGITS}}}", pinned):
         raise InputError(f"the model {path}: after @ come the {_HASH_DIGITS} digits of a hash, as in its trial.json")
-    kind = config_class(path)
-    with blaming(f"the model {path} cannot be read"):
+    return hashed_path(path, config_class(path), pinned)
+
+
+def hashed_path(path: str, kind: type[ModelConfig | Teacher], pinned: str = "") -> str:
+    """Return MODULE:CLASS@HASH for a user's class. The hash is that of its code, unless one is `pinned`."""
+    with blaming(f"{path} cannot be read"):
         code = read_code(kind)
-    # A revision may be inherited from a model of ours.
+    # A revision may be inherited from a class of ours.
     family = f"{path}@{pinned or digest(code.fingerprint(), kind.revision)[:_HASH_DIGITS]}"
     _CODE[family] = code
     return family
@@ -128,4 +133,4 @@ def family_named(name: str) -> str:
 
 def code_of(family: str) -> Code:
     """Return a family's code as `family_named` read it, so that a later edit cannot change what is trained."""
-    return _CODE[family] if family in _CODE else read_code(config_class(family))
+    return _CODE[family] if family in _CODE else read_code(import_class(path_of(family))[1])

@@ -27,7 +27,7 @@ def sample_for(config: ModelConfig, *, objects: bool) -> tuple[Split, Inputs]:
     sentences = Sentences(rng.integers(len(SPECIAL_WORDS), _WORDS, lengths.sum(), dtype=np.int32), lengths)
     vectors = rng.standard_normal((_WORDS, _VECTOR_SIZE), dtype=np.float32)
     texts = rng.standard_normal((_ITEMS, _TEXT_SIZE), dtype=np.float32) if config.uses_text_features else None
-    split = Split(sentences, texts=texts)
+    split = Split(replace(sentences, features=texts if config.parses_with_text_features else None), texts=texts)
     inputs = Inputs(_WORDS, 0, vectors, text_size=_TEXT_SIZE).for_model(config)
     if not objects:
         images = Images(rng.standard_normal((_ITEMS, _FEATURES), dtype=np.float32), np.arange(_ITEMS))

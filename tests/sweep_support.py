@@ -1,7 +1,6 @@
 """Run the steps of a sweep in this process, with no Ray."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 from unittest.mock import patch
 
 from data_pipelines.corpus import SPLITS
@@ -14,14 +13,13 @@ from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
 from orchestrator.training.jobs import JobTrainer
 from orchestrator.training.loop import train
-from orchestrator.workload.workload import TrainingData
 from tests.support import decoded
 
 
 def training_data(sweep):
-    splits = {name: replace(sweep.corpus.split(name), texts=sweep.texts.get(name)) for name in SPLITS}
+    splits = {name: sweep.corpus.split(name) for name in SPLITS}
     pixels = {16: decoded(sweep.source, sweep.store.root / "pixels", 16)} if sweep.source.parts else {}
-    return TrainingData(splits, sweep.inputs, pixels, sweep.teacher_trees)
+    return sweep.data_of(splits, pixels)
 
 
 def train_here(*arguments):

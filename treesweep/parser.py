@@ -86,19 +86,16 @@ class Parser:
         """The torch module that parses. An ensemble's is a `ModuleList` of its members'."""
         from torch import nn
 
-        from orchestrator.parsers.loading import Ensemble
-        from orchestrator.parsers.reading import model_of
-
-        parser = self._selected.parser
-        models = list(map(model_of, parser.members if isinstance(parser, Ensemble) else [parser]))
-        if len(modules := [model for model in models if isinstance(model, nn.Module)]) < len(models):
+        members = self._selected.members
+        modules = [member.model for member in members if isinstance(member.model, nn.Module)]
+        if len(modules) < len(members):
             raise InputError(f"{self._selected.name}: its parser is not a torch module")
-        return nn.ModuleList(modules) if isinstance(parser, Ensemble) else modules[0]
+        return nn.ModuleList(modules) if self._selected.shares else modules[0]
 
     @property
     def vocabulary(self) -> tuple[str, ...]:
         """The words that it knows, in the order of the ids that `module` takes."""
-        return self._selected.vocabulary.words
+        return self._selected.text.vocabulary.words
 
 
 def joined(names: str | Sequence[str]) -> str:

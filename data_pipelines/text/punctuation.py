@@ -1,5 +1,6 @@
 """Take the punctuation out of sentences before a model reads them, and put it back into the model's trees."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -28,8 +29,9 @@ def only_words(sentences: Sentences) -> Sentences:
         return sentences
     flags = is_word(sentences)
     rows = np.arange(len(sentences)).repeat(sentences.lengths)
+    words = sentences.of_tokens(np.flatnonzero(flags), np.bincount(rows[flags], minlength=len(sentences)))
     ids = np.where(sentences.word_ids == PUNCTUATION, UNKNOWN, sentences.word_ids)[flags]
-    return Sentences(ids, np.bincount(rows[flags], minlength=len(sentences)), features=sentences.features)
+    return replace(words, ids=ids, word_ids=None)
 
 
 def with_punctuation(trees: Brackets, sentences: Sentences) -> Brackets:

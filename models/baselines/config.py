@@ -5,8 +5,16 @@ from models.config import Ability, Inputs, ModelConfig, TrainSettings
 if TYPE_CHECKING:
     from models.api import Model
 
-Shape = Literal["left_branching", "right_branching", "balanced", "random", "right_branching_punctuation", "edge"]
-_OF_SENTENCES = ("right_branching_punctuation", "edge")
+Shape = Literal[
+    "left_branching",
+    "right_branching",
+    "balanced",
+    "random",
+    "left_branching_punctuation",
+    "right_branching_punctuation",
+    "edge",
+]
+_OF_WORDS = ("left_branching_punctuation", "right_branching_punctuation", "edge")
 
 
 class BaselineConfig(ModelConfig):
@@ -15,8 +23,8 @@ class BaselineConfig(ModelConfig):
     training: ClassVar[TrainSettings | None] = None
 
     shape: Shape = "right_branching"
-    """The kind of tree. `edge` counts words, and `right_branching_punctuation` hangs final punctuation from the
-    root."""
+    """The kind of tree. `edge` counts words, and a shape that ends in `_punctuation` hangs final punctuation from
+    the root."""
 
     @property
     def name(self) -> str:
@@ -24,12 +32,20 @@ class BaselineConfig(ModelConfig):
 
     @property
     def abilities(self) -> tuple[Ability, ...]:
-        return ("language",) if self.shape in _OF_SENTENCES else ("language", "vision")
+        return ("language",) if self.shape in _OF_WORDS else ("language", "vision")
+
+    @property
+    def reads_only_words(self) -> bool:
+        return self.shape in _OF_WORDS
+
+    @property
+    def finds_direction(self) -> bool:
+        return self.shape == "edge"
 
     def build(self, inputs: Inputs) -> "Model":
         from models.baselines.edge import EdgeParser
-        from models.baselines.model import Baseline, PunctuationAtRoot
+        from models.baselines.model import Baseline
 
         if self.shape == "edge":
             return EdgeParser(inputs.vocabulary_size)
-        return PunctuationAtRoot() if self.shape == "right_branching_punctuation" else Baseline(self.shape)
+        return Baseline(self.shape)

@@ -1,7 +1,7 @@
 """The edge parser: a phrase starts and ends with words that start and end sentences. It only counts words.
 
-It assumes a language that branches to the right. Its form was the best of three on the MSCOCO dev trees, so gold guided
-its design, though no run reads any.
+It is written for a language that branches to the right, and reads any other backwards. Its form was the best of three
+on the MSCOCO dev trees, so gold guided its design, though no run reads any.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ from torch import Tensor
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
-from data_pipelines.text.punctuation import only_words, with_punctuation
 from models.api import Model
 from models.structs.mbr import best_brackets
 
@@ -58,18 +57,17 @@ class EdgeParser(Model):
         self.register_buffer("ends", torch.zeros(vocabulary_size, dtype=torch.float64))
 
     def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
-        words = only_words(train.sentences)
+        words = train.sentences
         past_last = words.lengths.cumsum()
         self.starts.copy_(_edge_scores(words, past_last - words.lengths, len(self.starts)))
         self.ends.copy_(_edge_scores(words, past_last - 1, len(self.ends)))
 
     def parse(self, sentences: Sentences) -> Brackets:
-        words = only_words(sentences)
         start = self.starts.cpu().numpy()
         end = self.ends.cpu().numpy()
 
         def scores(rows: NDArray[np.int64]) -> _Floats:
-            ids = words.padded(rows)
+            ids = sentences.padded(rows)
             return span_scores(start[ids], end[ids])
 
-        return with_punctuation(best_brackets(words.lengths, scores), sentences)
+        return best_brackets(sentences.lengths, scores)

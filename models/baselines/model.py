@@ -6,7 +6,6 @@ from torch import Tensor
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
-from data_pipelines.text.punctuation import only_words, with_punctuation
 from models.api import Model, Prediction
 from models.baselines.config import Shape
 
@@ -39,9 +38,9 @@ class Baseline(Model):
     def _spans(self, words: list[int]) -> list[Span]:
         length = len(words)
         match self.shape:
-            case "left_branching":
+            case "left_branching" | "left_branching_punctuation":
                 return [(0, end) for end in range(2, length + 1)]
-            case "right_branching":
+            case "right_branching" | "right_branching_punctuation":
                 return [(start, length) for start in range(length - 1)]
             case "balanced":
                 return _balanced(0, length)
@@ -58,14 +57,3 @@ class Baseline(Model):
         if objects := split.objects:
             trees["vision"] = self.parse(Sentences(objects.images().astype("int32"), objects.counts))
         return Prediction(trees)
-
-
-class PunctuationAtRoot(Model):
-    """Right-branching trees, whose final punctuation hangs from the root as it does in a treebank."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.words = Baseline("right_branching")
-
-    def parse(self, sentences: Sentences) -> Brackets:
-        return with_punctuation(self.words.parse(only_words(sentences)), sentences)

@@ -46,9 +46,6 @@ class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
         is_plain = not self.grounded and type(self).build is PCFGConfig.build
         return PCFGConfig.model_fields.keys() - _OF_THE_GRAMMAR if is_plain else ()
 
-    def former_identity(self) -> Collection[str] | None:
-        return None if self.grounded else _OF_THE_GRAMMAR
-
     def conflict(self, inputs: Inputs | None = None) -> str | None:
         if not (self.grounded and inputs) or inputs.image_size:
             return None

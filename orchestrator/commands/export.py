@@ -26,14 +26,14 @@ def run(arguments: Namespace) -> int:
         draft = Path(scratch) / "parser"
         draft.mkdir()
         if is_ensemble:
-            export_ensemble(arguments.config, members, vocabulary, draft)
+            export_ensemble(arguments.config, members, vocabulary, draft, record.ties)
         else:
             export(*members[0], vocabulary, draft)
         say(str(load_exported(draft)))  # so that nobody is sent a folder that does not load
         draft.replace(out)
     for family in dict.fromkeys(spec.family for spec in specs if is_outside(spec.family)):
         warn(f"the folder holds no code, so whoever loads it must be able to import {path_of(family)}")
-    for name in dict.fromkeys(spec.text_model[0] for spec in specs if spec.text_model):
+    for name in dict.fromkeys(spec.text["encoder"]["name"] for spec in specs if spec.text["encoder"]):
         warn(f"whoever loads the folder also needs the language model {name}")
     say(f"Use it with: treesweep parse {shlex.quote(str(out))} FILE")
     return 0

@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
         warn(f"{source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
     records = list(_records(selected, sentences, labelled=arguments.labelled))
     as_json = arguments.json
-    if as_json and parsing.has_probabilities(selected):
+    if as_json and selected.has_probabilities:
         scores = zip(
             parsing.find_log_probs(selected, sentences), parsing.find_marginals(selected, sentences), strict=True
         )

@@ -23,6 +23,6 @@ def run(arguments: Namespace) -> int:
         attempts = (grammar.generate(max_length=MAX_WORDS) for _ in range(_ATTEMPTS))
         if not (drawn := next(filter(None, attempts), None)):
             raise InputError(f"{selected.name}: {_ATTEMPTS} sentences in a row grew past {MAX_WORDS} words")
-        words = [selected.vocabulary.words[word] for word in drawn[0]]
-        print(format_labelled(words, drawn[1]) if arguments.labelled else " ".join(words))
+        words, nodes = drawn
+        print(format_labelled(words, nodes) if arguments.labelled else " ".join(words))
     return 0

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
@@ -13,14 +13,17 @@ from data_pipelines.storage.checksums import read_sealed, sealed
 from data_pipelines.storage.files import digest, open_input, read_json, write_atomically, write_json
 from data_pipelines.storage.local_copies import local_copy
 from data_pipelines.storage.remote import Location
-from data_pipelines.text.punctuation import Tokens
+from data_pipelines.text.text_input import TextInput
 from models.config import Inputs, ModelConfig
+from models.structs.consensus import Ties
 from orchestrator.spec.stored_models import stored_config
-from orchestrator.store.sweep_record import DataRecord
+from orchestrator.store import earlier
+from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import DataRecord, SelectedEpoch
 from orchestrator.store.tensor_files import check_tensors, read_tensors
 
 if TYPE_CHECKING:
-    from models.api import Parser
+    from models.text_parser import TextParser
 
 _SPEC, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
 
@@ -30,7 +33,7 @@ _ENSEMBLE = "ensemble.json"
 class ParserSpec(BaseModel):
     """Everything needed to load a parser, except its weights and vocabulary."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     name: str
     """The parser's name: CONFIG, or CONFIG/CATEGORY."""
     family: str
@@ -40,9 +43,39 @@ class ParserSpec(BaseModel):
     trial: str
     seed: int
     epoch: int
-    tokens: Tokens = "all"
-    text_model: tuple[str, str] | None = None
-    """The name and the identity of the language model whose features the parser reads, if it reads any."""
+    text: dict[str, Any]
+    """The record of the trial's `TextInput`."""
+
+    @classmethod
+    def of_checkpoint(
+        cls,
+        store: Store,
+        checkpoint: SelectedEpoch,
+        *,
+        name: str,
+        model: dict[str, Any] | None,
+        data: DataRecord,
+        encoder: str | None,
+    ) -> Self:
+        """Describe a stored checkpoint as a sweep uses it.
+
+        Sweeps that share a trial may differ in how the `model` decodes, in how their `data` was tokenised, and in where
+        the language model, `encoder`, now lies. All else is the trial's own.
+        """
+        description = earlier.trial_description(store.trial(checkpoint.trial).description(), store)
+        text = description["text"] | {"tokeniser": "partit" if data.objects else data.tokeniser}
+        text["encoder"] = text["encoder"] | {"name": encoder} if encoder else None
+        return cls(
+            name=name,
+            family=description["family"],
+            model=description["model"] if model is None else model,
+            inputs=description["inputs"],
+            data=data,
+            trial=checkpoint.trial,
+            seed=description["seed"],
+            epoch=checkpoint.epoch,
+            text=text,
+        )
 
     def config(self) -> ModelConfig:
         try:
@@ -52,10 +85,10 @@ class ParserSpec(BaseModel):
             cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
             raise InputError(f"{self.name}: its settings no longer fit the family {self.family} ({cause})") from None
 
-    def load(self, weights: Location) -> "Parser":
+    def load(self, weights: Location, vocabulary: Vocabulary) -> "TextParser":
         import torch
 
-        from orchestrator.parsers.reading import reading
+        from models.text_parser import TextParser
 
         config = self.config()
         inputs = Inputs.of_sizes(**self.inputs)
@@ -66,28 +99,30 @@ class ParserSpec(BaseModel):
         tensors = read_tensors(weights, "torch")[0]
         try:
             with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
-                return reading(config.load_parser(tensors, inputs), self.tokens, self.text_model)
+                return TextParser(config.load_parser(tensors, inputs), TextInput.of_record(self.text, vocabulary))
         except (KeyError, RuntimeError) as error:
             cause = one_line(error)
             raise InputError(f"{weights}: these weights do not fit {self.name} ({cause})") from None
 
 
-def export(recipe: ParserSpec, weights: Location, vocabulary: Vocabulary, folder: Path) -> None:
+def export(spec: ParserSpec, weights: Location, vocabulary: Vocabulary, folder: Path) -> None:
     """Write a parser's files to `folder`. Raise InputError if the weights are missing or damaged."""
     check_tensors(weights)
     with open_input(weights) as source, (folder / _WEIGHTS).open("wb") as target:
         shutil.copyfileobj(source, target)
     write_json(folder / _VOCABULARY, vocabulary.words)
-    write_atomically(folder / _SPEC, sealed(recipe.model_dump(mode="json") | {"vocabulary": digest(vocabulary.words)}))
+    write_atomically(folder / _SPEC, sealed(spec.model_dump(mode="json") | {"vocabulary": digest(vocabulary.words)}))
 
 
 def read_exported(folder: Path) -> tuple[ParserSpec, Path, Vocabulary]:
     """Read back the spec, the path of the weights and the vocabulary that `export` wrote."""
+    stored = read_sealed(folder / _SPEC)
     try:
-        spec = ParserSpec.model_validate(stored := read_sealed(folder / _SPEC))
-    except ValidationError:
+        spec = ParserSpec.model_validate(earlier.exported_parser(stored))
+    except (ValidationError, KeyError):
         raise InputError(f"{folder / _SPEC}: damaged, or from a later treesweep") from None
-    if stored.get("vocabulary", found := digest(words := read_json(folder / _VOCABULARY))) != found:
+    words = read_json(folder / _VOCABULARY)
+    if stored.get("vocabulary") not in (None, digest(words)):
         raise Damaged(folder / _VOCABULARY)
     return spec, folder / _WEIGHTS, Vocabulary(tuple(words), spec.data.cased)
 
@@ -98,15 +133,16 @@ class EnsembleSpec(BaseModel):
     format: Literal[1] = 1
     name: str
     members: PositiveInt
+    ties: Ties = "earlier"
 
 
 def export_ensemble(
-    name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary, folder: Path
+    name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary, folder: Path, ties: Ties
 ) -> None:
     for number, member in enumerate(members, start=1):
         (folder / str(number)).mkdir()
         export(*member, vocabulary, folder / str(number))
-    write_atomically(folder / _ENSEMBLE, sealed(EnsembleSpec(name=name, members=len(members)).model_dump()))
+    write_atomically(folder / _ENSEMBLE, sealed(EnsembleSpec(name=name, members=len(members), ties=ties).model_dump()))
 
 
 def read_ensemble(folder: Path) -> EnsembleSpec | None:

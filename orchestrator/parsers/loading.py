@@ -7,46 +7,61 @@ from pathlib import Path
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, unknown
-from data_pipelines.features.text_features import stored_width
 from data_pipelines.sentences import Sentences, Vocabulary
 from data_pipelines.sources.shards import Shards
 from data_pipelines.storage.remote import Location
-from models.api import Generative, Parser
+from data_pipelines.text.text_input import TextInput
+from models.api import Generative, Probabilistic
+from models.structs.consensus import Ties, consensus, equal_shares
+from models.text_parser import TextParser
 from orchestrator.console import say
 from orchestrator.parsers.exporting import ParserSpec, read_ensemble, read_exported
-from orchestrator.selection.consensus import CONSENSUS, consensus, equal_shares
+from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
 from orchestrator.store.sweep_record import DataRecord, SweepRecord
 
 
 @dataclass(frozen=True)
-class Ensemble:
-    members: Sequence[Parser]
-    weights: Sequence[float]
-
-    def parse(self, sentences: Sentences) -> Brackets:
-        return consensus([member.parse(sentences) for member in self.members], self.weights)
-
-
-@dataclass(frozen=True)
 class LoadedParser:
+    """One checkpoint, or an ensemble of several that vote."""
+
     name: str
-    parser: Parser
-    vocabulary: Vocabulary
+    members: Sequence[TextParser]
+    shares: Sequence[float] | None
+    """The weight of each member's vote, or None if this is no ensemble."""
     data: DataRecord
-    origin: str = ""
-    """Which checkpoint it is, or which of them vote."""
+    origin: str
+    """Which checkpoint it is, or how many vote."""
+    ties: Ties = "drawn"
 
     def __str__(self) -> str:
         return f"{self.name}, {self.origin}; trained on {self.data.name}"
 
-    def grammar(self) -> Generative:
-        if not isinstance(self.parser, Generative):
+    @property
+    def text(self) -> TextInput:
+        """How new text is encoded. The members share a tokeniser and a vocabulary, and any encoder."""
+        return next((member.text for member in self.members if member.text.encoder), self.members[0].text)
+
+    def parse(self, sentences: Sentences) -> Brackets:
+        parses = [member.parse(sentences) for member in self.members]
+        return consensus(parses, sentences, self.shares, ties=self.ties) if self.shares else parses[0]
+
+    def grammar(self) -> TextParser:
+        if self.shares or not isinstance(self.members[0].model, Generative):
             raise InputError(
                 f"{self.name} is not a grammar with labels: it gives unlabelled trees, and cannot be sampled from"
             )
-        return self.parser
+        return self.members[0]
+
+    @property
+    def has_probabilities(self) -> bool:
+        return not self.shares and isinstance(self.members[0].model, Probabilistic)
+
+    def probabilistic(self) -> TextParser:
+        if not self.has_probabilities:
+            raise InputError(f"{self.name} gives no probabilities. One seed of a PCFG does")
+        return self.members[0]
 
 
 def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None = None) -> ParserSpec:
@@ -59,29 +74,20 @@ def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None 
     seed = min(seeds) if seed is None else seed
     if seed not in seeds:
         raise InputError(f"{name} has no finished seed {seed!r}. Choose from: {', '.join(map(str, seeds))}")
-    description = store.trial(seeds[seed].trial).description()
-    if "text_model" in description and "text_size" not in description["inputs"]:
-        corpus = Shards(store.data(record.data.fingerprint)).corpus()
-        description["inputs"]["text_size"] = stored_width(corpus, description["text_model"], store.text_features)
-    text_model = record.text_models.get(name.partition("/")[0])
-    return ParserSpec(
+    row = name.partition("/")[0]
+    return ParserSpec.of_checkpoint(
+        store,
+        seeds[seed],
         name=name,
-        family=description["family"],
-        # Two configurations that share a trial differ in how they decode.
-        model=record.models.get(name.partition("/")[0], description["model"]),
-        inputs=description["inputs"],
+        model=record.models.get(row),
         data=record.data,
-        trial=seeds[seed].trial,
-        seed=seed,
-        epoch=seeds[seed].epoch,
-        tokens=description.get("tokens", "all"),
-        text_model=(text_model, description["text_model"]) if text_model else None,
+        encoder=record.text_models.get(row),
     )
 
 
 def _load_one(spec: ParserSpec, weights: Location, vocabulary: Vocabulary) -> LoadedParser:
     origin = f"seed {spec.seed}, epoch {spec.epoch}"
-    return LoadedParser(spec.name, spec.load(weights), vocabulary, spec.data, origin)
+    return LoadedParser(spec.name, [spec.load(weights, vocabulary)], None, spec.data, origin)
 
 
 def _in_consensus(record: SweepRecord, category: str) -> list[str]:
@@ -142,11 +148,13 @@ def selected_specs(
     return members, True
 
 
-def _load_ensemble(name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary) -> LoadedParser:
+def _load_ensemble(
+    name: str, members: Sequence[tuple[ParserSpec, Location]], vocabulary: Vocabulary, ties: Ties
+) -> LoadedParser:
     shares = equal_shares([spec.family for spec, _ in members])
-    voters = Ensemble([spec.load(weights) for spec, weights in members], shares)
+    voters = [spec.load(weights, vocabulary) for spec, weights in members]
     origin = f"the votes of {len(members)} checkpoint{'s' * (len(members) > 1)}"
-    return LoadedParser(name, voters, vocabulary, members[0][0].data, origin)
+    return LoadedParser(name, voters, shares, members[0][0].data, origin, ties)
 
 
 def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
@@ -154,7 +162,7 @@ def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, en
     specs, is_ensemble = selected_specs(store, record, name, seed, ensemble=ensemble)
     members = [(spec, store.trial(spec.trial).parser_file(spec.epoch)) for spec in specs]
     vocabulary = Shards(store.data(record.data.fingerprint)).vocabulary()
-    return _load_ensemble(name, members, vocabulary) if is_ensemble else _load_one(*members[0], vocabulary)
+    return _load_ensemble(name, members, vocabulary, record.ties) if is_ensemble else _load_one(*members[0], vocabulary)
 
 
 def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
@@ -168,4 +176,4 @@ def load_exported(folder: Path) -> LoadedParser:
     if not (ensemble := read_ensemble(folder)):
         return _load_one(*read_exported(folder))
     members = [read_exported(folder / str(number)) for number in range(1, ensemble.members + 1)]
-    return _load_ensemble(ensemble.name, [member[:2] for member in members], members[0][2])
+    return _load_ensemble(ensemble.name, [member[:2] for member in members], members[0][2], ensemble.ties)

@@ -51,7 +51,7 @@ def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> d
             "flags": "; ".join(line.flags),
             "selected_by": line.selected_by if line.configuration.train else "",
             "tokens": line.configuration.staging.tokens,
-            "teachers": " ".join(line.configuration.staging.teachers),
+            "teachers": " ".join(line.configuration.staging.teacher_entries),
             "outside_text": int(line.configuration.uses_outside_text),
         }
     scoring = {"convention": settings.scoring.convention, "punctuation": settings.scoring.punctuation}

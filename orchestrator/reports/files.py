@@ -49,8 +49,7 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
         selected[done.trial.group][done.trial.seed] = SelectedEpoch(trial=done.trial.id, epoch=done.epoch)
     for extra in results.extras:
         extras.setdefault(extra.name, {}).update(extra.flat_summary(), seeds=extra.seeds)
-    text_model = sweep.spec.settings.text_model
-    text_model = str(folder.resolve()) if (folder := Path(text_model).expanduser()).exists() else text_model
+    encoders = {name: trials[0].text.encoder for name, trials in sweep.plan.items()}
     return SweepRecord(
         settings=sweep.spec.settings.model_dump(
             mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}
@@ -64,7 +63,8 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
         failed_in_search=sweep.search.failed if sweep.search else {},
         files=files,
         models={row.name: settings_to_store(row) for row in sweep.spec.configurations},
-        text_models={row.name: text_model for row in sweep.spec.configurations if row.model.parses_with_text_features},
+        ties=sweep.ties,
+        text_models={name: encoder.location for name, encoder in encoders.items() if encoder},
     )
 
 

@@ -69,7 +69,7 @@ def _inputs(sweep: Sweep) -> Iterator[str]:
         which = "" if len(names) == len(rows) else f": {', '.join(names)}"
         yield Detail(f"The models see no punctuation, and they see all numbers as one word{which}.")
     if taught := [
-        f"{row.name} is taught by {' and '.join(row.staging.teachers)}" for row in rows if row.staging.teachers
+        f"{row.name} is taught by {' and '.join(row.staging.teacher_entries)}" for row in rows if row.staging.teachers
     ]:
         yield Detail(f"Teachers guide training by parse-focusing: {'; '.join(taught)}.")
     if any(row.uses_outside_text for row in rows):

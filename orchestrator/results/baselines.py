@@ -4,10 +4,24 @@ from collections.abc import Iterator
 
 from data_pipelines.brackets import Brackets
 from models.registry import config_class
+from orchestrator.spec.settings import Configuration, Staging
 from orchestrator.workload.workload import Workload
 
 # Of two that tie, the earlier and simpler is named. Random trees would need seeds, and are never the strongest.
-_SHAPES = ("left_branching", "right_branching", "balanced", "right_branching_punctuation", "edge")
+_SHAPES = (
+    "left_branching",
+    "right_branching",
+    "balanced",
+    "left_branching_punctuation",
+    "right_branching_punctuation",
+    "edge",
+)
+
+
+def _baseline(shape: str) -> Configuration:
+    model = config_class("baseline").model_validate({"shape": shape})
+    staging = Staging(direction="auto" if model.finds_direction else "right")
+    return Configuration(shape, "baseline", model, None, staging)
 
 
 def baseline_parses(workload: Workload, output: str) -> Iterator[tuple[str, Brackets]]:
@@ -15,9 +29,12 @@ def baseline_parses(workload: Workload, output: str) -> Iterator[tuple[str, Brac
     import torch
 
     test = workload.corpus.split("test")
-    for config in (config_class("baseline").model_validate({"shape": shape}) for shape in _SHAPES):
-        if output in config.abilities:
-            with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
-                model = config.build(workload.inputs)
-            model.start(workload.train, {})
-            yield config.name, model.predict(test).trees[output]
+    for baseline in map(_baseline, _SHAPES):
+        if output not in baseline.model.abilities:
+            continue
+        text = baseline.text_input(workload.text)
+        with torch.random.fork_rng(devices=[]):  # building a model draws from the caller's stream
+            model = baseline.model.build(workload.inputs)
+        model.start(text.read_split(workload.train), {})
+        trees = model.predict(text.read_split(test)).trees[output]
+        yield baseline.name, text.restore(trees, test.sentences) if output == "language" else trees

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from data_pipelines.brackets import Brackets
+from models.structs.consensus import equal_shares
 from orchestrator.results.rows import Scored
 from orchestrator.results.tasks.trees import TreeTask
-from orchestrator.selection.consensus import CONSENSUS, choose_voters, consensus, equal_shares
+from orchestrator.selection.checkpoints import collapse_of
+from orchestrator.selection.consensus import CONSENSUS, choose_voters
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Configuration
@@ -30,7 +33,8 @@ def _imported(task: TreeTask) -> Iterator[ExtraTrees]:
     for name, trees in task.sweep.imported.items() if task.output == WORD_TREES else ():
         *rows, whole = task.rows(name, {seed: {task.whole: parse} for seed, parse in enumerate(trees.parses, start=1)})
         if task.test_scorer and len(trees.parses) > 1:
-            whole = whole.adding({"consensus_f1": task.test_scorer.corpus_f1(consensus(trees.parses))})
+            voted = task.sweep.consensus(trees.parses, "test")
+            whole = whole.adding({"consensus_f1": task.test_scorer.corpus_f1(voted)})
         rows = [
             *(replace(row, together={k: v for k, v in row.together.items() if k != "self_f1"}) for row in rows),
             whole,
@@ -42,7 +46,7 @@ def _imported(task: TreeTask) -> Iterator[ExtraTrees]:
 def _consensus(task: TreeTask, selected: SelectedEpochs, imported: Sequence[ExtraTrees]) -> Iterator[ExtraTrees]:
     settings = task.sweep.spec.settings
     dev = {voter: [*task.read(epochs, "dev").values()] for voter, epochs in selected.items()}
-    trained = choose_voters(dev, settings)
+    trained = choose_voters(dev, settings, partial(collapse_of, task.sweep, task.output))
     named = [trees for trees in imported if trees.name.lower() in settings.consensus.of]
     if not trained and not named:
         return
@@ -54,7 +58,7 @@ def _consensus(task: TreeTask, selected: SelectedEpochs, imported: Sequence[Extr
         members = {"dev": [parse for voter in trained for parse in dev[voter]], **members}
     weights = equal_shares(families)
     voters = [voter.name for voter in trained] + [trees.name for trees in named]
-    parses = {split: [consensus(votes, weights)] for split, votes in members.items()}
+    parses = {split: [task.sweep.consensus(votes, split, weights)] for split, votes in members.items()}
     *rows, whole = task.rows(CONSENSUS, {1: {task.whole: parses["test"][0]}})
     kind = "parse of parts" if task.output == PART_TREES else "parse"
     note = f"{CONSENSUS}: one {kind} from the votes of {len(weights)} seeds of {', '.join(voters)}."

@@ -6,7 +6,6 @@ from statistics import fmean
 from data_pipelines.corpus import HELD_OUT
 from orchestrator.results.rows import Result
 from orchestrator.results.tasks.trees import TreeTask
-from orchestrator.selection.consensus import consensus
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import DEV_LIKELIHOOD
 
@@ -30,7 +29,7 @@ def with_other_selections(result: Result, task: TreeTask) -> Result:
     numbers = {}
     for split in HELD_OUT:
         if len(members := [*task.read(result.epochs, split).values()]) > 1:
-            trees[task.output.name, split] = consensus(members)
+            trees[task.output.name, split] = task.sweep.consensus(members, split)
     if scorer and (voted := trees.get((task.output.name, "test"))):
         numbers["consensus_f1"] = scorer.corpus_f1(voted)
     if scorer and result.configuration.train and (f1 := row.summary.get(task.f1)) is not None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from data_pipelines.errors import Damaged, InputError
-from data_pipelines.features.text_features import stored_width
+from data_pipelines.features.text_encoder import TextEncoder
 from data_pipelines.features.word_vectors import WordVectors
 from data_pipelines.sources.gold import Gold
 from data_pipelines.sources.partit.annotations import Annotations, Problem
@@ -17,15 +18,19 @@ from data_pipelines.storage.arrays import write_matrix
 from data_pipelines.storage.checksums import read_sealed, sealed
 from data_pipelines.storage.files import digest, write_atomically, write_if_different
 from data_pipelines.storage.remote import Location
+from data_pipelines.text.direction import Direction
+from data_pipelines.text.text_input import TextInput
 from data_pipelines.trees import Tree, format_trees
 from models.config import Inputs, TrainSettings
+from models.structs.consensus import Ties
 from orchestrator.results.imported_trees import ImportedTrees, read_parse
 from orchestrator.results.sweep import Sweep
 from orchestrator.selection.halving import SearchRecord
-from orchestrator.spec.plan import make_plan, with_stages
+from orchestrator.spec.plan import make_plan
 from orchestrator.spec.settings import Configuration, Paper, Spec, Staging, SweepSettings
 from orchestrator.spec.stages import link_stages
 from orchestrator.spec.stored_models import settings_to_store, stored_config
+from orchestrator.store import earlier
 from orchestrator.store.hashed_files import checked_trees, read_gold, read_used_vectors
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
@@ -79,6 +84,11 @@ class _Snapshot(BaseModel):
     imported: dict[str, _ImportedTrees] = {}
     search: SearchRecord | None = None
     teacher_files: dict[str, str] = {}
+    direction: Direction
+    """That of the training text."""
+    ties: Ties
+    shared_consensus: bool
+    """Whether every seed voted in a consensus that taught."""
 
 
 def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
@@ -116,7 +126,7 @@ def snapshot_text(sweep: Sweep) -> str:
     sweep.shards()
     if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
         write_matrix(path, vectors.matrix)
-    trials = with_stages(trial for row in sweep.plan.values() for trial in row)
+    teachers = [teacher for row in spec.with_stages() for teacher in row.staging.teachers]
     snapshot = _Snapshot(
         # A server's address may hold a password.
         settings=spec.settings.model_copy(update={"tracking_uri": None}),
@@ -129,7 +139,7 @@ def snapshot_text(sweep: Sweep) -> str:
         changes=spec.changes,
         sizes=sweep.inputs.sizes(),
         word_vectors=(vectors.fingerprint, vectors.origin) if vectors else None,
-        text_model=next((trial.text_model for trial in trials if trial.text_model), None),
+        text_model=sweep.text.encoder.identity if sweep.text.encoder else None,
         gold=_keep_gold(store, source.gold),
         parts=_keep_parts(store, source.parts) if source.parts else None,
         notes=list(source.notes),
@@ -138,6 +148,9 @@ def snapshot_text(sweep: Sweep) -> str:
         imported={name: _keep_imported(sweep, trees) for name, trees in sweep.imported.items()},
         search=sweep.search,
         teacher_files=dict(sweep.teacher_files),
+        direction=sweep.text.direction,
+        ties=sweep.ties,
+        shared_consensus=any(isinstance(teacher, earlier.SharedConsensus) for teacher in teachers),
     )
     return sealed(snapshot.model_dump(mode="json"), indent=None)
 
@@ -169,9 +182,11 @@ def load_snapshot(folder: Location) -> Sweep:
     path = folder / SNAPSHOT
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():
-        raise InputError(f"{path}: no such file. A sweep of an earlier release has none. {remedy}")
+        raise InputError(f"{path}: no such file. {remedy}")
     try:
-        snapshot = _Snapshot.model_validate(read_sealed(path))
+        snapshot = _Snapshot.model_validate(earlier.snapshot(read_sealed(path), store, record.data.fingerprint))
+        for row in snapshot.configurations if snapshot.shared_consensus else ():
+            row.staging = earlier.with_shared_consensus(row.staging)
         unlinked = [
             Configuration(row.name, row.family, stored_config(row.family, row.model), row.train, row.staging)
             for row in snapshot.configurations
@@ -184,23 +199,24 @@ def load_snapshot(folder: Location) -> Sweep:
     rows = tuple(by_name[name] for name in snapshot.rows)
     spec = Spec(settings, rows, snapshot.paper, snapshot.preset, snapshot.changes)
     corpus = source.corpus
-    if snapshot.text_model and "text_size" not in snapshot.sizes:
-        snapshot.sizes["text_size"] = stored_width(source.corpus, snapshot.text_model, store.text_features)
     inputs = Inputs.of_sizes(**snapshot.sizes)
     vectors = None
     if snapshot.word_vectors:
         fingerprint, origin = snapshot.word_vectors
         vectors = WordVectors(read_used_vectors(store.word_vectors / f"used-{fingerprint}.npy"), origin)
         inputs = replace(inputs, word_vectors=vectors.matrix)
-    fingerprints = {"word_vectors": vectors.fingerprint if vectors else None, "text_model": snapshot.text_model}
+    encoder_name = next(iter(record.text_models.values()), settings.text_model)
+    encoder = TextEncoder(encoder_name, snapshot.text_model) if snapshot.text_model else None
+    text = replace(TextInput.of_corpus(corpus, encoder), direction=snapshot.direction)
     files = snapshot.teacher_files
     plan = make_plan(
         spec,
         data=record.data.fingerprint,
         categories=corpus.categories,
         teacher_files=files,
-        stored_settings=store.model_settings,
-        **fingerprints,
+        word_vectors=vectors.fingerprint if vectors else None,
+        text=text,
+        as_stored=partial(earlier.under_stored_id, store),
     )
     imported = {
         name: ImportedTrees(
@@ -210,7 +226,19 @@ def load_snapshot(folder: Location) -> Sweep:
         for name, row in snapshot.imported.items()
     }
     return Sweep(
-        spec, store, source, vectors, inputs, plan, {}, snapshot.norms, imported, snapshot.search, teacher_files=files
+        spec,
+        store,
+        source,
+        vectors,
+        inputs,
+        plan,
+        {},
+        snapshot.norms,
+        imported,
+        snapshot.search,
+        snapshot.ties,
+        text=text,
+        teacher_files=files,
     )
 
 

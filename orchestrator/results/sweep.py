@@ -1,9 +1,11 @@
 """A sweep's workload, together with what only its results may read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from data_pipelines.brackets import Brackets
 from data_pipelines.sources.source import Source
+from models.structs.consensus import Ties, consensus
 from orchestrator.results.imported_trees import ImportedTrees
 from orchestrator.selection.halving import SearchRecord
 from orchestrator.spec.conventions import describe_method
@@ -21,6 +23,12 @@ class Sweep(Workload):
     """The trees that `trees=` gave, by the name of their row."""
     search: SearchRecord | None = None
     """The record of the search that left these configurations, if there was one."""
+    ties: Ties = "drawn"
+    """How its consensus trees break ties."""
+
+    def consensus(self, parses: Sequence[Brackets], split: str, weights: Sequence[float] | None = None) -> Brackets:
+        """Return the consensus of several parses of a whole split."""
+        return consensus(parses, self.corpus.split(split).sentences, weights, ties=self.ties)
 
     @property
     def paper(self) -> Paper | None:

@@ -54,11 +54,13 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
 
 
 def _check_outside(trial: Trial, inputs: Inputs) -> None:
-    from models.checks import check_methods
+    from models.checks import check_inputs_are_read, check_methods
 
     config = trial.configuration.model
     with blaming(f"building {trial.group}"):
         check_methods(config, config.build(inputs_of(trial, inputs)))
+    with blaming(trial.group):
+        check_inputs_are_read(config, has_teachers=bool(trial.teachers))
 
 
 def check_data(spec: Spec, corpus: Corpus, inputs: Inputs) -> None:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -37,11 +37,11 @@ def trial_to_debug(workload: Workload) -> Trial:
 
 
 def _training_data(workload: Workload, trials: list[Trial], scratch: Path) -> TrainingData:
-    splits = {name: replace(workload.corpus.split(name), texts=workload.texts.get(name)) for name in SPLITS}
+    splits = {name: workload.corpus.split(name) for name in SPLITS}
     pixels = {side: Pixels(scratch / f"pixels-{side}.bin", side) for side in workload.part_sides(trials)}
     for side, decoded in pixels.items():
         decoded.write(enumerate(decode_part(content, side) for _, content in workload.source.part_images()))
-    return TrainingData(splits, workload.inputs, pixels, workload.teacher_trees)
+    return workload.data_of(splits, pixels)
 
 
 def debug(workload: Workload) -> None:

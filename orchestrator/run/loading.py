@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.features.text_features import BERT_WIDTH, TextFeatures
+from data_pipelines.features.text_encoder import BERT_WIDTH, TextEncoder, features_path
 from data_pipelines.features.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from data_pipelines.formats.norms import read_norms
 from data_pipelines.sentences import Vocabulary
@@ -24,6 +24,7 @@ from data_pipelines.storage.checksums import check_generated, folder_checksum, s
 from data_pipelines.storage.files import digest
 from data_pipelines.storage.local_copies import local_copy
 from data_pipelines.storage.remote import Location, RemotePath, locate
+from data_pipelines.text.text_input import TextInput
 from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.results.doubts import doubts
@@ -42,6 +43,7 @@ from orchestrator.run.checks import (
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
+from orchestrator.store.earlier import under_stored_id
 from orchestrator.store.layout import Store
 
 
@@ -105,14 +107,14 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     needs_vectors = any(model.uses_word_vectors for model in models)
     must_train = needs_vectors and vector_source.must_train
     vectors = vector_source.load(keep=not dry_run) if needs_vectors and not must_train else None
-    text_source = TextFeatures(corpus, settings.text_model, store.text_features)
-    text_model = text_source.identity if any(model.uses_text_features for model in models) else None
+    encoder = TextEncoder.named(settings.text_model) if any(model.uses_text_features for model in models) else None
+    text = TextInput.of_corpus(corpus, encoder)
     inputs = Inputs.of_sizes(
         vocabulary_size=len(corpus.vocabulary),
         image_size=corpus.images["train"].features.shape[1] if corpus.images else 0,
         vector_size=TRAINED_WIDTH if must_train else 0,
         part_types=count_part_types(corpus.categories),
-        text_size=BERT_WIDTH if text_model else 0,
+        text_size=BERT_WIDTH if encoder else 0,
     )
 
     norms = _read_norms(settings.norms, corpus.vocabulary)
@@ -127,10 +129,10 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
         make_plan,
         spec,
         data=corpus.fingerprint,
-        text_model=text_model,
+        text=text,
         categories=corpus.categories,
         teacher_files=files,
-        stored_settings=store.model_settings,
+        as_stored=partial(under_stored_id, store),
     )
 
     def assemble(vectors: WordVectors | None, texts: Mapping[str, NDArray[np.float32]]) -> Sweep:
@@ -147,6 +149,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
             texts,
             norms,
             imported,
+            text=text,
             teacher_trees=teachers,
             teacher_files=files,
         )
@@ -168,6 +171,6 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     if must_train:
         say(f"Training fastText vectors on {len(corpus.captions['train']):,} {corpus.noun}s, once for this data...")
         vectors = vector_source.load()
-    if text_model and not text_source.path.exists():
+    if encoder and not features_path(corpus, encoder.identity, store.text_features).exists():
         say(f"Encoding the sentences with {settings.text_model}, once for this data...")
-    return assemble(vectors, text_source.load() if text_model else {})
+    return assemble(vectors, encoder.of_corpus(corpus, store.text_features) if encoder else {})

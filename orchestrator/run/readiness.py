@@ -4,7 +4,6 @@ import platform
 import shutil
 import uuid
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -77,8 +76,6 @@ def _case(family: str) -> Case | None:
     if config.conflict(inputs):
         split, inputs = sample_for(config, objects=True)
     batch = split.select(np.arange(_BATCH))
-    if config.parses_with_text_features:
-        batch = replace(batch, sentences=replace(batch.sentences, features=batch.texts))
     return Case(config, config.training, batch, inputs, pack_size=2 if config.trains_together else 0)
 
 

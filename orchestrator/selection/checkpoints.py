@@ -1,7 +1,7 @@
 """Select a checkpoint for each trial of a configuration, on dev: by agreement, likelihood or order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +14,7 @@ from orchestrator.selection.agreement import collapse
 from orchestrator.selection.best_epochs import select_by_agreement
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Output, Trees
 from orchestrator.spec.plan import Trial
+from orchestrator.spec.settings import Configuration
 from orchestrator.store.layout import DEV_LIKELIHOOD
 from orchestrator.workload.workload import Workload
 
@@ -42,6 +43,22 @@ def seen_in_dev(corpus: Corpus, trial: Trial) -> NDArray[np.bool_] | None:
     """Mark the dev items that count in selection; None for all. A category held out of training does not count."""
     named = trial.configuration.staging.named_categories
     return np.isin(corpus.objects["dev"].categories, named) if named else None
+
+
+def collapse_of(
+    workload: Workload,
+    output: Output[Any],
+    row: Configuration,
+    parses: Sequence[Brackets],
+    keep: NDArray[np.bool_] | None = None,
+) -> str | None:
+    """Judge a row's dev trees without the punctuation that its model never saw. `keep` flags their items."""
+    if output.name != WORD_TREES.name:
+        return collapse(parses)
+    dev = workload.corpus.split("dev").sentences
+    sentences = dev if keep is None else dev.select(np.flatnonzero(keep))
+    as_written = replace(row.text_input(workload.text), direction="right")
+    return collapse([as_written.read_trees(parse, sentences) for parse in parses])
 
 
 def _first_candidate(trial: Trial, dev_lengths: NDArray[np.int64]) -> int:
@@ -97,10 +114,11 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
             flags.append("one seed: last epoch, not selected by agreement")
         if rule == "agreement" and not selection.proven:
             flags.append("selection not proven best")
-        for name, parses in trees.items():
-            if shape := collapse(parses):
-                flags.append(f"collapsed: {'part ' if name == PART_TREES.name else ''}trees are almost all {shape}")
         for output in (output for output in outputs if output.name in trees):
+            if shape := collapse_of(workload, output, trials[0].configuration, trees[output.name], keep):
+                flags.append(
+                    f"collapsed: {'part ' if output.name == PART_TREES.name else ''}trees are almost all {shape}"
+                )
             pairs = zip(finished, trees[output.name], strict=True)
             if seeds := [str(trial.seed) for trial, parse in pairs if parse == read(output, trial, -1)]:
                 kind = "part trees" if output.name == PART_TREES.name else "trees"

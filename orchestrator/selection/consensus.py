@@ -1,21 +1,20 @@
 """Which rows vote in a sweep's consensus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from data_pipelines.brackets import Brackets
-from models.structs.consensus import consensus, equal_shares
-from orchestrator.selection.agreement import collapse, self_f1
+from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.settings import Configuration, SweepSettings
-
-__all__ = ["CONSENSUS", "choose_voters", "consensus", "equal_shares"]
 
 CONSENSUS = "consensus"
 """The name of the row in which several configurations vote."""
 
 
 def choose_voters(
-    dev_trees: Mapping[Configuration, Sequence[Brackets]], settings: SweepSettings
+    dev_trees: Mapping[Configuration, Sequence[Brackets]],
+    settings: SweepSettings,
+    collapse: Callable[[Configuration, Sequence[Brackets]], str | None],
 ) -> list[Configuration]:
     """Choose the rows that vote. A full name always counts; a glob skips baselines, controls and collapsed rows."""
     patterns = settings.consensus.of
@@ -24,7 +23,7 @@ def choose_voters(
         row: self_f1(parses, settings.scoring.convention) or 0.0
         for row, parses in dev_trees.items()
         if parses and any(fnmatchcase(row.name.lower(), pattern) for pattern in patterns)
-        if row.train and not row.is_control and not collapse(parses)
+        if row.train and not row.is_control and not collapse(row, parses)
     }
 
     def is_near_its_best(row: Configuration) -> bool:

@@ -7,7 +7,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.features.controls import ImageKind
 from orchestrator.spec.naming import check_names
 from orchestrator.spec.settings import Configuration
-from orchestrator.spec.teachers import Teacher
+from orchestrator.spec.teachers import renamed
 
 
 def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
@@ -20,7 +20,7 @@ def _control(configuration: Configuration, kind: ImageKind) -> Configuration:
         return configuration
     staging = configuration.staging
     names = {old: stage.name.lower() for old, stage in zip(staging.earlier, stages, strict=True)}
-    teachers = tuple(str(Teacher.of(entry).renamed(names)) for entry in staging.teachers)
+    teachers = tuple(renamed(teacher, names) for teacher in staging.teachers)
     staging = staging.model_copy(update={"start": tuple(names[name] for name in staging.start), "teachers": teachers})
     return replace(configuration, name=f"{configuration.name}_{kind}", train=train, staging=staging, stages=stages)
 
@@ -42,7 +42,7 @@ def real_of(control: Configuration, rows: Sequence[Configuration]) -> Configurat
 
     def identity(row: Configuration) -> object:
         places = {name: str(place) for place, name in enumerate(row.staging.earlier)}
-        teachers = [Teacher.of(entry).renamed(places) for entry in row.staging.teachers]
+        teachers = [renamed(teacher, places) for teacher in row.staging.teachers]
         staging = row.staging.model_dump(exclude={"start"}) | {"teachers": teachers}
         train = row.train and row.train.model_dump(exclude={"images"})
         return row.model, train, staging, list(map(identity, row.stages))

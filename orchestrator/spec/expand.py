@@ -18,7 +18,7 @@ from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of
 MAX_CONFIGURATIONS = 5000
 _STAGING = tuple(Staging.model_fields)
 _PRESET = "generated."
-OF_EVERY_ROW = ("train_on", "tokens", "teachers")
+OF_EVERY_ROW = ("train_on", "tokens", "direction", "teachers")
 """The keys of `Staging` that a grid or the command line may give outside any block."""
 _LISTS = ("start", "teachers")
 """In a block, a list under these keys is one value, not several to choose from."""
@@ -75,8 +75,12 @@ def _build(values: Values, origin: str) -> Configuration:
         if values["teachers"].origin == origin:
             raise InputError(f"{origin}: {name} cannot have teachers: they are for the PCFGs of sentences")
         staging = staging.model_copy(update={"teachers": ()})  # they were given for the whole grid
+    if model.finds_direction and "direction" not in values:
+        staging = staging.model_copy(update={"direction": "auto"})
     if not kind.training:  # nothing is learned, so one trial serves every category
-        staging = Staging(start=staging.start, seed_set=staging.seed_set, tokens=staging.tokens)
+        # Read backwards, a baseline of a fixed shape would have another shape than its name says.
+        direction = staging.direction if model.finds_direction else "right"
+        staging = Staging(start=staging.start, seed_set=staging.seed_set, tokens=staging.tokens, direction=direction)
     return Configuration(name, family, model, _training(values, kind.training, origin), staging)
 
 
@@ -173,6 +177,8 @@ def expand(
     for configuration in chosen:
         if configuration.model.extra_tasks and configuration.staging.tokens != "all":
             raise InputError(f"{configuration.name}: a model with extra_tasks sees every token. Give it tokens=all")
+        if configuration.model.extra_tasks and configuration.staging.direction != "right":
+            raise InputError(f"{configuration.name}: a model with extra_tasks reads forwards. Give it direction=right")
         if conflict := configuration.model.conflict():
             raise InputError(f"{rows[configuration].where}: {configuration.name}: {conflict}")
     return chosen

@@ -20,12 +20,13 @@ class NothingLeft(InputError):
 def dotted(configuration: Configuration) -> dict[str, Any]:
     model = configuration.model.model_dump()
     train = configuration.train.model_dump() if configuration.train else {}
+    staging = configuration.staging.model_dump(exclude={"teachers"})
     return {
         "model": configuration.family.replace(":", ".").partition("@")[0],  # as it may stand in a name
         **{f"model.{key}": value for key, value in model.items()},
         **{f"train.{key}": value for key, value in train.items()},
-        **{key: "+".join(value) if isinstance(value, tuple) else value for key, value in configuration.staging},
-        "teachers": re.sub(r"[^\w.+-]+", "-", "+".join(configuration.staging.teachers)).strip("-") or "none",
+        **{key: "+".join(value) if isinstance(value, tuple) else value for key, value in staging.items()},
+        "teachers": re.sub(r"[^\w.+-]+", "-", "+".join(configuration.staging.teacher_entries)).strip("-") or "none",
     }
 
 

@@ -3,20 +3,40 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from data_pipelines.sources.partit.categories import count_part_types
 from data_pipelines.storage.files import digest
+from data_pipelines.text.text_input import TextInput
 from models.config import Inputs, Settings
 from models.registry import is_outside
+from models.teacher import Teacher
 from orchestrator.spec.settings import Configuration, Spec
-from orchestrator.spec.teachers import Teacher
+from orchestrator.spec.teachers import FileTeacher, HighTeacher
 
 
 def _non_defaults(settings: Settings) -> dict[str, Any]:
-    """Return the settings that differ from the defaults, so that one added in a later release changes no id."""
+    """Return the settings that differ from their defaults, so that a new setting changes no id."""
     fields = type(settings).model_fields
-    return {key: value for key, value in settings.model_dump(mode="json").items() if value != fields[key].default}
+    return {
+        key: value
+        for key, value in settings.model_dump(mode="json").items()
+        if getattr(settings, key) != fields[key].default
+    }
+
+
+class Teaching(NamedTuple):
+    """A teacher of one trial, with what it reads."""
+
+    teacher: Teacher
+    stages: tuple["Trial", ...] = ()
+    file: str | None = None
+    """The fingerprint of its file of trees."""
+
+    def members(self) -> str | list[list[Any]]:
+        return self.file or [
+            [stage.id, stage.epochs, stage.configuration.model.language_output] for stage in self.stages
+        ]
 
 
 @dataclass(frozen=True)
@@ -27,20 +47,30 @@ class Trial:
     data: str
     word_vectors: str | None
     """The fingerprint of the word vectors, or None for a model that uses none."""
-    text_model: str | None = None
+    corpus_text: TextInput = field(default=TextInput(), compare=False)
+    """What the data set decides of how text is read."""
     category: str | None = None
     """The category that the trial trains and predicts on, where a configuration has a trial for each."""
     stages: tuple["Trial", ...] = ()
     """The trials whose last epoch it needs: those that it starts from, and those that teach it."""
-    teachers: tuple[tuple["Trial", ...] | str, ...] = ()
-    """For each teacher, the stages that vote for its trees, or the fingerprint of its file."""
-    has_former_id: bool = field(default=False, compare=False)
-    """Whether a store holds it under the id that `ModelConfig.former_identity` gave."""
+    teachers: tuple[Teaching, ...] = ()
+    stored_id: str | None = field(default=None, compare=False)
+    """The id under which the store has it, if that is not the hash of its `identity`."""
+
+    @cached_property
+    def text(self) -> TextInput:
+        return self.configuration.text_input(self.corpus_text)
+
+    @property
+    def text_model(self) -> str | None:
+        """The identity of the language model whose features it trains on."""
+        encoder = self.corpus_text.encoder
+        return encoder.identity if encoder and self.configuration.model.uses_text_features else None
 
     @property
     def starts(self) -> list["Trial"]:
         """The stages whose weights it starts from."""
-        taught_by = {voter for voters in self.teachers if not isinstance(voters, str) for voter in voters}
+        taught_by = {stage for teaching in self.teachers for stage in teaching.stages}
         names = self.configuration.staging.start
         return [
             stage
@@ -51,7 +81,8 @@ class Trial:
     def with_other_decoders(self) -> Iterator["Trial"]:
         """Yield the trials that learn the same weights. Its stages may have had the other decoder too."""
         for model in self.configuration.model.with_other_decoders():
-            yield (other := replace(self, configuration=replace(self.configuration, model=model)))
+            other = replace(self, configuration=replace(self.configuration, model=model), stored_id=None)
+            yield other
             deep = [[stage, *stage.with_other_decoders()][-1] for stage in self.stages]
             if not self.teachers and deep != list(self.stages):
                 yield replace(other, stages=tuple(deep))
@@ -67,7 +98,11 @@ class Trial:
 
     @cached_property
     def id(self) -> str:
-        """A hash of all that decides what each epoch learns. Names and the number of epochs do not."""
+        return self.stored_id or digest(self.identity)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that decides what each epoch learns. Names and the number of epochs do not."""
         model = self.configuration.model
         train = self.configuration.train
         identity: dict[str, Any] = {
@@ -84,30 +119,25 @@ class Trial:
             # so this has the settings that there were, and takes no account of today's defaults.
             unused = set(model.later_settings) - identity["model"].keys()
             given = model.as_trained().model_dump(mode="json", exclude_unset=True, exclude=unused)
-            if self.has_former_id:
-                given = model.model_dump(mode="json", include=set(model.former_identity() or ()), exclude=unused)
             identity |= {"revision": None, "model": given}
-        return digest(identity | self.context)
+        return identity | self.context
 
     @property
     def context(self) -> dict[str, Any]:
         """The part of its identity that only some trials have."""
-        stages = [[stage.id, stage.epochs] for stage in self.starts]
+        staging = self.configuration.staging
+        teachers = dict(enumerate(staging.teachers))
         known: dict[str, Any] = {
             "text_model": self.text_model,
             "train_on": self.train_on,
             "test_on": self.test_on,
-            "start": stages,
+            "start": [[stage.id, stage.epochs] for stage in self.starts],
+            "tokens": staging.tokens if staging.tokens != "all" else None,
+            "backwards": self.text.direction == "left",
+            "teachers": [teaching.members() for teaching in self.teachers],
+            "attached_high": [place for place, teacher in teachers.items() if isinstance(teacher, HighTeacher)],
+            "teacher_kinds": [[place, teacher.identity()] for place, teacher in teachers.items() if teacher.identity()],
         }
-        tokens = self.configuration.staging.tokens
-        teachers = [
-            voters
-            if isinstance(voters, str)
-            else [[voter.id, voter.epochs, voter.configuration.model.language_output] for voter in voters]
-            for voters in self.teachers
-        ]
-        high = [n for n, entry in enumerate(self.configuration.staging.teachers) if Teacher.of(entry).attaches_high]
-        known |= {"tokens": tokens if tokens != "all" else None, "teachers": teachers, "attached_high": high}
         return {key: value for key, value in known.items() if value}
 
     @property
@@ -145,15 +175,16 @@ def make_plan(
     *,
     data: str,
     word_vectors: str | None,
-    text_model: str | None = None,
+    text: TextInput | None = None,
     categories: tuple[str, ...] = (),
     teacher_files: Mapping[str, str] = {},
-    stored_settings: Callable[[str], Mapping[str, Any] | None] = lambda trial_id: None,
+    as_stored: Callable[[Trial], Trial] = lambda trial: trial,
 ) -> Plan:
     """Make the trials. `teacher_files` has the fingerprint of each file of trees that teaches a row, by its path.
 
-    `stored_settings` gives the model settings of a stored trial, by which one with a former id is recognised.
+    `text` is what the data set decides of how text is read. `as_stored` gives a trial the id that its store has it by.
     """
+    corpus_text = text or TextInput()
 
     @cache
     def trial(configuration: Configuration, seed: int, category: str | None) -> Trial:
@@ -161,28 +192,23 @@ def make_plan(
         category = category if configuration.staging.is_for_each else None
         epochs = (configuration.staging.epochs or spec.settings.epochs) if configuration.train else 1
         vectors = word_vectors if model.uses_word_vectors else None
-        encoder = text_model if model.uses_text_features else None
         by_name = {stage.name.lower(): stage for stage in configuration.stages}
 
-        def voters(teacher: Teacher) -> tuple[Trial, ...] | str:
-            if teacher.file:
-                return teacher_files[teacher.file]
-            return tuple(
-                trial(row, voter, category)
-                for row in (by_name[name] for name in teacher.rows)
-                for voter in (row.staging.seeds(spec.settings.seeds) if teacher.is_consensus else [seed])
+        def teaching(teacher: Teacher) -> Teaching:
+            if isinstance(teacher, FileTeacher):
+                return Teaching(teacher, file=teacher_files[teacher.path])
+            members = (
+                trial(by_name[row], member_seed, category)
+                for row in teacher.rows
+                for member_seed in teacher.seeds(seed, by_name[row].staging.seeds(spec.settings.seeds))
             )
+            return Teaching(teacher, tuple(members))
 
-        teachers = tuple(voters(Teacher.of(entry)) for entry in configuration.staging.teachers)
+        teachers = tuple(map(teaching, configuration.staging.teachers))
         stages = [trial(by_name[name], seed, category) for name in configuration.staging.start]
-        stages += [voter for teacher in teachers if not isinstance(teacher, str) for voter in teacher]
+        stages += [stage for teacher in teachers for stage in teacher.stages]
         distinct = tuple(dict.fromkeys(stages))
-        planned = Trial(configuration, seed, epochs, data, vectors, encoder, category, distinct, teachers)
-        if not (is_outside(configuration.family) and model.former_identity()) or stored_settings(planned.id):
-            return planned
-        stored = stored_settings((former := replace(planned, has_former_id=True)).id)
-        ours = model.model_dump(mode="json")
-        return former if stored and all(ours.get(key) == value for key, value in stored.items()) else planned
+        return as_stored(Trial(configuration, seed, epochs, data, vectors, corpus_text, category, distinct, teachers))
 
     return {
         configuration.name: [

@@ -1,7 +1,7 @@
 """The typed settings of a sweep."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -19,12 +19,13 @@ from pydantic import (
 )
 
 from data_pipelines.features.controls import ImageKind
-from data_pipelines.features.text_features import BERT
+from data_pipelines.features.text_encoder import BERT
 from data_pipelines.storage.remote import Location, locate
 from data_pipelines.text.punctuation import Tokens
+from data_pipelines.text.text_input import TextInput
 from models.config import Ability, ModelConfig, Settings, TrainSettings
 from orchestrator.spec.conventions import LABELS, Convention, Punctuation
-from orchestrator.spec.teachers import Teacher, teacher_entries
+from orchestrator.spec.teachers import FileTeacher, Teachers
 
 # Selection compares every two checkpoints of a configuration.
 MAX_CHECKPOINTS = 5000
@@ -260,14 +261,22 @@ class Staging(Settings):
     """Which set of seeds to use: with five seeds, the second set is seeds 6 to 10."""
     tokens: Tokens = "all"
     """With `words`, the model sees no punctuation and one word for all numbers. Its trees still have every token."""
-    teachers: Annotated[tuple[str, ...], BeforeValidator(teacher_entries)] = ()
-    """The parsers that teach a PCFG: `ROW`, `consensus(ROW+ROW)`, `high(ROW)` or `file(PATH)`."""
+    direction: Literal["right", "left", "auto"] = "right"
+    """The side to which the language branches. With `left`, the model reads each sentence backwards. `auto` finds the
+    side from the training text, and is the edge parser's default."""
+    teachers: Teachers = ()
+    """What teaches a PCFG: `ROW`, `consensus(ROW+ROW)`, `high(ROW)`, `file(PATH)` or `MODULE:CLASS`."""
 
     @property
     def earlier(self) -> tuple[str, ...]:
         """The names of all its stages: those that it starts from, and then its teachers."""
-        taught_by = (name for entry in self.teachers for name in Teacher.of(entry).rows)
+        taught_by = (name for teacher in self.teachers for name in teacher.rows)
         return tuple(dict.fromkeys([*self.start, *taught_by]))
+
+    @property
+    def teacher_entries(self) -> list[str]:
+        """The teachers, as a grid names them."""
+        return list(map(str, self.teachers))
 
     def seeds(self, count: int) -> range:
         return range((self.seed_set - 1) * count + 1, self.seed_set * count + 1)
@@ -302,11 +311,21 @@ class Configuration:
     @property
     def teacher_files(self) -> list[str]:
         """The files of trees that teach this configuration or one of its stages."""
-        teachers = (Teacher.of(entry) for config in self.with_stages() for entry in config.staging.teachers)
-        return list(dict.fromkeys(teacher.file for teacher in teachers if teacher.file))
+        teachers = (teacher for config in self.with_stages() for teacher in config.staging.teachers)
+        return list(dict.fromkeys(teacher.path for teacher in teachers if isinstance(teacher, FileTeacher)))
 
     def with_stages(self) -> list["Configuration"]:
         return [*dict.fromkeys(earlier for stage in self.stages for earlier in stage.with_stages()), self]
+
+    def text_input(self, of_corpus: TextInput) -> TextInput:
+        """Return how this row reads text, given what the data set decides."""
+        direction = self.staging.direction
+        return replace(
+            of_corpus,
+            tokens="words" if self.model.reads_only_words else self.staging.tokens,
+            direction=of_corpus.direction if direction == "auto" else direction,
+            encoder=of_corpus.encoder if self.model.parses_with_text_features else None,
+        )
 
     @property
     def uses_outside_text(self) -> bool:

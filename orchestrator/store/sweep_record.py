@@ -11,6 +11,7 @@ from data_pipelines.storage.checksums import checksum, chunks_of, read_sealed, s
 from data_pipelines.storage.files import write_atomically
 from data_pipelines.storage.own_files import OwnFiles, holds
 from data_pipelines.storage.remote import Location
+from models.structs.consensus import Ties
 from orchestrator.store.replacing import finish_replacing
 
 RECORD = "sweep.json"
@@ -58,6 +59,8 @@ class SweepRecord(BaseModel):
     """The checksum of each result file, by its path in the folder."""
     text_models: dict[str, str] = {}
     """The language model's name or folder, for each configuration whose parser reads its features."""
+    ties: Ties = "earlier"
+    """How its consensus trees break ties, so that an ensemble parses new text in the same way."""
 
 
 def record_text(record: SweepRecord) -> str:

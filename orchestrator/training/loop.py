@@ -5,6 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,7 +14,6 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT, Split
-from data_pipelines.text.punctuation import with_punctuation
 from models.api import Model
 from models.checks import check_losses, check_prediction
 from models.config import Inputs, TrainSettings
@@ -21,8 +21,8 @@ from orchestrator.spec.plan import Trial, inputs_of, seed_of
 from orchestrator.store.layout import DEV_LIKELIHOOD, TrialFolder, array_key, trees_key
 from orchestrator.store.provenance import provenance
 from orchestrator.training.optimiser import Optimiser
-from orchestrator.training.teaching import last_weights, taught
-from orchestrator.workload.workload import TrainingData, as_read_by
+from orchestrator.training.teaching import last_weights, votes_for
+from orchestrator.workload.workload import TrainingData
 
 CPU = torch.device("cpu")
 STEPS_BETWEEN_CHECKS = 32
@@ -106,6 +106,7 @@ def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, o
         "data": trial.data,
         "word_vectors": trial.word_vectors,
         **trial.context,
+        "text": trial.text.record(),
         "inputs": inputs.sizes(),
         "provenance": provenance() | {"device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu"},
     }
@@ -120,8 +121,10 @@ class Learner:
         self._settings = trial.configuration.train
         inputs = inputs_of(trial, data.inputs)
         self._every_token = {name: data.split_for(trial, name) for name in HELD_OUT}
-        self.splits = {name: as_read_by(trial.configuration, split) for name, split in self._every_token.items()}
-        self.splits["train"] = taught(trial, data.split_for(trial, "train"), data, folder, device)
+        self.splits = {name: trial.text.read_split(split) for name, split in self._every_token.items()}
+        train = data.split_for(trial, "train")
+        votes = votes_for(trial, train, data, folder, device)
+        self.splits["train"] = replace(trial.text.read_split(train), votes=votes)
         torch.manual_seed(seed_of(trial, "start"))
         self.model = trial.configuration.model.build(inputs).to(device)
         stages = {name: weights for stage in trial.starts for name, weights in last_weights(stage, folder).items()}
@@ -207,9 +210,8 @@ class Learner:
             prediction = self.model.eval().predict(self.splits[split])
             check_prediction(configuration.model, prediction, self.splits[split])
             for name, parse in prediction.trees.items():
-                is_whole = configuration.staging.tokens == "all" or name == "vision"
                 sentences = self._every_token[split].sentences
-                trees[trees_key(split, name)] = parse if is_whole else with_punctuation(parse, sentences)
+                trees[trees_key(split, name)] = parse if name == "vision" else self.trial.text.restore(parse, sentences)
             arrays |= {array_key(split, name): array for name, array in prediction.arrays.items()}
         return trees, arrays
 

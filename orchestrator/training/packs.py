@@ -67,7 +67,7 @@ def train_together(
     """
     if graphs and device.type != "cuda":
         raise ValueError(f"CUDA graphs need a GPU, and the device is {device}")
-    if len({replace(trial, seed=0, epochs=0, stages=(), teachers=()) for trial in trials}) > 1:
+    if len({replace(trial, seed=0, epochs=0, stages=(), teachers=(), stored_id=None) for trial in trials}) > 1:
         raise ValueError("only the seeds of one configuration can be trained together")
     if not all(map(can_train_together, trials)):
         raise ValueError(f"the seeds of {trials[0].group} cannot be trained together")

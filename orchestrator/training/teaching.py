@@ -1,19 +1,19 @@
 """Parse-focusing (Park and Kim 2024): the votes of a trial's teachers on the spans of its training sentences."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from data_pipelines.brackets import Brackets, SpanVotes
 from data_pipelines.corpus import Split
-from data_pipelines.text.punctuation import is_word, with_punctuation
-from models.structs.attachment import attached_high
-from models.structs.consensus import consensus, equal_shares
-from orchestrator.spec.plan import Trial, inputs_of
-from orchestrator.spec.teachers import Teacher
+from models.config import ContractError
+from models.teacher import Lesson, Member, Teacher
+from models.text_parser import TextParser
+from orchestrator.spec.plan import Teaching, Trial, inputs_of, seed_of
 from orchestrator.store.layout import TrialFolder
-from orchestrator.workload.workload import TrainingData, as_read_by
+from orchestrator.workload.workload import TrainingData
 
 
 def last_weights(stage: Trial, folder: TrialFolder) -> dict[str, torch.Tensor]:
@@ -23,39 +23,59 @@ def last_weights(stage: Trial, folder: TrialFolder) -> dict[str, torch.Tensor]:
     return folder.sibling(stage.id).parser(stage.epochs)
 
 
+@dataclass(frozen=True)
+class _Stage:
+    parser: TextParser
+    train: Split
+
+    def trees(self) -> Brackets:
+        return self.parser.parse(self.parser.text.with_features(self.train))
+
+
+@dataclass(frozen=True)
+class _File:
+    content: Brackets
+
+    def trees(self) -> Brackets:
+        return self.content
+
+
+def _checked(teacher: Teacher, votes: object, train: Split) -> SpanVotes:
+    if not isinstance(votes, Brackets | SpanVotes):
+        raise ContractError(f"the teacher {teacher} must return Brackets or SpanVotes, not {type(votes).__name__}")
+    shares = SpanVotes.of([votes]) if isinstance(votes, Brackets) else votes
+    if not np.array_equal(shares.spans.lengths, train.sentences.lengths):
+        raise ContractError(f"the teacher {teacher} must vote on every sentence, with `lesson.sentences.lengths`")
+    if not ((shares.shares >= 0) & (shares.shares <= 1)).all():
+        raise ContractError(f"the teacher {teacher} must give shares from 0 to 1")
+    return shares
+
+
 @torch.no_grad()
-def _parse(teacher: Trial, train: Split, data: TrainingData, folder: TrialFolder, device: torch.device) -> Brackets:
-    configuration = teacher.configuration
-    parser = configuration.model.load_parser(last_weights(teacher, folder), inputs_of(teacher, data.inputs))
-    if isinstance(parser, torch.nn.Module):
-        parser.to(device)
-    trees = parser.parse(as_read_by(configuration, train).sentences)
-    return with_punctuation(trees, train.sentences) if configuration.staging.tokens == "words" else trees
+def votes_for(
+    trial: Trial, train: Split, data: TrainingData, folder: TrialFolder, device: torch.device
+) -> SpanVotes | None:
+    """Return the mean of the teachers' votes, on spans of what the trial's model sees. `train` has every token."""
+    if not trial.teachers:
+        return None
+    is_trained_on = data.is_trained_on(trial)
 
+    def stage(teacher: Trial) -> _Stage:
+        model = teacher.configuration.model.load_parser(last_weights(teacher, folder), inputs_of(teacher, data.inputs))
+        if isinstance(model, torch.nn.Module):
+            model.to(device)
+        return _Stage(TextParser(model, teacher.text), train)
 
-def taught(trial: Trial, train: Split, data: TrainingData, folder: TrialFolder, device: torch.device) -> Split:
-    """Return `train`, which has every token, as the trial's model reads it and with the votes of its teachers."""
-    parses = []
-    for teacher in trial.teachers:
-        if isinstance(teacher, str):
-            trees = data.teacher_trees[teacher]
-            objects = data.splits["train"].objects
-            is_trained_on = np.isin(objects.categories, trial.train_on) if objects and trial.train_on else None
-            parses.append(trees if is_trained_on is None else trees.of_sentences(is_trained_on))
-        elif len(teacher) == 1:
-            parses.append(_parse(teacher[0], train, data, folder, device))
-        else:
-            key = (*((voter.id, voter.epochs, voter.configuration.name) for voter in teacher), trial.train_on)
-            if key not in data.consensus_trees:
-                votes = [_parse(voter, train, data, folder, device) for voter in teacher]
-                shares = equal_shares([voter.configuration.family for voter in teacher])
-                data.consensus_trees[key] = consensus(votes, shares)
-            parses.append(data.consensus_trees[key])
-    if trial.configuration.staging.tokens == "words":
-        parses = [parse.of_words(is_word(train.sentences)) for parse in parses]
-    teachers = map(Teacher.of, trial.configuration.staging.teachers)
-    parses = [
-        attached_high(parse) if teacher.attaches_high else parse
-        for parse, teacher in zip(parses, teachers, strict=True)
-    ]
-    return replace(as_read_by(trial.configuration, train), votes=SpanVotes.of(parses) if parses else None)
+    def members(teaching: Teaching) -> Sequence[Member]:
+        if teaching.file:
+            return [_File(data.teacher_trees[teaching.file].of_sentences(is_trained_on))]
+        return list(map(stage, teaching.stages))
+
+    lines = [line for line, is_kept in zip(data.lines, is_trained_on, strict=False) if is_kept]
+    votes = []
+    for teaching in trial.teachers:
+        lesson = Lesson(train.sentences, lines, members(teaching), trial.seed, trial.text)
+        torch.manual_seed(seed_of(trial, "teachers"))
+        on_every_token = _checked(teaching.teacher, teaching.teacher.votes(lesson), train)
+        votes.append(trial.text.read_votes(on_every_token, train.sentences))
+    return SpanVotes.mean(votes)

@@ -12,7 +12,7 @@ from data_pipelines.features.controls import with_images
 from data_pipelines.storage.pixels import Pixels
 from models.config import Inputs
 from orchestrator.spec.plan import Trial, inputs_of
-from orchestrator.workload.workload import Workload, as_read_by
+from orchestrator.workload.workload import Workload
 
 Form = Literal["cpu", "gpu", "packed", "graphs"]
 FORMS: Mapping[Form, str] = {
@@ -71,7 +71,7 @@ def _sample_batch(workload: Workload, seeds: Mapping[Trial, int]) -> SampleBatch
     settings = trial.configuration.train
     inputs = inputs_of(trial, workload.inputs)
     assert settings
-    split = as_read_by(trial.configuration, workload.train.of_categories(trial.train_on))
+    split = trial.text.read_split(workload.train.of_categories(trial.train_on))
     first = settings.in_epoch(1)
     limits = {"max_length": first.max_length, "max_parts": first.max_parts}
     batches = shuffled_rows(split, size=settings.batch_size, seed=0, similar=settings.similar, **limits)
@@ -83,8 +83,8 @@ def _sample_batch(workload: Workload, seeds: Mapping[Trial, int]) -> SampleBatch
         batch = replace(batch, images=Images(batch.images.features[batch.images.rows], np.arange(len(batch.sentences))))
     if model.uses_text_features:
         texts = np.random.default_rng(0).standard_normal((len(batch.sentences), inputs.text_size), dtype=np.float32)
-        features = texts if model.parses_with_text_features else None
-        batch = replace(batch, texts=texts, sentences=replace(batch.sentences, features=features))
+        batch = replace(batch, texts=texts)
+        batch = replace(batch, sentences=trial.text.with_features(batch))
     pack_size = min(len(seeds), MOST_TOGETHER) if can_train_together(trial) and not workload.is_streamed else 0
     epochs = sum(seed.epochs - finished for seed, finished in seeds.items())
     return SampleBatch(trial.id, batch, inputs, max(len(batches), settings.least_steps), epochs, pack_size)

@@ -1,6 +1,6 @@
 """The trials of a sweep, their data, and how far the store has come with them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Protocol
@@ -19,27 +19,20 @@ from data_pipelines.storage.checksums import check_seal, checksum, chunks_of
 from data_pipelines.storage.local_copies import local_copy
 from data_pipelines.storage.pixels import Pixels
 from data_pipelines.storage.streamed_features import StreamedFeatures
-from data_pipelines.text.punctuation import only_words
+from data_pipelines.text.text_input import TextInput
 from models.config import Inputs
 from orchestrator.console import say
 from orchestrator.spec.plan import Plan, Trial, seed_of, with_stages
-from orchestrator.spec.settings import Configuration, Spec
+from orchestrator.spec.settings import Spec
+from orchestrator.spec.teachers import OutsideTeacher
 from orchestrator.store.layout import Store
-
-
-def as_read_by(configuration: Configuration, split: Split) -> Split:
-    """Return the split with the tokens that the configuration's model reads, and any features that its parser does."""
-    sentences = only_words(split.sentences) if configuration.staging.tokens == "words" else split.sentences
-    if configuration.model.parses_with_text_features:
-        sentences = replace(sentences, features=split.texts)
-    return replace(split, sentences=sentences)
 
 
 def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
     """Return how many of a trial's training items are over its limits in that epoch, and how many it has."""
     assert trial.configuration.train
     settings = trial.configuration.train.in_epoch(epoch)
-    fits = as_read_by(trial.configuration, train).within(max_length=settings.max_length, max_parts=settings.max_parts)
+    fits = trial.text.read_split(train).within(max_length=settings.max_length, max_parts=settings.max_parts)
     usable = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
     return int((~usable).sum()), len(usable)
 
@@ -68,6 +61,8 @@ class Workload:
     vectors: WordVectors | None
     inputs: Inputs
     plan: Plan
+    text: TextInput = field(kw_only=True)
+    """What the data set decides of how text is read."""
     texts: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
     """A text encoder's features, by split, if a model uses them."""
     teacher_trees: Mapping[str, Brackets] = field(default_factory=dict, kw_only=True)
@@ -120,12 +115,19 @@ class Workload:
                 != self.corpus.feature_checksums[name]
             ):
                 raise Damaged(folder / MANIFEST, f"the {name} features beside it are not the data's")
-            # The shards do not say which tokens are punctuation.
-            sentences = replace(split.sentences, word_ids=ours.sentences.word_ids)
-            splits[name] = replace(split, sentences=sentences, texts=self.texts.get(name))
+            # The shards have only the word ids.
+            splits[name] = replace(split, sentences=ours.sentences)
         for decoded in pixels.values():
             check_seal(decoded.path)
-        return TrainingData(splits, self.inputs, pixels, self.teacher_trees)
+        return self.data_of(splits, pixels)
+
+    def data_of(self, splits: Mapping[str, Split], pixels: Mapping[int, Pixels]) -> "TrainingData":
+        """Add to the splits all else that trials read."""
+        with_texts = {name: replace(split, texts=self.texts.get(name)) for name, split in splits.items()}
+        teachers = (teacher for row in self.spec.with_stages() for teacher in row.staging.teachers)
+        needs_lines = any(isinstance(teacher, OutsideTeacher) for teacher in teachers)
+        lines = self.corpus.captions["train"] if needs_lines else ()
+        return TrainingData(with_texts, self.inputs, pixels, self.teacher_trees, lines)
 
     def part_sides(self, trials: Iterable[Trial] | None = None) -> list[int]:
         """Return the sizes at which `trials` read the part images; by default, those of the pending trials."""
@@ -173,11 +175,18 @@ class TrainingData:
     pixels: Mapping[int, Pixels] = field(default_factory=dict)
     """The decoded part images, by the length of their side."""
     teacher_trees: Mapping[str, Brackets] = field(default_factory=dict)
-    consensus_trees: dict[Hashable, Brackets] = field(default_factory=dict, compare=False)
-    """The training trees of each consensus that has taught in this process, since every seed of a pupil needs them."""
+    lines: Sequence[str] = ()
+    """The training sentences as text. Only a user's own teacher reads them."""
+
+    def is_trained_on(self, trial: Trial) -> NDArray[np.bool_]:
+        """Flag the training sentences of the trial's categories."""
+        train = self.splits["train"]
+        if train.objects and trial.train_on:
+            return np.isin(train.objects.categories, trial.train_on)
+        return np.ones(len(train.sentences), dtype=bool)
 
     def split_for(self, trial: Trial, name: str) -> Split:
-        """Return a trial's part of a split, with every token. `as_read_by` gives what its model sees of that."""
+        """Return a trial's part of a split, with every token. `Trial.text` gives what its model sees of that."""
         split = self.splits[name].of_categories(trial.train_on if name == "train" else trial.test_on)
         side = trial.configuration.model.part_side
         split = replace(split, pixels=self.pixels[side]) if side and split.objects else split

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from data_pipelines.errors import InputError
-from data_pipelines.features.text_features import BERT, BERT_WIDTH, TextFeatures, encode
+from data_pipelines.features.text_encoder import BERT, BERT_WIDTH, TextEncoder, encode
 from data_pipelines.sources.partit.reader import read_partit
 
 
@@ -28,12 +28,14 @@ def test_real_bert_puts_like_sentences_together_and_ignores_padding():
 def test_features_are_found_once_and_a_folder_is_known_by_its_content(small_partit, text_model, tmp_path):
     corpus = read_partit(small_partit).corpus
     copy = shutil.copytree(text_model, tmp_path / "copy")
-    first, moved = (TextFeatures(corpus, str(folder), tmp_path / "kept") for folder in (text_model, copy))
-    features = first.load()
+    first, moved = (TextEncoder.named(str(folder)) for folder in (text_model, copy))
+    features = first.of_corpus(corpus, tmp_path / "kept")
     np.testing.assert_allclose(features["test"][2], encode([corpus.captions["test"][2]], str(text_model))[0], atol=1e-5)
-    assert moved.path == first.path
+    assert moved.identity == first.identity
 
     (copy / "model.safetensors").write_bytes(b"cut")
-    assert np.array_equal(moved.load()["dev"], features["dev"])
+    assert np.array_equal(moved.of_corpus(corpus, tmp_path / "kept")["dev"], features["dev"])
+    with pytest.raises(InputError, match="needs the language model that was there when it was trained"):
+        moved.features(["a bag"])
     with pytest.raises(InputError, match=r"text_model=.*copy: cannot be used"):
-        TextFeatures(corpus, str(copy), tmp_path / "kept").load()
+        TextEncoder.named(str(copy)).of_corpus(corpus, tmp_path / "kept")

@@ -33,8 +33,9 @@ def result_files(folder):
 
 
 def without_later_flags(table):
-    """Remove from `results.csv` the flag of untrained trees, which these tiny runs earn and the release lacked."""
-    return re.sub(r"untrained: [^;,]*(; )?", "", re.sub(r"; untrained: [^;,]*", "", table))
+    """Remove from `results.csv` the flags of untrained and collapsed trees, which the releases judged otherwise."""
+    flag = r"(untrained|collapsed): [^;,]*"
+    return re.sub(rf"{flag}(; )?", "", re.sub(rf"; {flag}", "", table))
 
 
 def reported(folder):

@@ -102,10 +102,10 @@ def taught(tmp_path, cli):
 
 
 @pytest.mark.slow
-def test_the_command_of_a_store_with_teachers_trains_nothing(taught):
+def test_the_command_of_a_store_trains_only_the_pupil_whose_seeds_shared_a_consensus(taught):
     sweep = load_sweep(load_spec(["grid=grid.yaml", "data=data", "name=tiny"]))
     assert len(sweep.trials()) == 14
-    assert not sweep.pending()
+    assert {trial.group for trial in sweep.pending()} == {"focused_pcfg"}
 
 
 @pytest.mark.slow

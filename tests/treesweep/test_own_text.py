@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 from contextlib import chdir
-from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
@@ -15,11 +14,15 @@ import pytest
 import torch
 
 import treesweep as api
+from data_pipelines.storage.files import digest
 from models.config import ContractError
 from models.contract import check_model
 from models.pcfg.config import PCFGConfig
+from models.pcfg.settings import LanguageSettings
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
+from orchestrator.spec.plan import Trial
+from orchestrator.spec.settings import Configuration
 from orchestrator.training.jobs import JobTrainer
 from tests.outside_support import EXAMPLE, importing_from
 from tests.support import TREESWEEP, demo, penn, treesweep
@@ -104,11 +107,13 @@ def test_a_trial_stored_under_its_former_id_serves_only_the_settings_that_it_had
         plan = load_sweep(load_spec([*day.arguments, f"out={tmp_path}", "only=confident*"])).plan
         return [trials[0] for trials in plan.values()]
 
-    former = [replace(trial, has_former_id=True) for trial in firsts()]
-    assert former[0].id == former[1].id
-    (folder := tmp_path / "trials" / former[0].id).mkdir(parents=True)
-    (folder / "trial.json").write_text(json.dumps({"model": former[1].configuration.model.model_dump(mode="json")}))
-    assert [trial.id == former[0].id for trial in firsts()] == [False, True]
+    second = firsts()[1]
+    settings = second.configuration.model.model_dump(mode="json")
+    of_the_grammar = settings.keys() & LanguageSettings.model_fields.keys() - {"span_lstm"}
+    former = digest(second.identity | {"model": {key: settings[key] for key in of_the_grammar}})
+    (tmp_path / "trials" / former).mkdir(parents=True)
+    (tmp_path / "trials" / former / "trial.json").write_text(json.dumps({"model": settings}))
+    assert [trial.id == former for trial in firsts()] == [False, True]
 
 
 def test_debug_stops_at_a_breakpoint_shows_a_traceback_and_stores_no_trial(day, tmp_path):
@@ -229,3 +234,38 @@ def test_the_latex_has_the_chosen_columns_readable_names_and_a_label(day, cli, t
     text = (folder / "results.tex").read_text()
     assert "\\toprule\nconfig & corpus F1 & self-F1 \\\\\n\\midrule\nneural PCFG" in text
     assert "\\caption{grid on bank.}\\label{tab:grid}" in text
+
+
+@pytest.mark.parametrize(
+    ("edit", "arguments", "message"),
+    [
+        (("", ""), ["model.grounded=true"], "grounded=true, but its loss reads no image"),
+        (
+            ("self.chart(batch)", "self.chart(Batch(batch.tokens, batch.lengths, batch.images))"),
+            ["teachers=right_branching"],
+            "has teachers, but its loss does not read",
+        ),
+        (
+            ("from torch", "from models.encoder import X\nfrom torch"),
+            [],
+            "'models' is treesweep's own package, so give yours another name",
+        ),
+    ],
+)
+def test_a_subclass_that_would_mislead_is_refused(cli, data, tmp_path, edit, arguments, message):
+    (tmp_path / "mine.py").write_text(RECIPE.replace(*edit))
+    (tmp_path / "grid.yaml").write_text("configs: [{model: baseline}, {model: 'mine:ConfidentConfig'}]")
+    small = ["model.latent_size=0", "model.symbol_size=4", "model.lstm_size=4", "model.nonterminals=3"]
+    with importing_from(tmp_path):
+        assert message in cli("sweep", "grid=grid.yaml", f"data={data}", *small, *arguments, "--dry-run", expect=2).err
+
+
+class WithTuple(PCFGConfig):
+    widths: tuple[int, ...] = (1, 2)
+
+
+def test_a_setting_whose_default_is_a_tuple_changes_no_id():
+    def id_of(config):
+        return Trial(Configuration("row", "pcfg", config, None), 1, 1, "data", None).id
+
+    assert id_of(WithTuple()) == id_of(PCFGConfig()) != id_of(WithTuple(widths=(1, 3)))

@@ -54,7 +54,7 @@ def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
         **(configuration.train.model_dump() if configuration.train else {}),
         **(of_objects if sweep.source.parts else {}),
         **({"start": ", ".join(staging.start)} if staging.start else {}),
-        **({"teachers": ", ".join(staging.teachers)} if staging.teachers else {}),
+        **({"teachers": ", ".join(staging.teacher_entries)} if staging.teachers else {}),
         "tokens": staging.tokens,
         "fasttext_fingerprint": trial.word_vectors,
         **_method(sweep),

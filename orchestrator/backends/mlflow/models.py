@@ -21,14 +21,14 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from data_pipelines.errors import InputError
 from data_pipelines.storage.files import digest
+from data_pipelines.text.text_input import TextInput
 from orchestrator.backends.mlflow.runs import KEY_TAG
 from orchestrator.console import warn
 from orchestrator.parsers.exporting import FILES, ParserSpec, export
 from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
-from orchestrator.spec.plan import inputs_of
 from orchestrator.spec.stored_models import settings_to_store
-from orchestrator.store.sweep_record import DataRecord
+from orchestrator.store.sweep_record import DataRecord, SelectedEpoch
 
 _LOADER = "treesweep.pyfunc"
 _ENVIRONMENTS = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
@@ -44,15 +44,13 @@ def _parser_specs(sweep: Sweep, result: Result) -> Iterator[ParserSpec]:
         return
     for group in dict.fromkeys(seed.trial.group for seed in result.finished):
         first = min((seed for seed in result.finished if seed.trial.group == group), key=lambda seed: seed.trial.seed)
-        yield ParserSpec(
+        yield ParserSpec.of_checkpoint(
+            sweep.store,
+            SelectedEpoch(trial=first.trial.id, epoch=first.epoch),
             name=group,
-            family=result.configuration.family,
             model=settings_to_store(result.configuration),
-            inputs=inputs_of(first.trial, sweep.inputs).sizes(),
             data=DataRecord.of(corpus),
-            trial=first.trial.id,
-            seed=first.trial.seed,
-            epoch=first.epoch,
+            encoder=first.trial.text.encoder.location if first.trial.text.encoder else None,
         )
 
 
@@ -98,9 +96,11 @@ def _is_whole(client: MlflowClient, model: LoggedModel) -> bool:
 
 
 def _key(spec: ParserSpec) -> str:
-    # Release 0.1.0 left this size out of a model of captions, which then could not load. The key replaces such a model.
+    """A model with any other key is replaced. A parser that reads plain text has no more in its key than it needs."""
     text_size = [spec.inputs["text_size"]] if "text_size" in spec.inputs and not spec.data.objects else []
-    return digest(spec.name, spec.model, spec.trial, spec.epoch, *text_size)
+    is_plain = spec.text == TextInput(tokeniser=spec.text["tokeniser"]).record()
+    text = [] if is_plain else [spec.text]
+    return digest(spec.name, spec.model, spec.trial, spec.epoch, *text_size, *text)
 
 
 def _complete(

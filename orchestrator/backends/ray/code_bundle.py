@@ -1,4 +1,4 @@
-"""Send trials to a worker with the code of their models, which its node may lack, or have in another version.
+"""Send trials to a worker with the code of their models and teachers, which its node may lack or have edited.
 
 Ray's `py_modules` would send the files as they are when Ray starts, and whole folders. This sends what was hashed.
 """
@@ -12,9 +12,11 @@ from pathlib import Path
 from types import ModuleType
 
 from data_pipelines.errors import InputError
+from models.importing import import_class
 from models.own_code import Module, find_package
-from models.registry import code_of, config_class, is_outside, path_of
+from models.registry import code_of, is_outside, path_of
 from orchestrator.spec.plan import Trial, with_stages
+from orchestrator.spec.teachers import OutsideTeacher
 
 _REMEDY = "Install what it needs on every node"
 
@@ -52,7 +54,10 @@ class _Finder(MetaPathFinder):
 class CodeBundle:
     def __init__(self, trials: Iterable[Trial]) -> None:
         by_id = {trial.id: trial for trial in trials}
-        families = {trial.configuration.family for trial in with_stages(by_id.values())}
+        rows = {trial.configuration for trial in with_stages(by_id.values())}
+        teachers = (teacher for row in rows for teacher in row.staging.teachers)
+        self._teachers = {teacher.family for teacher in teachers if isinstance(teacher, OutsideTeacher)}
+        families = {row.family for row in rows} | self._teachers
         self._code = {family: code_of(family) for family in sorted(families) if is_outside(family)}
         # Pickled, since a worker can load the trials only once their model classes are importable.
         self._trials = pickle.dumps(by_id)
@@ -63,10 +68,11 @@ class CodeBundle:
         if modules:
             sys.meta_path.insert(0, _Finder(modules))
         for family, code in self._code.items():
+            role = "teacher" if family in self._teachers else "model"
             if missing := [name for name in sorted(code.libraries) if not find_package(name)]:
-                return f"lacks {', '.join(missing)}, which the model {path_of(family)} imports. {_REMEDY}"
+                return f"lacks {', '.join(missing)}, which the {role} {path_of(family)} imports. {_REMEDY}"
             try:
-                config_class(family)
+                import_class(path_of(family), role)
             except InputError as error:
                 return f"reports that {error}. {_REMEDY}"
         return None

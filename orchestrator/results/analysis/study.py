@@ -11,7 +11,7 @@ from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import SPECIAL_WORDS, Sentences
 from data_pipelines.text.tags import commonest_tags
 from models.api import Parser, TagsWords
-from orchestrator.parsers.reading import reading
+from models.text_parser import TextParser
 from orchestrator.results.rows import Result, TrialResult
 from orchestrator.results.sweep import Sweep
 from orchestrator.selection.outputs import WORD_TREES
@@ -40,7 +40,7 @@ class Study:
         return seed.trial.configuration.model.load_parser(weights, inputs_of(seed.trial, self.sweep.inputs))
 
     def parse(self, seed: TrialResult, sentences: Sentences) -> Brackets:
-        return reading(self.parser(seed), seed.trial.configuration.staging.tokens).parse(sentences)
+        return TextParser(self.parser(seed), seed.trial.text).parse(sentences)
 
     def word_tags(self, name: str | None) -> list[NDArray[np.float32]]:
         """Return each seed's matrix of word tags, if the model's tags have one or two dimensions."""

@@ -9,10 +9,11 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from data_pipelines.formats.bracketed import read_trees
+from data_pipelines.sentences import Vocabulary
 from data_pipelines.trees import brackets_of, format_trees
+from models.structs.consensus import consensus
 from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
-from orchestrator.selection.consensus import consensus
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import read_record, write_record
 from tests.support import ROOT, treesweep
@@ -49,7 +50,9 @@ def votes(folder, captions):
     def of(weights):
         files = [folder / f"trees/{name}/seed{seed}.test.txt" for name in weights for seed in (1, 2)]
         shares = [weight for weight in weights.values() for _ in (1, 2)]
-        return format_trees(captions, consensus([brackets_of(read_trees(file)) for file in files], shares))
+        parses = [brackets_of(read_trees(file)) for file in files]
+        sentences = Vocabulary.of(captions).encode(captions)
+        return format_trees(captions, consensus(parses, sentences, shares, ties="earlier"))
 
     return of
 

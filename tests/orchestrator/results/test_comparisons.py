@@ -22,7 +22,7 @@ from models.pcfg.config import PCFGConfig
 from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.reports.formats import as_text
-from orchestrator.selection.consensus import consensus
+from orchestrator.results.snapshot import load_snapshot
 from orchestrator.store.layout import DEV_LIKELIHOOD
 from tests.models.vgnsl_support import sentences_of
 from tests.support import set_line, write_data
@@ -77,8 +77,9 @@ def test_the_consensus_column_and_row_are_of_the_selected_trees(sweep, evaluate)
     def written(name):
         return brackets_of(read_trees(sweep.folder / f"consensus/{name}.test.txt"))
 
-    assert written("tags") == consensus(parses(sweep, "tags"))
-    assert written("consensus") == consensus(parses(sweep, "tags", "wide", "grammar"), [1] * 6 + [2] * 3)
+    consensus = load_snapshot(sweep.folder).consensus
+    assert written("tags") == consensus(parses(sweep, "tags"), "test")
+    assert written("consensus") == consensus(parses(sweep, "tags", "wide", "grammar"), "test", [1] * 6 + [2] * 3)
     for name, column in (("tags", "consensus_f1"), ("consensus", "f1")):
         assert float(sweep.rows[name][column]) == round(evaluate(f"consensus/{name}.test.txt")["corpus_f1"], 4)
     means = [float(sweep.rows[name]["f1"]) for name in ("tags", "wide", "grammar", "grammar")]

@@ -233,6 +233,7 @@ def test_a_model_of_captions_with_text_features_loads_again(cli, data, text_mode
         assert stored[key].pop("text_size") == 12
         if as_released:
             stored.pop("checksum", None)
+            stored.pop("text", None)
             path.write_text(json.dumps(stored))
     trees = (folder / "trees/concrete/seed1.test.txt").read_text()
     assert cli("parse", folder, "concrete", data / "test_caps.txt", "--tokenized").out == trees

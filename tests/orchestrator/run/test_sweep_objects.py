@@ -13,7 +13,7 @@ from data_pipelines.formats.bracketed import parse_tree, read_trees
 from data_pipelines.sources.layouts import read_source
 from data_pipelines.trees import brackets_of, format_tree
 from orchestrator.parsers.loading import load_selected
-from orchestrator.selection.consensus import consensus
+from orchestrator.results.snapshot import load_snapshot
 from tests.support import TINY, decoded, treesweep
 
 pytestmark = pytest.mark.ray
@@ -45,7 +45,8 @@ def test_consensus_and_compare_pool_the_categories(swept_objects, cli):
     results = swept_objects.results
     rows = {row["config"]: row for row in rows_of(results) if (row["category"], row["modality"]) == ("all", "vision")}
     seeds = [brackets_of(read_trees(results / f"trees/v_pcfg/seed{seed}.test.vision.txt")) for seed in (1, 2)]
-    assert brackets_of(read_trees(results / "consensus/v_pcfg.test.vision.txt")) == consensus(seeds)
+    voted = load_snapshot(results).consensus(seeds, "test")
+    assert brackets_of(read_trees(results / "consensus/v_pcfg.test.vision.txt")) == voted
     assert rows["left_branching"]["consensus_f1"] == rows["left_branching"]["corpus_f1"]
     top = max(rows.values(), key=lambda row: float(row["corpus_f1"]))
     assert top["may_be_best"] == str(int(float(top["over_baseline"]) >= 0))

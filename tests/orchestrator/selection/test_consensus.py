@@ -6,10 +6,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_pipelines.brackets import Brackets
-from orchestrator.selection.agreement import ignores_words
-from orchestrator.selection.consensus import choose_voters, consensus, equal_shares
+from data_pipelines.sentences import Sentences
+from models.structs import consensus as voting
+from models.structs.consensus import equal_shares
+from orchestrator.selection.agreement import collapse, ignores_words
+from orchestrator.selection.consensus import choose_voters
 from orchestrator.spec.load import load_spec
 from tests.support import random_brackets
+
+
+def sentences_of(lengths):
+    return Sentences(np.random.default_rng(0).integers(4, 99, sum(lengths), dtype=np.int32), np.array(lengths))
+
+
+def consensus(members, weights=None):
+    return voting.consensus(members, sentences_of(members[0].lengths), weights)
+
+
+@pytest.mark.parametrize("length", [3, 4, 9])
+def test_ties_favour_no_direction_and_ignore_the_other_sentences(length):
+    lengths = [length] * 1000
+    right = Brackets.from_spans(lengths, [[(start, length) for start in range(length - 1)]] * 1000)
+    left = right.mirrored()
+    voted = consensus([left, right])
+    to_the_right, to_the_left = (len(voted.shared_with(member).without_roots().keys) for member in (right, left))
+    assert to_the_right / (to_the_right + to_the_left) == pytest.approx(0.5, abs=0.05)
+    last = np.arange(1000) >= 990
+    members = [left.of_sentences(last), right.of_sentences(last)]
+    assert voting.consensus(members, sentences_of(lengths).select(np.flatnonzero(last))) == voted.of_sentences(last)
 
 
 @cache
@@ -83,4 +107,4 @@ def test_who_votes(tmp_path, settings, voters):
     trees = {"loose": [one, other], "grammar": [one, other], "stuck": [left, left]}
     trees["blind"] = [Brackets.from_spans(lengths, one.spans()[:1] * 30)] * 2
     dev = {row: trees.get(row.name, [one, one]) for row in spec.configurations}
-    assert [row.name for row in choose_voters(dev, spec.settings)] == voters
+    assert [row.name for row in choose_voters(dev, spec.settings, lambda _, parses: collapse(parses))] == voters

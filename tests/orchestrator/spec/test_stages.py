@@ -11,7 +11,7 @@ from tests.support import shared
 
 
 def plan(*arguments):
-    return make_plan(load_spec(arguments), data="d", word_vectors=None, text_model="t", categories=tuple(PART_NAMES))
+    return make_plan(load_spec(arguments), data="d", word_vectors=None, categories=tuple(PART_NAMES))
 
 
 def trials(*arguments):

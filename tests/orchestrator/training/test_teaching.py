@@ -63,11 +63,11 @@ def test_a_teacher_is_part_of_its_pupils_id(grid):
     assert pupils(grid(" VG "))[0].id == pupils(grid("vg"))[0].id
 
 
-def test_a_row_teaches_seed_for_seed_and_a_consensus_has_every_seed(grid):
-    assert [stage.label for stage in pupils(grid("vg"))[1].stages] == ["vg seed 2"]
-    trials = pupils(grid("consensus(vg)"))
-    assert [stage.label for stage in trials[1].stages] == ["vg seed 1", "vg seed 2"]
-    assert len(with_stages(trials)) == 4
+@pytest.mark.parametrize("teacher", ["vg", "high(vg)", "consensus(vg+left)"])
+def test_each_seed_has_teachers_of_its_own_so_that_one_more_changes_no_id(grid, teacher):
+    trials = pupils(grid(teacher))
+    assert {stage.seed for stage in with_stages([trials[1]])} == {2}
+    assert [trial.id for trial in pupils([*grid(teacher), "seeds=3"])[:2]] == [trial.id for trial in trials]
 
 
 @pytest.mark.parametrize(

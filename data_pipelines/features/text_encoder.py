@@ -1,9 +1,10 @@
-"""A frozen text encoder's features of every sentence, computed once for a store."""
+"""A frozen language model, and its features of sentences."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,37 +54,36 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
     return features
 
 
-def _path(corpus: Corpus, identity: str, folder: Location) -> Location:
+def features_path(corpus: Corpus, identity: str, folder: Location) -> Location:
     return folder / f"{digest(corpus.captions, identity)}.npy"
 
 
-def stored_width(corpus: Corpus, identity: str, folder: Location) -> int:
-    """Return the width of an encoder's stored features. Release 0.1.0 did not record it for a sweep on captions."""
-    return int(read_stored_matrix(_path(corpus, identity, folder)).shape[1])
-
-
 @dataclass(frozen=True)
-class TextFeatures:
-    corpus: Corpus
-    model: str
-    folder: Location
+class TextEncoder:
+    name: str
+    """Its name on Hugging Face, or its folder."""
+    identity: str
+    """The same name, or a hash of what the folder held in training."""
 
-    @cached_property
-    def identity(self) -> str:
-        return identity_of(self.model)
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(name, identity_of(name))
 
     @property
-    def path(self) -> Location:
-        return _path(self.corpus, self.identity, self.folder)
+    def location(self) -> str:
+        """Its name, in a form that holds in any working directory."""
+        folder = Path(self.name).expanduser()
+        return str(folder.resolve()) if folder.exists() else self.name
 
-    def load(self) -> dict[str, NDArray[np.float32]]:
-        """Return the features by split, computing and saving them if the store lacks them."""
-        captions = [self.corpus.captions[split] for split in SPLITS]
-        if not self.path.exists():
-            features = encode(
-                [caption for split_captions in captions for caption in split_captions],
-                os.path.expanduser(self.model),  # noqa: PTH111
-            )
-            write_matrix(self.path, features)
-        edges = np.cumsum([len(split_captions) for split_captions in captions])
-        return dict(zip(SPLITS, np.split(read_stored_matrix(self.path), edges[:-1]), strict=True))
+    def features(self, sentences: Sequence[str]) -> NDArray[np.float32]:
+        if identity_of(self.name) != self.identity:
+            raise InputError(f"{self.name}: this parser needs the language model that was there when it was trained")
+        return encode(sentences, os.path.expanduser(self.name))  # noqa: PTH111
+
+    def of_corpus(self, corpus: Corpus, folder: Location) -> dict[str, NDArray[np.float32]]:
+        """Return the features by split. They are computed once, and kept in `folder`."""
+        path = features_path(corpus, self.identity, folder)
+        if not path.exists():
+            write_matrix(path, self.features([caption for split in SPLITS for caption in corpus.captions[split]]))
+        edges = np.cumsum([len(corpus.captions[split]) for split in SPLITS])
+        return dict(zip(SPLITS, np.split(read_stored_matrix(path), edges[:-1]), strict=True))
