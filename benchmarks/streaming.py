@@ -17,7 +17,8 @@ from data_pipelines.sources.partit.generator.write import generate_partit
 
 def repeat(source: Path, target: Path, times: int) -> None:
     for folder in source.glob("*/*/*"):
-        (parent := target / folder.parent.relative_to(source)).mkdir(parents=True, exist_ok=True)
+        parent = target / folder.parent.relative_to(source)
+        parent.mkdir(parents=True, exist_ok=True)
         for copy in range(times):
             (parent / f"{folder.name}-{copy}").symlink_to(folder)
 

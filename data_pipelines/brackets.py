@@ -175,7 +175,7 @@ class SpanVotes:
     def chart(self) -> NDArray[np.float32]:
         """Return the shares, indexed by sentence, first word and last word."""
         lengths = self.spans.lengths[self.rows]
-        (firsts, ends) = self.spans.bounds(self.rows)
+        firsts, ends = self.spans.bounds(self.rows)
         counts = ends - firsts
         places = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
         spans = Brackets(self.spans.lengths, self.spans.keys[places])

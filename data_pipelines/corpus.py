@@ -113,7 +113,8 @@ class Corpus:
         sums = dict.fromkeys(self.images, 0)
 
         def summed(split: str) -> Iterator[bytes | memoryview]:
-            yield next(chunks := hashed_bytes(self.images[split].features))  # the type and the shape
+            chunks = hashed_bytes(self.images[split].features)
+            yield next(chunks)  # the type and the shape
             for chunk in chunks:
                 sums[split] = zlib.crc32(chunk, sums[split])
                 yield chunk
@@ -150,7 +151,8 @@ class Corpus:
         """Some training features, evenly spread, for checks of their scale."""
         if "train" not in self.images:
             return np.empty((0, 0), np.float32)
-        step = -(-len(features := self.images["train"].features) // _SAMPLED_IMAGES)
+        features = self.images["train"].features
+        step = -(-len(features) // _SAMPLED_IMAGES)
         return np.concatenate([block[-first % step :: step].copy() for first, block in row_blocks(features)])
 
     @property

@@ -83,7 +83,8 @@ def _import(name: str, what: str) -> ModuleType:
 
 def import_class(path: str, role: str = "model") -> tuple[ModuleType, type]:
     """Import MODULE:CLASS. `path` may come from a store, so nothing is done but an import and a look at one name."""
-    if not (match := _PATH.fullmatch(path)):
+    match = _PATH.fullmatch(path)
+    if not match:
         raise InputError(f"the {role} {shorten(path)!r}: expected MODULE:CLASS, as in my_package.parser:MyConfig")
     if "__main__" in match[1].split("."):
         raise InputError(f"the {role} {path}: __main__ is a program. Move the class to a module that can be imported")

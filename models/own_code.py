@@ -81,7 +81,8 @@ def find_package(name: str) -> ModuleSpec | None:
 
 
 def _folder_of(package: str) -> Path | None:
-    if not (spec := find_package(package)):
+    spec = find_package(package)
+    if not spec:
         return None
     locations = list(spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else []))
     return Path(locations[0]).parent if locations else None

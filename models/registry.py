@@ -54,7 +54,8 @@ def config_class(family: str) -> type[ModelConfig]:
         return built_in
     if ":" not in family:
         raise InputError(f"{unknown('model', family, FAMILIES)}. A later treesweep may have it")
-    _, kind = import_class(path := path_of(family))
+    path = path_of(family)
+    _, kind = import_class(path)
     if not issubclass(kind, ModelConfig):
         raise InputError(f"the model {path} is not a subclass of models.config.ModelConfig")
     if inspect.isabstract(kind):

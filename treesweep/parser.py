@@ -118,7 +118,8 @@ def load_parser(
     from orchestrator.parsers.exporting import exported_folder
     from orchestrator.parsers.loading import load_exported, select
 
-    exported = exported_folder(location := location_of(os.fspath(folder)))
+    location = location_of(os.fspath(folder))
+    exported = exported_folder(location)
     if exported and (config or seed is not None or ensemble):
         raise InputError(f"{location} is an exported parser, so it takes no config, seed or ensemble")
     if exported:

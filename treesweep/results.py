@@ -78,7 +78,8 @@ class Results:
         finished = {f"{name} seed {seed}" for name, seeds in self.selection.items() for seed in seeds}
         for entry in (entry for entry in listed.entries if entry.is_row and entry.label not in finished):
             # Otherwise the list is that of a later run, and the trial may be yet to start.
-            if (cause := self._store.trial(entry.trial).failure()) or listed.results_written:
+            cause = self._store.trial(entry.trial).failure()
+            if cause or listed.results_written:
                 failed[entry.label] = cause or "it did not finish"
         return failed
 

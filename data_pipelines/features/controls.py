@@ -41,7 +41,7 @@ def _shuffled(split: Split, rng: np.random.RandomState) -> Split:
 
 def _noise(features: NDArray[np.float32], seed: int) -> Iterator[Record]:
     """Yield noise with each column's mean and deviation, since scale affects a model that does not normalise."""
-    (count, width) = features.shape
+    count, width = features.shape
     rng = np.random.default_rng(seed)
     sample = features[np.arange(0, count, -(-count // _ROWS_FOR_MOMENTS))]
     mean = sample.mean(0)

@@ -21,7 +21,8 @@ def quiet_transformers() -> Any:
 
 def identity_of(model: str) -> str:
     """Return a model's identity: a hash of its content if it is a file or folder, else its name."""
-    if not (model_path := Path(model).expanduser()).exists():
+    model_path = Path(model).expanduser()
+    if not model_path.exists():
         return model
     hashes = []
     for path in (

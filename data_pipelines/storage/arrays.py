@@ -59,7 +59,8 @@ def read_matrix(path: Location, *, on_regions: Callable[[int], None] | None = No
     is_ready = stored.ndim == 2 and stored.dtype == np.float32 and stored.flags.c_contiguous
     matrix = np.asarray(stored) if is_ready and stored.nbytes >= _MIN_SPILL_BYTES else _converted(stored)
     for first, block in row_blocks(matrix):
-        if not (finite := np.isfinite(block)).all():
+        finite = np.isfinite(block)
+        if not finite.all():
             row, column = np.argwhere(~finite)[0]
             raise InputError(f"{path}: NaN or infinity at index [{first + row}, {column}]")
     return matrix
@@ -116,5 +117,6 @@ def spilled(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def let_go(matrix: NDArray[np.float32]) -> None:
     """Free the memory of a memory-mapped matrix. Its pages are read from the file again on the next use."""
-    if isinstance(owner := _owners(matrix)[-1], mmap.mmap) and not matrix.flags.writeable:
+    owner = _owners(matrix)[-1]
+    if isinstance(owner, mmap.mmap) and not matrix.flags.writeable:
         owner.madvise(mmap.MADV_DONTNEED)

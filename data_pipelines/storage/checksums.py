@@ -67,7 +67,8 @@ def seal(path: Location, value: str | None = None) -> None:
 
 def sealed_value(path: Location) -> str | None:
     """Return the checksum that was kept for a file, unless there is none or it is itself damaged."""
-    if not (file := checksum_file(path)).exists():
+    file = checksum_file(path)
+    if not file.exists():
         return None
     found = re.fullmatch(rb"([0-9a-f]{8}) \1\n", read_bytes(file, limit=1 << 10))
     return found[1].decode() if found else None
@@ -76,7 +77,8 @@ def sealed_value(path: Location) -> str | None:
 def check_seal(path: Location) -> None:
     if not path.exists():
         raise Damaged(path, "there is no such file")
-    if (expected := sealed_value(path)) and checksum(chunks_of(local_copy(path))) != expected:
+    expected = sealed_value(path)
+    if expected and checksum(chunks_of(local_copy(path))) != expected:
         raise Damaged(path)
 
 
@@ -87,5 +89,6 @@ def folder_checksum(folder: Path) -> str:
 
 def check_generated(folder: Path) -> None:
     """Check a generated set, whose thousands of small files have one checksum."""
-    if (expected := sealed_value(folder)) and folder_checksum(folder) != expected:
+    expected = sealed_value(folder)
+    if expected and folder_checksum(folder) != expected:
         raise Damaged(folder)

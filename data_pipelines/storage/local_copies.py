@@ -22,7 +22,8 @@ def cache_place(remote: RemotePath, purpose: str) -> Path:
 
 
 def _refresh(remote: RemotePath, facts: FileFacts, copy: Path) -> None:
-    if (local_facts := facts_of(copy)) is None or (local_facts.size, int(local_facts.modified)) != (
+    local_facts = facts_of(copy)
+    if local_facts is None or (local_facts.size, int(local_facts.modified)) != (
         facts.size,
         int(facts.modified),
     ):
@@ -43,7 +44,8 @@ def local_copy(location: Location) -> Path:
         if facts := location.facts():
             _refresh(location, facts, copy)
             return copy
-        if not (files := location.files(recursive=True)):
+        files = location.files(recursive=True)
+        if not files:
             raise InputError(f"{location}: no such file or folder")
         if escaping := [name for name in files if ".." in PurePosixPath(name).parts]:
             raise InputError(f"{location}: {escaping[0]} has .. in its name, which a folder cannot hold")

@@ -27,7 +27,8 @@ class Pixels:
         return local_copy(self.path)
 
     def is_whole(self, images: int) -> bool:
-        return (facts := facts_of(self.path)) is not None and facts.size == images * self.side**2
+        facts = facts_of(self.path)
+        return facts is not None and facts.size == images * self.side**2
 
     def write(self, images: Iterable[tuple[int, bytes]]) -> None:
         """Write the file from pairs of an image's number and its pixels, which may come in any order."""
@@ -38,5 +39,6 @@ class Pixels:
 
     def read(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
         with self._local_path.open("rb", buffering=0) as file:
-            read_records(file, numbers, images := np.empty((len(numbers), self.side, self.side), dtype=np.uint8))
+            images = np.empty((len(numbers), self.side, self.side), dtype=np.uint8)
+            read_records(file, numbers, images)
         return images

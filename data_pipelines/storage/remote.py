@@ -233,7 +233,8 @@ def locate(given: str | Location) -> Location:
         return given
     if not given.strip():
         raise ValueError("the path is empty")
-    if not (uri := _URI.fullmatch(given)):
+    uri = _URI.fullmatch(given)
+    if not uri:
         try:
             return Path(given).expanduser()
         except RuntimeError:

@@ -35,11 +35,13 @@ class StreamedFeatures:
 
     @cached_property
     def _file(self) -> IO[bytes]:
-        weakref.finalize(self, (file := self._open()).close)
+        file = self._open()
+        weakref.finalize(self, file.close)
         return file
 
     def is_whole(self) -> bool:
-        return (facts := facts_of(self.path)) is not None and facts.size == self.nbytes
+        facts = facts_of(self.path)
+        return facts is not None and facts.size == self.nbytes
 
     def write(self, rows: Iterable[Record]) -> None:
         checksum_file(self.path).unlink(missing_ok=True)
@@ -51,5 +53,6 @@ class StreamedFeatures:
         read_ahead(self._file, rows, 4 * self.shape[1])
 
     def __getitem__(self, rows: NDArray[np.int64]) -> NDArray[np.float32]:
-        read_records(self._file, rows, features := np.empty((len(rows), self.shape[1]), np.float32))
+        features = np.empty((len(rows), self.shape[1]), np.float32)
+        read_records(self._file, rows, features)
         return features

@@ -25,7 +25,8 @@ class ArcsConfig(ConcreteConfig):
 class ArcsParser(ConcreteParser):
     def predict(self, split: Split) -> Prediction:
         """Attach each word to the next one that is more concrete, or else to the root, which is -1."""
-        concreteness, heads = self.looks.detach().norm(dim=1).cpu().numpy(), []
+        concreteness = self.looks.detach().norm(dim=1).cpu().numpy()
+        heads = []
         for row in range(len(split.sentences)):
             scores = concreteness[split.sentences[row]]
             for word, score in enumerate(scores):

@@ -23,7 +23,9 @@ class Attachment(Task[NDArray[Any]]):
     def score(self, prediction: NDArray[Any], category: str) -> dict[str, float]:
         if not (gold := self.sweep.source.gold.get("test")):
             return {}
-        right, next_word, first = [], [], 0
+        right = []
+        next_word = []
+        first = 0
         for item in self.items(category):
             length = len(self.sweep.corpus.captions["test"][item].split())
             if tree := gold.trees[item]:  # None for a sentence that is left out of the scores

@@ -82,7 +82,8 @@ class SentenceModel(Model):
         """Run the inside pass on a training batch, for a loss that is built on the grammar's own."""
         texts = [batch.texts] if isinstance(self._grammar.posterior, torch.nn.Linear) else []
         potentials, divergence = self._grammar(batch.tokens, batch.lengths, *texts)
-        chart = inside(potentials := replace(potentials, span_bonus=batch.span_bonus), second_order=True)
+        potentials = replace(potentials, span_bonus=batch.span_bonus)
+        chart = inside(potentials, second_order=True)
         return Chart((divergence - chart.log_z).mean(), chart.log_z, chart.marginals(differentiable=True), potentials)
 
     def _with_labels(self, nodes: Derivation) -> LabelledTree:

@@ -95,7 +95,8 @@ def log_partition(potentials: LowRankPotentials, *, plain: bool = False) -> Floa
         return _plain(potentials)[0]
     from models.structs.low_rank_tuned import TunedChart
 
-    if (chart := TunedChart(potentials)).is_accurate:
+    chart = TunedChart(potentials)
+    if chart.is_accurate:
         return chart.log_z()
     return _plain(potentials.double())[0].to(potentials.emission.dtype)
 
@@ -107,7 +108,8 @@ def span_marginals(potentials: LowRankPotentials, *, plain: bool = False) -> Flo
     if not plain and compiles_for(potentials.emission):
         from models.structs.low_rank_tuned import TunedChart
 
-        if (chart := TunedChart(potentials)).is_accurate:
+        chart = TunedChart(potentials)
+        if chart.is_accurate:
             return chart.marginals()
     with torch.enable_grad():
         exact = potentials.double()

@@ -155,7 +155,7 @@ class TunedChart:
         return of_words.view_as(self._words), self._cells[words:].T @ of_spans, of_totals @ self._cells[self._wholes]
 
     def marginals(self) -> Float[Tensor, "batch first last"]:
-        (batch, items, _) = self._words.shape
+        batch, items, _ = self._words.shape
         words = self._offsets[2]
         of_cells = self._outside(self._has_tree / self._totals)[0]
         flat = torch.linalg.vecdot(of_cells[words:], self._cells[words:])

@@ -39,14 +39,17 @@ def _best_splits(scores: NDArray[np.floating], *, with_leads: bool) -> tuple[NDA
 
 def best_spans(scores: NDArray[np.floating]) -> NDArray[np.int64]:
     """Return the best trees of sequences that all have full length, as three rows: sequence, start and end."""
-    (batch, items, _) = scores.shape
+    batch, items, _ = scores.shape
     splits = _best_splits(scores, with_leads=False)[0]
-    levels = [np.stack([np.arange(batch), np.zeros(batch, np.int64), np.full(batch, items)])]
-    while (level := levels[-1][:, levels[-1][2] - levels[-1][1] > 1]).size:
-        row, start, end = levels[-1] = level
+    levels = [np.empty((3, 0), np.int64)]
+    level = np.stack([np.arange(batch), np.zeros(batch, np.int64), np.full(batch, items)]) if items > 1 else levels[0]
+    while level.size:
+        levels.append(level)
+        row, start, end = level
         middle = splits[row, start, end - 1]
-        levels.append(np.concatenate([[row, start, middle], [row, middle, end]], axis=1))
-    return np.concatenate([level, *levels[:-1]], axis=1)
+        children = np.concatenate([[row, start, middle], [row, middle, end]], axis=1)
+        level = children[:, children[2] - children[1] > 1]
+    return np.concatenate(levels, axis=1)
 
 
 def rows_of_one_length(lengths: NDArray[np.int64], cells: int = 1 << 20) -> Iterator[NDArray[np.int64]]:

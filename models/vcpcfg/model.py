@@ -53,7 +53,8 @@ class LCPCFG(CompoundPCFG):
         super().__init__(config, inputs.vocabulary_size, inputs.text_size)
 
     def _tokens(self, sentences: Sentences) -> Padded:
-        if (features := sentences.features) is None:
+        features = sentences.features
+        if features is None:
             raise ValueError("LC-PCFG needs the language model's features of the sentences")
         return lambda rows: (torch.from_numpy(sentences.padded(rows)), torch.from_numpy(features[rows]))
 

@@ -44,10 +44,13 @@ class Layout:
             for items, count, last in zip(remaining.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True)
         ]
 
-        self.order, self.sizes = self._tensor(order), self._tensor(sizes)
+        self.order = self._tensor(order)
+        self.sizes = self._tensor(sizes)
         # For each merge: its level, its sentence, its group's size, its number of candidate pairs, and its step.
-        self.level, self.sentence = self._tensor(level), self._tensor(sentence)
-        self.group_size, self.choices = self._tensor(counts[level]), self._tensor(remaining[level] - 1)
+        self.level = self._tensor(level)
+        self.sentence = self._tensor(sentence)
+        self.group_size = self._tensor(counts[level])
+        self.choices = self._tensor(remaining[level] - 1)
         self.step = self._tensor(sizes[sentence] - remaining[level])
 
         marked = pad(tokens[self.order, : self.width - 2], (1, 1))

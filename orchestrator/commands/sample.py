@@ -21,7 +21,8 @@ def run(arguments: Namespace) -> int:
     torch.manual_seed(arguments.draw % 2**32)
     for _ in range(arguments.count):
         attempts = (grammar.generate(max_length=MAX_WORDS) for _ in range(_ATTEMPTS))
-        if not (drawn := next(filter(None, attempts), None)):
+        drawn = next(filter(None, attempts), None)
+        if not drawn:
             raise InputError(f"{selected.name}: {_ATTEMPTS} sentences in a row grew past {MAX_WORDS} words")
         words, nodes = drawn
         print(format_labelled(words, nodes) if arguments.labelled else " ".join(words))

@@ -130,7 +130,9 @@ def _sweep(sweep: Sweep) -> int:
     from orchestrator.run.sweep import run_sweep
 
     finished = run_sweep(sweep, progress)
-    _show(tables := "\n".join(map(as_text, finished.tables)), closing := list(_closing(sweep, finished)))
+    tables = "\n".join(map(as_text, finished.tables))
+    closing = list(_closing(sweep, finished))
+    _show(tables, closing)
     missing = [trial for trial, epochs in finished.sweep.progress().items() if epochs < trial.epochs]
     if search := finished.sweep.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]

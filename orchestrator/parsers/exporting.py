@@ -25,8 +25,10 @@ from orchestrator.store.tensor_files import check_tensors, read_tensors
 if TYPE_CHECKING:
     from models.text_parser import TextParser
 
-_SPEC, _VOCABULARY, _WEIGHTS = FILES = ("parser.json", "vocabulary.json", "weights.safetensors")
-
+_SPEC = "parser.json"
+_VOCABULARY = "vocabulary.json"
+_WEIGHTS = "weights.safetensors"
+FILES = (_SPEC, _VOCABULARY, _WEIGHTS)
 _ENSEMBLE = "ensemble.json"
 
 

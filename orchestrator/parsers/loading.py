@@ -69,7 +69,8 @@ def _parser_spec(store: Store, record: SweepRecord, name: str, seed: int | None 
         if name in record.guests:
             raise InputError(f"{name} is another program's trees, so it cannot parse new text")
         raise InputError(unknown("configuration", name, record.selected))
-    if not (seeds := record.selected[name]):
+    seeds = record.selected[name]
+    if not seeds:
         raise InputError(f"{name}: none of its trials finished")
     seed = min(seeds) if seed is None else seed
     if seed not in seeds:
@@ -112,7 +113,8 @@ def _in_consensus(record: SweepRecord, category: str) -> list[str]:
 def _matching(record: SweepRecord, patterns: Sequence[str]) -> list[str]:
     matched: set[str] = set()
     for pattern in patterns:
-        if not (matches := {name for name in record.selected if fnmatchcase(name.lower(), pattern.lower())}):
+        matches = {name for name in record.selected if fnmatchcase(name.lower(), pattern.lower())}
+        if not matches:
             raise InputError(unknown("configuration", pattern, record.selected))
         matched |= {pattern} if pattern in matches else matches
     return [name for name in record.selected if name in matched]
@@ -143,7 +145,8 @@ def selected_specs(
     names = _in_consensus(record, category) if is_consensus else _matching(record, patterns)
     if seed is not None:
         raise InputError(f"{name}: every seed votes in an ensemble, so leave out --seed (or seed=)")
-    if not (members := _members(store, record, names, required=patterns)):
+    members = _members(store, record, names, required=patterns)
+    if not members:
         raise InputError(f"{name}: none of these has a finished seed that parses sentences")
     return members, True
 
@@ -173,7 +176,8 @@ def load_selected(folder: Location, name: str, seed: int | None, *, ensemble: bo
 
 
 def load_exported(folder: Path) -> LoadedParser:
-    if not (ensemble := read_ensemble(folder)):
+    ensemble = read_ensemble(folder)
+    if not ensemble:
         return _load_one(*read_exported(folder))
     members = [read_exported(folder / str(number)) for number in range(1, ensemble.members + 1)]
     return _load_ensemble(ensemble.name, [member[:2] for member in members], members[0][2], ensemble.ties)

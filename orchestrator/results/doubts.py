@@ -15,7 +15,8 @@ _MOST_SEEN = 0.2
 
 
 def _of_features(corpus: Corpus) -> Iterator[str]:
-    if not (sample := corpus.feature_sample).size:
+    sample = corpus.feature_sample
+    if not sample.size:
         return
     scale = float(np.sqrt(np.square(sample, dtype=np.float64).mean()))
     if not scale:
@@ -31,9 +32,11 @@ def doubts(workload: Workload) -> Iterator[str]:
     rows = workload.spec.with_stages()
     if any(row.model.is_grounded for row in rows):
         yield from _of_features(corpus)
-    if (unknown := np.mean(workload.train.sentences.ids == UNKNOWN)) > _MOST_UNKNOWN:
+    unknown = np.mean(workload.train.sentences.ids == UNKNOWN)
+    if unknown > _MOST_UNKNOWN:
         yield f"{unknown:.0%} of the training words are outside the vocabulary, so the models read them all as one word"
     if not corpus.generated:  # a small grammar repeats itself, and its tables are marked already
         trained_on = set(map(str.lower, corpus.captions["train"]))
-        if (seen := np.mean([text.lower() in trained_on for text in corpus.captions["test"]])) > _MOST_SEEN:
+        seen = np.mean([text.lower() in trained_on for text in corpus.captions["test"]])
+        if seen > _MOST_SEEN:
             yield f"{seen:.0%} of the test sentences are also in training, so the scores are not of unseen text"

@@ -104,7 +104,8 @@ def find_examples(gold: Gold, scorer: Scorer, first: Sequence[Brackets], second:
     def sentences(sign: int) -> Iterator[ExampleSentence]:
         lead = sign * (f1_a - f1_b)
         for place in (place for place in np.argsort(-lead, kind="stable")[:_SENTENCES] if lead[place] > 0):
-            tree = gold.trees[row := rows[place]]
+            row = rows[place]
+            tree = gold.trees[row]
             assert tree
             right, one, other = (
                 format_tree(tree.words, found)

@@ -28,7 +28,8 @@ def with_other_selections(result: Result, task: TreeTask) -> Result:
     trees = {}
     numbers = {}
     for split in HELD_OUT:
-        if len(members := [*task.read(result.epochs, split).values()]) > 1:
+        members = [*task.read(result.epochs, split).values()]
+        if len(members) > 1:
             trees[task.output.name, split] = task.sweep.consensus(members, split)
     if scorer and (voted := trees.get((task.output.name, "test"))):
         numbers["consensus_f1"] = scorer.corpus_f1(voted)

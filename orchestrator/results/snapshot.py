@@ -178,7 +178,7 @@ def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
 
 def load_snapshot(folder: Location) -> Sweep:
     """Rebuild a finished sweep from its folder, which may have been renamed, and its store moved."""
-    (store, record) = open_sweep(folder)
+    store, record = open_sweep(folder)
     path = folder / SNAPSHOT
     remedy = "Run the sweep's command again, which trains nothing and writes the report"
     if not path.exists():

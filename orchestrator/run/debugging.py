@@ -54,9 +54,8 @@ def debug(workload: Workload) -> None:
         if folder.parser_file(stage.epochs).exists() and workload.is_done(stage)
     }
     trials = [trial for trial in with_stages([chosen]) if trial.id not in done]
-    prepare_process(
-        threads=settings.cpus_per_trial, device=(device := torch.device("cuda" if settings.gpus_per_trial else "cpu"))
-    )
+    device = torch.device("cuda" if settings.gpus_per_trial else "cpu")
+    prepare_process(threads=settings.cpus_per_trial, device=device)
     model = f"{chosen.label} ({path_of(chosen.configuration.family)})"
     say(f"Debugging {model} in this process. Nothing is stored, and only=NAME chooses another row.")
     with tempfile.TemporaryDirectory(prefix="treesweep-") as name:

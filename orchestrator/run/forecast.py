@@ -18,7 +18,8 @@ from orchestrator.workload.workload import Workload
 
 def _measure_here(workload: Workload, pending: Mapping[Trial, int], workers: int) -> Paces:
     say("Measuring the trials on this machine's CPU and GPU...")
-    prepare_process(threads=workload.spec.settings.cpus_per_trial, device=(device := torch.device("cuda")))
+    device = torch.device("cuda")
+    prepare_process(threads=workload.spec.settings.cpus_per_trial, device=device)
     trials = {trial.id: trial for trial in pending}
     return measure(trials, sample_batches(workload, pending), workers=workers, device=device)
 

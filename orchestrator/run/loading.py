@@ -88,7 +88,8 @@ def _read(settings: SweepSettings, store: Store, *, dry_run: bool) -> Source:
 def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
     found = {}
     for path in map(_fetch, dict.fromkeys(paths)):
-        if not (known := {word: rating for word, rating in read_norms(path).items() if word in vocabulary.ids}):
+        known = {word: rating for word, rating in read_norms(path).items() if word in vocabulary.ids}
+        if not known:
             raise InputError(f"{path}: none of its words is in the vocabulary")
         found[str(path) if path.name in found else path.name] = known
     return found

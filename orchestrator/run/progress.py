@@ -97,7 +97,8 @@ class Progress:
         if self._failed:
             parts.append(f"{self._failed} failed")
         parts.append(f"{clock(now - self._began)} elapsed")
-        if (seconds := self._seconds_left()) is not None:
+        seconds = self._seconds_left()
+        if seconds is not None:
             parts.append(f"about {clock(seconds)} left")
         return ", ".join(parts)
 

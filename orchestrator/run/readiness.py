@@ -100,7 +100,8 @@ def gpus() -> tuple[list[torch.device], list[Finding]]:
 def training(devices: list[torch.device], forms: tuple[Form, ...] = ("gpu", *PACKED_FORMS)) -> Iterator[Finding]:
     """Take real steps of each family on the CPU, and hold each form on each device to those."""
     for family, case in ((family, case) for family in FAMILIES if (case := _case(family))):
-        if isinstance(reference := _step(case, "cpu", CPU), str):
+        reference = _step(case, "cpu", CPU)
+        if isinstance(reference, str):
             yield Finding(f"{family} on the CPU", "fault", reference)
             continue
         yield Finding(f"{family} on the CPU", "ok", f"loss {reference.losses[-1]:.4g}")
@@ -119,7 +120,8 @@ def storage(store: Store) -> Finding:
         # A store that is yet to be made is not left behind.
         places = (store.root, *store.root.parents) if isinstance(store.root, Path) else (store.root,)
         folder = next(place for place in places if not isinstance(place, Path) or place.exists())
-        write_atomically(file := folder / f".doctor-{uuid.uuid4().hex}", b"ready")
+        file = folder / f".doctor-{uuid.uuid4().hex}"
+        write_atomically(file, b"ready")
         works = file.name in names_in(folder) and read_bytes(file, limit=9) == b"ready"
         file.unlink()
     except (InputError, OSError) as error:

@@ -41,7 +41,8 @@ class _Watcher(Progress):
         super().__init__(pending, total=total)
         running = {trial.id for trial in pending}
         self._awaited = {name: {trial.id for trial in row} & running for name, row in sweep.plan.items()}
-        self._reporter, self._rows = reporter, set().union(*self._awaited.values())
+        self._reporter = reporter
+        self._rows = set().union(*self._awaited.values())
 
     def __enter__(self) -> Self:
         self._reporter.training_begins()

@@ -94,7 +94,8 @@ class Schedule:
                 yield trial
 
     def _in_order(self, ready: Iterator[Trial]) -> list[Trial]:
-        if not (first := next(ready, None)):
+        first = next(ready, None)
+        if not first:
             return []
         siblings = (trial for trial in ready if trial.group == first.group)
         return [first, *islice(siblings, MOST_TOGETHER - 1 if self._packable(first) else 0)]

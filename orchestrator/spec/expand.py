@@ -141,7 +141,8 @@ def expand(
     families |= {extra.value} if extra else set()
     known = [key for family in sorted(families) for key in keys_of(config_class(family), "model.")]
     drawn = ((where, draw) for where, values in candidates for draw in draws(for_own_family(values, known, where)))
-    if len(candidates := list(islice(drawn, MAX_CONFIGURATIONS + 1))) > MAX_CONFIGURATIONS:
+    candidates = list(islice(drawn, MAX_CONFIGURATIONS + 1))
+    if len(candidates) > MAX_CONFIGURATIONS:
         raise InputError(f"{origin}: its samples are more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     exclusions = [axes for _, axes in _blocks(grid.get("exclude"), "exclude")]
     for exclusion in exclusions:

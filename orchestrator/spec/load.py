@@ -102,7 +102,8 @@ def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Value
     values |= {key: Given([], origin) for key in _SECTIONS if key in values and is_nothing(values[key].value or None)}
     preset = flatten(values.pop("generated", Given([], origin)).value or {}, f"{origin}, generated")
     _check_keys(preset, (), partial(_families_in, values))
-    if (base := values.pop("extends", None)) and base.value:
+    base = values.pop("extends", None)
+    if base and base.value:
         return [*_layers(_find_grid(str(base.value), path.parent), [*within, path.resolve()]), (values, preset)]
     return [(values, preset)]
 
@@ -143,7 +144,8 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     settings = typed(SweepSettings, for_sweep, origin=str(path))
     changes = {key: given for key, given in overrides.items() if is_of_configuration(key)}
     paper = None
-    if (section := grid.get("paper")) and section.value:
+    section = grid.get("paper")
+    if section and section.value:
         figures = flatten(section.value, section.origin, whole=["rows"])
         paper = typed(Paper, figures, origin=section.origin, prefix="paper.")
     # The command line's epochs beat a block's too.

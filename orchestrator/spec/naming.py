@@ -37,7 +37,8 @@ def check_names(configurations: Iterable[Configuration], origin: str) -> None:
             check_name(name)
         except ValueError as error:
             raise InputError(f"{origin}: the configuration {name!r}: {error}") from None
-    if len(set(names := list(map(str.lower, names)))) < len(names):
+    names = list(map(str.lower, names))
+    if len(set(names)) < len(names):
         raise InputError(f"{origin}: two configurations are named {max(names, key=names.count)!r}")
 
 

@@ -27,7 +27,8 @@ def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Co
                 key = "start" if name in row.staging.start else "teachers"
                 if name not in by_name:
                     raise InputError(f"{where}: {key}: {unknown('configuration', name, by_name)}")
-                stages.append(stage := link(by_name[name], (*later, row.name)))
+                stage = link(by_name[name], (*later, row.name))
+                stages.append(stage)
                 if key == "teachers" and "language" not in stage.model.abilities:
                     raise InputError(f"{where} cannot be taught by {name}, which does not parse sentences")
                 if key == "start" and not (stage.train and row.train):

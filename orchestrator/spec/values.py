@@ -105,7 +105,8 @@ def typed(kind: type[_Typed], values: Mapping[str, Given], *, origin: str, prefi
         if fault["type"] == "literal_error" and (choices := _choices(annotations[key])):
             problem = unknown(f"value of {prefix}{key}", values[key].value, map(str, choices))
         else:
-            shown = "..." if has_password(text := str(values[key].value)) else shorten(text)
+            text = str(values[key].value)
+            shown = "..." if has_password(text) else shorten(text)
             problem = f"{prefix}{key}={shown}: {problem[0].lower()}{problem[1:]}"
         if prefix in ("model.", "train.") and location == key and "," in str(values[key].value):
             problem += " (to try several values, list them under configs in a grid file)"

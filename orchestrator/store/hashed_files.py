@@ -27,7 +27,8 @@ def read_gold(path: Location) -> Any:
 
 
 def read_used_vectors(path: Location) -> NDArray[np.float32]:
-    _check(path, matrix := read_stored_matrix(path))
+    matrix = read_stored_matrix(path)
+    _check(path, matrix)
     return matrix
 
 

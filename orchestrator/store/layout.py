@@ -137,14 +137,16 @@ class TrialFolder:
             return None
         tensors, header = read_tensors(self.state_file, "torch")
         epoch = int(header["epoch"])
-        if (ahead := epoch - self.finished_epochs()) > ("metrics" in header):
+        ahead = epoch - self.finished_epochs()
+        if ahead > ("metrics" in header):
             return None
         unmarked = json.loads(header["metrics"]) if ahead == 1 else None
         return Checkpoint(epoch, under("model.", tensors), under("optimiser.", tensors), unmarked)
 
     def state(self) -> tuple[int, dict[str, "Tensor"], dict[str, "Tensor"]] | None:
         """The epoch, model and optimiser of the checkpoint."""
-        return checkpoint[:3] if (checkpoint := self.checkpoint()) else None
+        checkpoint = self.checkpoint()
+        return checkpoint[:3] if checkpoint else None
 
     @property
     def failure_file(self) -> Location:
@@ -189,7 +191,8 @@ class Store:
             raise InputError(f"{self.root}: not a folder")
         if not self.marker.exists():
             return False
-        if not isinstance(version := read_sealed(self.marker).get("format"), int) or version < FORMAT:
+        version = read_sealed(self.marker).get("format")
+        if not isinstance(version, int) or version < FORMAT:
             raise Damaged(self.marker, f"it gives the format as {version}")
         if version > FORMAT:
             mismatch = f"the store has format {version}, and this treesweep reads format {FORMAT}"

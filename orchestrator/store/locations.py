@@ -30,7 +30,8 @@ def open_store(given: str | None) -> tuple[Store, str | None]:
     store = named_store(given)
     name = None
     if store.root.parent.name == "sweeps" and not store.exists():
-        store, name = Store(store.root.parent.parent), store.root.name
+        name = store.root.name
+        store = Store(store.root.parent.parent)
     if not store.exists():
         _check_for_lost_marker(store)
         raise InputError(f"{store.root}: not a store. Run a sweep first, or name its out= folder")

@@ -45,7 +45,8 @@ def _trial_status(store: Store, listed: ListedTrial, training: set[str]) -> Tria
     if listed.trial in training and finished < listed.epochs:
         state = "running"
     elif finished < listed.epochs:
-        state = "waiting" if (cause := folder.failure()) is None else "failed"
+        cause = folder.failure()
+        state = "waiting" if cause is None else "failed"
     return TrialStatus(listed.label, listed.trial, state, finished, listed.epochs, cause)
 
 
@@ -55,11 +56,13 @@ def _training_left(store: Store, trials: list[TrialStatus]) -> float | None:
     def group(trial: TrialStatus) -> str:
         return trial.label.rpartition(" seed ")[0]
 
-    if not (unfinished := [trial for trial in trials if trial.state != "done"]):
+    unfinished = [trial for trial in trials if trial.state != "done"]
+    if not unfinished:
         return 0.0
     examples = {group(trial): trial for trial in trials if trial.finished_epochs}
     metrics = {name: store.trial(trial.trial).metrics(trial.finished_epochs) for name, trial in examples.items()}
-    if not (paces := {name: last["epoch_seconds"] for name, last in metrics.items() if "epoch_seconds" in last}):
+    paces = {name: last["epoch_seconds"] for name, last in metrics.items() if "epoch_seconds" in last}
+    if not paces:
         return None
     usual = statistics.fmean(paces.values())
     return sum((trial.epochs - trial.finished_epochs) * paces.get(group(trial), usual) for trial in unfinished)

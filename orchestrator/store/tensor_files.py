@@ -39,7 +39,8 @@ def _fetch_epoch(path: RemotePath) -> bytes:
 
 
 def _fetch(path: RemotePath) -> bytes:
-    path.download(content := io.BytesIO())
+    content = io.BytesIO()
+    path.download(content)
     return content.getvalue()
 
 
@@ -74,7 +75,8 @@ def check_tensors(path: Location) -> bool:
     """Raise `Damaged` if a file is. Return whether it has a checksum, as the files of earlier releases do not."""
     with _naming(path):
         if isinstance(path, RemotePath):
-            _header(content := _fetch(path))
+            content = _fetch(path)
+            _header(content)
             return _check(path, iter([content]))
         status = path.stat()
         has_checksum = _check_version(path, status.st_ino, status.st_size, status.st_ctime_ns)
@@ -134,7 +136,8 @@ def write_tensors(path: Location, tensors: Mapping[str, "Tensor"], metadata: dic
     end = 0
     for name, tensor in ordered:
         kind = _TYPES[str(tensor.dtype).removeprefix("torch.")]
-        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [end, end := end + tensor.nbytes]}
+        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [end, end + tensor.nbytes]}
+        end += tensor.nbytes
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     flat = (tensor.detach().cpu().contiguous() for _, tensor in ordered if tensor.numel())

@@ -70,7 +70,8 @@ def read_trial_lists(store: Store) -> dict[str, TrialList]:
             trial_list = TrialList.model_validate(read_sealed(store.rosters / file))
         except ValidationError:
             raise Damaged(store.rosters / file, "not a list of trials") from None
-        if (name := file.removesuffix(".json")) in with_results or not trial_list.results_written:
+        name = file.removesuffix(".json")
+        if name in with_results or not trial_list.results_written:
             lists[name] = trial_list
     lists |= {name: _from_results(store, name) for name in with_results if name not in lists}
     return dict(sorted(lists.items()))

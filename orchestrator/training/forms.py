@@ -58,7 +58,8 @@ class Outcome(NamedTuple):
         if not torch.allclose(self.losses, reference.losses, rtol=_LOSS_TOLERANCE, atol=1e-4):
             step = int((self.losses - reference.losses).abs().argmax())
             return f"its loss is {self.losses[step]:.4g} where the CPU's is {reference.losses[step]:.4g}"
-        if not (cosine := torch.cosine_similarity(self.change, reference.change, dim=0)) >= _LEAST_COSINE:
+        cosine = torch.cosine_similarity(self.change, reference.change, dim=0)
+        if not cosine >= _LEAST_COSINE:
             return f"its weights move in another direction than on the CPU (cosine {cosine:.2f})"
         return None
 

@@ -45,7 +45,8 @@ class JobTrainer:
         """Train a job, and keep in each trial's log what is printed meanwhile, with any traceback."""
         results = self._results(job, form)
         while True:
-            with redirect_stdout(printed := io.StringIO()), redirect_stderr(printed):
+            printed = io.StringIO()
+            with redirect_stdout(printed), redirect_stderr(printed):
                 result = next(results, None)
             if result is None:
                 return

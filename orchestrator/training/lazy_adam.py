@@ -20,7 +20,8 @@ class LazyAdam:
     def __init__(self, embedding: LazyEmbedding, beta1: float, beta2: float) -> None:
         self._weight = embedding.weight
         self._betas = (beta1, beta2)
-        self._mean, self._square = torch.zeros_like(self._weight), torch.zeros_like(self._weight)
+        self._mean = torch.zeros_like(self._weight)
+        self._square = torch.zeros_like(self._weight)
         self._steps = 0
         # For each step since all rows were last up to date: the corrected rate, and the correction of the root.
         self._history = np.empty((64, 2))

@@ -159,7 +159,8 @@ class Learner:
         if epochs < self.trial.epochs and not checkpoint:
             return False
         for epoch in range(1, epochs + 1):
-            self.model.load_state_dict(weights := other.parser(epoch), strict=False)
+            weights = other.parser(epoch)
+            self.model.load_state_dict(weights, strict=False)
             self._folder.write_parser(epoch, weights)
             # A parser's weights give trees. The arrays may need more, and no decoder changes them.
             arrays = {
@@ -218,7 +219,7 @@ class Learner:
     @torch.no_grad()
     def _mark(self, epoch: int, metrics: Mapping[str, float]) -> None:
         model = self.model.eval()
-        (trees, arrays) = self._predict()
+        trees, arrays = self._predict()
         dev = self.splits["dev"].of_categories(self.trial.train_on).sentences
         if epoch and (likelihood := model.log_likelihood(dev)) is not None:
             metrics = {**metrics, DEV_LIKELIHOOD: likelihood / int(dev.lengths.sum())}

@@ -24,7 +24,8 @@ def _gpu_share(case: Case, seconds: float, device: torch.device) -> float:
     with suppress(Exception):  # the profiler is not allowed on every machine
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
-        (steps := Steps(case, "gpu", device)).seconds(1)
+        steps = Steps(case, "gpu", device)
+        steps.seconds(1)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             steps.seconds(_PROFILED_STEPS)
         busy = sum(event.self_device_time_total for event in profile.key_averages()) / 1e6 / _PROFILED_STEPS / seconds
@@ -62,8 +63,10 @@ class _Measurement:
         faults = []
         for form in (form for form in forms if self.case.pack_size or form not in PACKED_FORMS):
             try:
-                outcome = (steps := Steps(self.case, form, device)).first()
-                if not (fault := outcome.why_unlike(reference)):
+                steps = Steps(self.case, form, device)
+                outcome = steps.first()
+                fault = outcome.why_unlike(reference)
+                if not fault:
                     self.step[form] = Pace(steps.timed(outcome), 1)
             except Exception as error:
                 fault = f"{type(error).__name__}: {one_line(error, 160)}"
@@ -117,7 +120,8 @@ def measure(
             faults += measurement.on_gpu(device, forms)
     # Last, since the profiler slows whatever runs after it.
     for measurement in measurements:
-        if (alone := measurement.step.get("gpu")) and time.monotonic() < deadline:
+        alone = measurement.step.get("gpu")
+        if alone and time.monotonic() < deadline:
             measurement.step["gpu"] = alone._replace(gpu_share=_gpu_share(measurement.case, alone.seconds, device))
     by_group = {
         group: {form: pace._replace(seconds=pace.seconds * sample.steps) for form, pace in measurement.step.items()}

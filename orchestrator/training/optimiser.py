@@ -104,7 +104,8 @@ class Optimiser:
             for value in values:
                 value.mul_(scale)
         for table, rule in self._lazy.items():
-            if (rows := sparse.pop(table, None)) is not None:
+            rows = sparse.pop(table, None)
+            if rows is not None:
                 rule.step(rows.indices()[0], rows.values(), self._rate)
                 table.grad = None
         for table, gradient in sparse.items():

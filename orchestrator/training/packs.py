@@ -77,7 +77,8 @@ def train_together(
             learners.append(Learner(trial, data, folder, device))
         except Exception as error:
             yield trial, 0, error
-    if not (learners := [learner for learner in learners if learner.finished < learner.trial.epochs]):
+    learners = [learner for learner in learners if learner.finished < learner.trial.epochs]
+    if not learners:
         return
 
     model = learners[0].model

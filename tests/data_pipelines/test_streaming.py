@@ -40,7 +40,8 @@ def test_batches_from_disk_are_those_from_memory(data, tmp_path, kind):
 
 
 def test_noise_drawn_in_blocks_is_the_noise_of_one_draw(data):
-    real = (split := read_source(data).corpus.split("train")).images.features
+    split = read_source(data).corpus.split("train")
+    real = split.images.features
     expected = np.random.default_rng(3).standard_normal(real.shape, dtype=np.float32) * real.std(0) + real.mean(0)
     assert np.array_equal(controls.with_images(split, "random", 3).images.features, expected)
 

@@ -181,7 +181,7 @@ def test_a_breach_is_named(message):
 @pytest.mark.parametrize("name", [name for name in CONFIGURATIONS if name.startswith("partit")])
 def test_a_model_trains_and_predicts_on_cuda(name, objects_split):
     configuration = CONFIGURATIONS[name]
-    (train, inputs) = objects_split
+    train, inputs = objects_split
     model = configuration.model.build(inputs.for_model(configuration.model))
     model.start(train, {})
     model.settle(train)

@@ -74,7 +74,7 @@ def test_the_guide_runs_as_in_a_notebook_and_leaves_the_caller_as_it_was(tmp_pat
     assert (err.count("Starting Ray"), "[2/2 trials done" in err, "2 done, 0 to run" in err) == (1, True, True)
     assert "Parsers: 1_ws_mean_hi is models:/m-" in err
     assert "trials done" not in result.stderr
-    (trial, _) = (tmp_path / "runs/trials").iterdir()
+    trial, _ = (tmp_path / "runs/trials").iterdir()
     assert json.loads((trial / "trial.json").read_text())["train"]["learning_rate"] == 1e-3
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
 

@@ -55,7 +55,8 @@ def day(tmp_path_factory):
         "dev": trees[120:150],
         "test": trees[150:180],
     }.items():
-        (path := folder / f"{name}.mrg").parent.mkdir(exist_ok=True)
+        path = folder / f"{name}.mrg"
+        path.parent.mkdir(exist_ok=True)
         tagged = (penn(tree).replace("(X a)", "(DT a)").replace("(X ", "(NN ") for tree in part)
         path.write_text("".join(f"( {line.replace(' (NP', chr(10) + '    (NP')} )\n\n" for line in tagged))
     files = ["--train", "train/*.mrg", "--dev", "dev.mrg", "--test", "test.mrg"]

@@ -16,8 +16,8 @@ def through_scorer(
     of_scorer: Arrays,
 ) -> None:
     _, _, products, tags = nodes
-    (weight, bias) = scorer
-    (of_weight, of_bias) = of_scorer
+    weight, bias = scorer
+    of_weight, of_bias = of_scorer
     zero = weight.dtype.type(0)
     hidden = len(bias)
     dim = tags.shape[1]
@@ -95,8 +95,8 @@ def through_lengths(
     A merge sets `c = y / |y|`. Given the gradient `g` of `c` and `n` of `|y|`, that of `y` is
     `g / |y| + (n - g . c / |y|) c`, which is also the `g` of its children.
     """
-    (_, sizes, turns) = sentences
-    (vectors, lengths, _, _) = nodes
+    _, sizes, turns = sentences
+    vectors, lengths, _, _ = nodes
     real = vectors.dtype.type
     words = len(of_embedded)
     width = vectors.shape[1]

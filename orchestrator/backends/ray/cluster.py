@@ -42,7 +42,8 @@ def _check_reachable(address: str) -> None:
 
 
 def _limit_on_memory() -> str:
-    if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) == resource.RLIM_INFINITY:
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY:
         return ""
     return f" Virtual memory is limited to {limit / 1e9:.1f} GB, and Ray maps far more than it uses: raise `ulimit -v`"
 

@@ -38,7 +38,8 @@ class _Finder(MetaPathFinder):
         self._modules = modules
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if not (module := self._modules.get(name)) or not module.is_python:
+        module = self._modules.get(name)
+        if not module or not module.is_python:
             return None
         # Where the node has the package too, its data files and compiled modules are found there.
         local = PathFinder.find_spec(name, path)

@@ -49,7 +49,8 @@ class _Tester:
         from orchestrator.training.measuring import measure
 
         bundle.why_unusable()
-        prepare_process(threads=threads, device=(device := torch.device("cuda")))
+        device = torch.device("cuda")
+        prepare_process(threads=threads, device=device)
         return measure(bundle.trials(), samples, workers=workers, device=device)
 
 

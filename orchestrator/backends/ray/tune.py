@@ -220,7 +220,8 @@ def run_trials(
     schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs, choose=choose)
     worker = tune.with_resources(tune.with_parameters(TrialWorker, shared=shared), partial(_request, resources))
     while not schedule.is_over:
-        if not (job := schedule.next_job()):  # another sweep has all that is left
+        job = schedule.next_job()
+        if not job:  # another sweep has all that is left
             time.sleep(_POLL_SECONDS)
             continue
         schedule.put_back(job)

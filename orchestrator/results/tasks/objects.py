@@ -74,8 +74,10 @@ class Clustering(_Pooled):
         return int((self._types(category) >= 0).sum())
 
     def score(self, prediction: NDArray[Any], category: str) -> Numbers:
-        known = (types := self._types(category)) >= 0
-        if not (total := int(known.sum())):
+        types = self._types(category)
+        known = types >= 0
+        total = int(known.sum())
+        if not total:
             return {}
         matched = matched_parts(prediction[known], types[known])
         commonest = int(np.bincount(types[known]).max())
@@ -108,7 +110,8 @@ class RetrievalTask(_Pooled):
         return int(self.scored["test"][self.items(category)].sum())
 
     def score(self, prediction: NDArray[Any], category: str) -> Numbers:
-        if (scored := self.scored["test"][self.items(category)]).sum() < CANDIDATES:
+        scored = self.scored["test"][self.items(category)]
+        if scored.sum() < CANDIDATES:
             return {}
         similarities = prediction[scored, 0] @ prediction[scored, 1].T
         return {"text_to_image": retrieval_accuracy(similarities), "image_to_text": retrieval_accuracy(similarities.T)}

@@ -16,7 +16,8 @@ Tasks = Sequence[Task[Any]]
 
 
 def _outside_task(sweep: Sweep, name: str, path: str) -> Task[Any]:
-    if not issubclass(kind := import_class(path, "task")[1], Task):
+    kind = import_class(path, "task")[1]
+    if not issubclass(kind, Task):
         raise InputError(f"the task {path} is not a subclass of treesweep.tasks.Task")
     with blaming(f"the task {path}"):
         task: Task[Any] = kind(sweep)

@@ -190,7 +190,8 @@ def test_a_model_is_logged_once_until_the_selection_changes(store, client, cli):
     second_seed = selected["1_ws_mean_hi"].pop(2)
     change_record(store.sweep("tiny"), selected=selected)
     (store.trial(second_seed.trial).path / "epoch-0002.safetensors").unlink()
-    shutil.rmtree(lost := store.root / "mlflow-artifacts/models" / before["first"])
+    lost = store.root / "mlflow-artifacts/models" / before["first"]
+    shutil.rmtree(lost)
     cli("sync")
     assert [name for name, model_id in ids_of(client).items() if model_id != before[name]] == ["1_ws_mean_hi"]
     assert models_of(client)["1_ws_mean_hi"].params == {"config": "1_ws_mean_hi", "seed": "1", "epoch": "2"}
@@ -210,7 +211,8 @@ def test_a_renamed_store_keeps_its_models_and_nothing_is_written_where_it_was(st
     shutil.rmtree(next(moved.mlflow_artifacts.glob("models/*")))
     cli("sync", moved.root, *given)
     assert not store.root.exists()
-    models = (client := MlflowClient(uri)).search_logged_models(["1"])
+    client = MlflowClient(uri)
+    models = client.search_logged_models(["1"])
     assert len(list(moved.mlflow_artifacts.glob("models/*/artifacts/MLmodel"))) == len(models) == 4
     assert all(client.list_logged_model_artifacts(model.model_id) for model in models)
 

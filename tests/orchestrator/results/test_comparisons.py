@@ -169,7 +169,8 @@ def test_rows_without_trials_are_in_mlflow_once_and_do_not_parse(sweep, cli):
     assert "another program's trees" in cli("parse", sweep.folder, "theirs", expect=2).err
     workload = replace(sweep.workload, plan={})
     for _ in range(2):
-        (mirror := Mirror(workload)).finish(sweep.folder)
+        mirror = Mirror(workload)
+        mirror.finish(sweep.folder)
     runs = MlflowClient(mirror.uri).search_runs([mirror.experiment_id])
     assert sorted(run.info.run_name for run in runs) == ["consensus", "test_trees", "theirs"]
     assert all(run.data.metrics["f1"] == float(sweep.rows[run.info.run_name]["f1"]) for run in runs)

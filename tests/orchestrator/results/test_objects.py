@@ -82,7 +82,8 @@ def test_a_trial_begins_where_its_stages_ended(tmp_path, bags):
     language, scan = (workload.store.trial(stage.id) for stage in trial.stages)
     assert workload.store.trial(trial.id).trees(0, "test") == language.trees(1, "test") != language.trees(0, "test")
     model = trial.configuration.model.build(workload.inputs)
-    model.start(data.split_for(trial, "train"), weights := scan.parser(1))
+    weights = scan.parser(1)
+    model.start(data.split_for(trial, "train"), weights)
     assert model.vision.grammar.head.weight.equal(weights["head.weight"])
     assert all(value.equal(weights[f"encoder.{name}"]) for name, value in model.encoder.state_dict().items())
 
@@ -196,9 +197,8 @@ def test_cluster_sizes_are_reported_and_a_collapse_is_flagged(tmp_path, small_pa
 
 
 def test_objects_have_controls_a_consensus_row_and_imported_trees(tmp_path, bags):
-    (grid := tmp_path / "grid.yaml").write_text(
-        "model: pcfg\nconfigs:\n- {name: seen, grounded: true, train_on: each}\n- {model: baseline}\n"
-    )
+    grid = tmp_path / "grid.yaml"
+    grid.write_text("model: pcfg\nconfigs:\n- {name: seen, grounded: true, train_on: each}\n- {model: baseline}\n")
     captions = read_source(bags).corpus.captions["test"]
     (tmp_path / "flat.txt").write_text("".join(f"( {caption} )\n" for caption in captions))
     settings = ["images=real,shuffled,random", "consensus.of=right_branching", f"trees={tmp_path}/flat.txt"]

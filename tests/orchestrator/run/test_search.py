@@ -29,7 +29,8 @@ def test_draws_are_seeded_within_their_bounds_and_more_of_them_extend_the_first(
 
 
 def test_whole_numbers_include_both_ends_and_lists_multiply_the_draws(tmp_path):
-    (grid := tmp_path / "space.yaml").write_text(
+    grid = tmp_path / "space.yaml"
+    grid.write_text(
         "model: vgnsl\nsearch: {samples: 40}\nconfigs:\n- {dim: 'randint(1, 3)', setting: [basic, hi]}\n"
         "exclude: {dim: 2, setting: hi}\n"
     )
@@ -46,7 +47,8 @@ def test_a_budget_buys_as_many_samples_as_fit(budget):
 
 
 def test_only_and_exclude_apply_to_every_sample_and_a_name_says_what_was_drawn(tmp_path):
-    (grid := tmp_path / "space.yaml").write_text("extends: search\nexclude: {score: m}\n")
+    grid = tmp_path / "space.yaml"
+    grid.write_text("extends: search\nexclude: {score: m}\n")
     assert {row.model.score for row in load_spec([f"grid={grid}"]).configurations} == {"ws", "mhi"}
     assert {row.model.score for row in load_spec(["grid=search", "only=1_ws_*"]).configurations} == {"ws"}
     rows = load_spec(["grid=table5", "only=original_hi", "model.margin=choice(0.1,0.2)", "search.samples=9"])
@@ -55,7 +57,8 @@ def test_only_and_exclude_apply_to_every_sample_and_a_name_says_what_was_drawn(t
 
 def test_a_search_warns_before_it_replaces_a_grids_rows(cli, data, tmp_path):
     shutil.copytree(ROOT / "tests/stores/format-1", tmp_path / "runs")
-    record = json.loads((path := tmp_path / "runs/sweeps/tiny/sweep.json").read_text())
+    path = tmp_path / "runs/sweeps/tiny/sweep.json"
+    record = json.loads(path.read_text())
     record["data"]["fingerprint"] = read_source(data).corpus.fingerprint
     path.write_text(json.dumps(record | {"selected": {"original_hi": {}, "1_ws_mean_hi": {}}}))
     arguments = ["sweep", "grid=table5", "name=tiny", f"data={data}", "only=original_hi,1_ws_mean_hi", "--dry-run"]
@@ -104,7 +107,8 @@ def test_a_faulty_search_is_refused(cli, arguments, message):
 def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp_path, data, breaks_late):
     names = ["stuck", "broken", "early", "late", "poor", "worse"]
     blocks = "".join(f"- {{name: {name}, dim: {dim}}}\n" for dim, name in enumerate(names, start=1))
-    (grid := tmp_path / "space.yaml").write_text(f"model: vgnsl\nconfigs:\n{blocks}- {{model: baseline}}\n")
+    grid = tmp_path / "space.yaml"
+    grid.write_text(f"model: vgnsl\nconfigs:\n{blocks}- {{model: baseline}}\n")
     arguments = [f"grid={grid}", f"data={data}", f"out={tmp_path}", "seeds=2", "epochs=9", "search.reduction=3"]
     workload = load_sweep(load_spec(arguments))
     workload = replace(workload, source=replace(workload.source, gold={}))
@@ -121,7 +125,8 @@ def test_collapsed_and_failed_configurations_lose_and_a_late_bloomer_can_win(tmp
 
     def train(rung):
         for trial in (trial for trials in rung.plan.values() for trial in trials):
-            asked[name := trial.configuration.name] = trial.epochs
+            name = trial.configuration.name
+            asked[name] = trial.epochs
             last = {"broken": -1, "late": 4 if breaks_late else 9}.get(name, 9)
             for epoch in range(min(last, trial.epochs) + 1):
                 rung.store.trial(trial.id).write_epoch(epoch, {}, {"dev": parse(name, trial.seed, epoch)})

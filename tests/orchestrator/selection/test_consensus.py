@@ -93,7 +93,8 @@ def test_a_shape_that_follows_from_the_length_is_a_collapse():
     ],
 )
 def test_who_votes(tmp_path, settings, voters):
-    (grid := tmp_path / "grid.yaml").write_text(
+    grid = tmp_path / "grid.yaml"
+    grid.write_text(
         "model: vgnsl\nconfigs:\n"
         "- {name: steady, dim: 1}\n- {name: loose, dim: 2}\n- {name: stuck, dim: 3}\n- {name: blind, dim: 4}\n"
         "- {name: shuffled, train.images: shuffled}\n- {name: grammar, model: pcfg}\n"

@@ -58,7 +58,8 @@ def test_each_seed_has_its_own_shuffle_of_the_training_set_alone():
 
 
 def test_only_grounded_rows_get_controls_and_so_do_their_grounded_stages(tmp_path):
-    (grid := tmp_path / "grid.yaml").write_text(
+    grid = tmp_path / "grid.yaml"
+    grid.write_text(
         "model: pcfg\nconfigs:\n- {name: text}\n- {name: seen, grounded: true, start: text}\n"
         "- {name: tuned, start: seen}\n- {model: baseline}\n"
     )
