@@ -1,4 +1,4 @@
-"""Checksums for the files that treesweep writes. They find damage, not tampering. Earlier releases wrote none.
+"""Checksums for the files that treesweep writes. They find damage, not tampering. A file may have none.
 
 A JSON object holds its own, so that the two are replaced together. A file that is written once has one beside it.
 """

@@ -86,7 +86,10 @@ def keys() -> Iterator[str]:
     )
     yield from ("## The sweep", _key_table(SweepSettings(name="sweep")))
     yield "## Stages and teachers"
-    yield "These belong to a block of a grid. `train_on`, `tokens` and `teachers` may also be given for a whole sweep."
+    yield (
+        "These belong to a block of a grid. `train_on`, `tokens`, `direction` and `teachers` may also be given for a "
+        "whole sweep."
+    )
     yield _key_table(Staging())
     yield from (
         "## Training",

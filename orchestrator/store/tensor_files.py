@@ -72,7 +72,7 @@ def _check_version(path: Path, *version: int) -> bool:
 
 
 def check_tensors(path: Location) -> bool:
-    """Raise `Damaged` if a file is. Return whether it has a checksum, as the files of earlier releases do not."""
+    """Raise `Damaged` if a file is. Return whether it has a checksum; without one, only its form is checked."""
     with _naming(path):
         if isinstance(path, RemotePath):
             content = _fetch(path)

@@ -50,7 +50,7 @@ class TrialList(BaseModel):
 
 
 def _from_results(store: Store, name: str) -> TrialList:
-    """Rebuild the trial list of a sweep that was renamed, or made by a release that wrote none."""
+    """Rebuild the trial list of a sweep that has none, as when it was renamed."""
     entries = []
     for group, seeds in read_record(store.sweep(name)).selected.items():
         for seed, checkpoint in seeds.items():
