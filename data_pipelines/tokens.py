@@ -6,6 +6,7 @@ import unicodedata
 
 _ESCAPED_BRACKET = re.compile(r"-[lr][rsc]b-", re.IGNORECASE)
 _ENTITY = re.compile(r"&(amp|apos|quot|lt|gt|#124|#91|#93|#39|#34);")
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _NUMBER = re.compile(r"[-+]?\.?\d+([.,:/-]\d+)*")
 
 
@@ -16,10 +17,23 @@ def without_escapes(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
+def plain(text: str) -> str:
+    """Return text with each sign in its plainest spelling: no escapes, no full-width forms, and straight quotes."""
+    straight = unicodedata.normalize("NFKC", without_escapes(text)).translate(_STRAIGHT_QUOTES)
+    return straight.replace("``", '"').replace("''", '"')
+
+
 def is_punctuation(token: str) -> bool:
     """Whether a token is made of punctuation alone. The signs `& % # @` are read aloud, so they are words."""
     marks = all(unicodedata.category(char).startswith("P") or char == "`" for char in token)
     return (marks and token not in "&%#@") or _ESCAPED_BRACKET.fullmatch(token) is not None
+
+
+def as_scored(token: str) -> str:
+    """Return a token's plain spelling if only that shows whether it is punctuation, as with a full-width `%`."""
+    if token.isascii() or is_punctuation(token) == is_punctuation(plain(token)):
+        return token
+    return plain(token)
 
 
 def is_number(token: str) -> bool:

@@ -62,7 +62,7 @@ example:
 _PREPARE_HELP = """\
 kinds:
   treebank OUT --train FILES --dev FILES --test FILES   bracketed trees, on one line or many
-  text OUT --train FILES [--dev FILES --test FILES]     a sentence on each line
+  text OUT --train FILES [--dev FILES --test FILES]     a sentence on each line, or CoNLL-U
   captions FILE OUT   a table with the columns caption, and image or features, and perhaps split
                       and tree; or the captions of Flickr8k or Flickr30k as they are handed out
   coco FOLDER OUT     MSCOCO's captions and photographs, unpacked or as zip files
@@ -74,6 +74,12 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+def _add_notation(command: argparse.ArgumentParser, title: str) -> None:
+    option = command.add_argument_group(title).add_argument
+    option("--brackets", choices=["labelled", "unlabelled"], help="whether each bracket begins with a label")
+    option("--leaves", metavar="FORM", help="plain, word-lemma, morphemes, or the NAME of the word in {NAME=...}")
 
 
 def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -100,9 +106,11 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     evaluate.add_argument("--convention", choices=list(DESCRIPTIONS), default="vgnsl", help=conventions)
     dropping = "default: keep; drop goes by a token's characters, and kim by its gold tag"
     evaluate.add_argument("--punctuation", choices=["keep", "drop", "kim"], default="keep", help=dropping)
-    evaluate.add_argument("--labels", default="", metavar="A,B", help="give their recall (default: NP,VP,PP,ADJP)")
+    usual = "default: gold's four commonest, and NP,VP,PP,ADJP"
+    evaluate.add_argument("--labels", default="", metavar="A,B", help=f"give their recall ({usual})")
     evaluate.add_argument("--max-length", type=_positive, metavar="N", help="score sentences of up to N tokens")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
+    _add_notation(evaluate, "if GOLD can be read in two ways")
 
     def checkpoint_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
         sub = command(name, summary, epilog)
@@ -134,9 +142,12 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     prepare.add_argument("kind", choices=["treebank", "text", "captions", "coco", "partit"])
     prepare.add_argument("source", type=Path, nargs="?", metavar="SOURCE", help="for captions, coco and partit")
     prepare.add_argument("out", type=Path, metavar="OUT", help="a new folder; the same command resumes")
+    prepare.add_argument("--replace", action="store_true", help="replace a set in OUT that came from other sources")
     option = prepare.add_argument_group("treebank and text").add_argument
     for split in ("train", "dev", "test"):
         option(f"--{split}", nargs="+", action="extend", metavar="FILES", help="files, folders or globs")
+    option("--split-sentences", action="store_true", help="for text with a paragraph on each line")
+    _add_notation(prepare, "treebank, if a file can be read in two ways")
     option = prepare.add_argument_group("all but partit").add_argument
     tokenisers = ["nltk", "whitespace", "characters"]
     option("--tokeniser", "--tokenizer", choices=tokenisers, help="for this text and for `parse` (default: nltk)")

@@ -2,6 +2,7 @@ description: Tables 1 and 5 of Kojima et al. (2020), VG-NSL and its reduced vari
 model: vgnsl
 seeds: 5
 epochs: 30
+scoring: {labels: "NP,VP,PP,ADJP"}
 
 # Unless a block says otherwise, dim 512 is the original model, and a smaller dim has score ws and combine mean.
 configs:

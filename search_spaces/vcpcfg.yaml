@@ -2,6 +2,7 @@ description: The field's table on MSCOCO, from trivial baselines to the latest P
 protocol: field
 seeds: 5
 epochs: 15
+scoring: {labels: "NP,VP,PP,SBAR,ADJP,ADVP"}
 
 configs:
   - {model: baseline, shape: [left_branching, right_branching, random, edge], epochs: 1}

@@ -1,12 +1,12 @@
 """Read a file of bracketed trees, with or without labels, as a treebank or a parser wrote it."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
 from data_pipelines.errors import InputError
+from data_pipelines.formats.kinds import Kind, kind_of
 from data_pipelines.formats.treebank.heads import has_labels
 from data_pipelines.formats.treebank.layout import TreeText, is_failed_parse, tree_texts
 from data_pipelines.formats.treebank.leaves import PLAIN, WORD_LEMMA, leaves_of
@@ -22,12 +22,17 @@ class Reading:
 
     parsed: list[ParsedTree]
     notation: Notation
-    dropped: Counter[str]
-    """How many things of each kind were not words, such as empty elements."""
 
     @property
     def trees(self) -> list[Tree]:
         return [parsed.tree for parsed in self.parsed]
+
+
+def _has_only_sentences(lines: Sequence[str]) -> bool:
+    """Whether a file has sentences, and hardly a line that begins as a tree or its markup does."""
+    trees = sum(line.lstrip().startswith(("(", "[", "{", "<")) for line in lines)
+    sentences = sum(" " in line.strip() and line[0].isalnum() for line in lines)
+    return sentences > 5 * trees
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,12 @@ class TreeFile:
 
     @classmethod
     def load(cls, path: Location) -> Self:
-        return cls.of_lines(read_lines(path), path)
+        lines = read_lines(path)
+        kind = kind_of(lines)
+        is_text = kind is Kind.TEXT and _has_only_sentences(lines)
+        if is_text or kind in (Kind.CONLLU, Kind.CAPTIONS):
+            raise kind.refusal(path)
+        return cls.of_lines(lines, path)
 
     @classmethod
     def of_lines(cls, lines: Sequence[str], source: object) -> Self:
@@ -82,24 +92,28 @@ class TreeFile:
             with suppress(InputError):
                 yield self.notation(brackets="labelled", leaves=leaves)
 
-    def read(self, notation: Notation | None = None, *, may_fail: bool = False) -> Reading:
-        """Read every sentence. If a parser `may_fail`, its mark for no parse is a tree with no words."""
-        if not self.texts:
-            raise InputError(f"{self.source}: no trees in the file")
-        reader = TreeReader(notation or self.notation())
-        parsed = []
+    def parse(self, reader: TreeReader, *, may_fail: bool = False) -> Iterator[ParsedTree]:
+        """Yield every sentence. If a parser `may_fail`, its mark for no parse is a tree with no words."""
         for found in self.texts:
             if may_fail and is_failed_parse(found.text):
-                parsed.append(ParsedTree(found.line, Tree([], []), [], ""))
+                yield ParsedTree(found.line, Tree([], []), [], "")
                 continue
             dropped_before = reader.dropped.total()
             with self._naming(found):
-                tree = reader.read(found)
-                if tree.tree.words:
-                    parsed.append(tree)
-                elif reader.dropped.total() == dropped_before:  # else it is no sentence, as a speaker's code is not
+                parsed = reader.read(found)
+                if not parsed.tree.words and reader.dropped.total() == dropped_before:
                     raise ValueError("a tree with no words")
-        return Reading(parsed, reader.notation, reader.dropped)
+            if parsed.tree.words:
+                yield parsed
+            else:  # it is no sentence, as a speaker's code is not
+                reader.dropped["trees that held nothing else"] += 1
+
+    def read(self, notation: Notation | None = None, *, may_fail: bool = False) -> Reading:
+        reader = TreeReader(notation or self.notation())
+        parsed = list(self.parse(reader, may_fail=may_fail))
+        if not parsed:
+            raise InputError(f"{self.source}: no trees in the file")
+        return Reading(parsed, reader.notation)
 
 
 def parse_tree(text: str, *, labelled: bool) -> Tree:

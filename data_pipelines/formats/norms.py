@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from data_pipelines.errors import InputError, shorten
+from data_pipelines.formats.tables import delimiter_of
 from data_pipelines.sentences import fold
 from data_pipelines.storage.files import read_lines
 
@@ -30,7 +31,7 @@ def read_norms(path: Path) -> dict[str, float]:
     numbered = [(number, line) for number, line in numbered if line.strip(" \t,;") and not line.startswith("#")]
     if not numbered:
         raise InputError(f"{path}: no ratings in the file")
-    delimiter = next((sign for sign in "\t;," if sign in numbered[0][1]), " ")
+    delimiter = delimiter_of(numbered[0][1], f"{path}, line {numbered[0][0]}", "\t;, ")
     try:
         rows = [
             (number, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))])

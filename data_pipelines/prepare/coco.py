@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from data_pipelines.errors import InputError
-from data_pipelines.prepare.collection import Caption, Collection, ImagePlace, open_archive
+from data_pipelines.prepare.collection import Caption, Collection, ImagePlace, SourceFile, open_archive
 from data_pipelines.prepare.json_file import read_typed
 
 _CAPTION_FILE = re.compile(r"captions_(train|val)(2014|2017)\.json")
@@ -50,8 +50,9 @@ def read_coco(folder: Path, year: str | None = None) -> Collection:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files = dict(_files(folder.resolve()))
-    year_by_file = {name: match[2] for name in sorted(files) if (match := _CAPTION_FILE.fullmatch(name))}
-    if not (names := [name for name in year_by_file if year in (None, year_by_file[name])]):
+    year_by_file = {match[0]: match[2] for match in map(_CAPTION_FILE.fullmatch, sorted(files)) if match}
+    names = [name for name in year_by_file if year in (None, year_by_file[name])]
+    if not names:
         raise InputError(
             f"{folder}: no captions_train{year or 2014}.json or captions_val{year or 2014}.json in it, in its folders "
             "or in its zip files. --download fetches them"
@@ -71,4 +72,4 @@ def read_coco(folder: Path, year: str | None = None) -> Collection:
                     f"{files[name]}: caption {annotation.id} is of image {annotation.image_id}, which is not listed"
                 )
             captions.append(Caption(annotation.caption, str(annotation.image_id), f"{name}, caption {annotation.id}"))
-    return Collection(captions, photographs)
+    return Collection(captions, photographs, sources=[SourceFile.of(files[name], "captions") for name in names])

@@ -1,5 +1,6 @@
 """Raw captions and their images, as every reader returns them."""
 
+import hashlib
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.storage.files import read_bytes
+from data_pipelines.storage.checksums import chunks_of
+from data_pipelines.storage.files import MAX_TEXT_BYTES, read_bytes
 
 MAX_PHOTOGRAPH_BYTES = 256 << 20
 
@@ -60,6 +62,22 @@ class ImagePlace(NamedTuple):
         return [status.st_size, status.st_mtime_ns]
 
 
+class SourceFile(NamedTuple):
+    file: str
+    role: str
+    """What it was read for: a split's name, `captions` or `splits`."""
+    sha256: str
+
+    @classmethod
+    def of(cls, place: ImagePlace, role: str) -> "SourceFile":
+        if place.member:
+            return cls(str(place), role, hashlib.sha256(place.read(limit=MAX_TEXT_BYTES)).hexdigest())
+        hasher = hashlib.sha256()
+        for chunk in chunks_of(Path(place.path)):
+            hasher.update(chunk)
+        return cls(str(place), role, hasher.hexdigest())
+
+
 class Caption(NamedTuple):
     text: str
     image: str
@@ -78,3 +96,6 @@ class Collection:
     """The features of each image, if the source gives them in place of photographs."""
     splits: Mapping[str, str] = field(default_factory=dict)
     """The split of each image, if the source gives one."""
+    sources: Sequence[SourceFile] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """How many things of each kind were no part of any sentence, such as a treebank's empty elements."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from data_pipelines.errors import InputError
+from data_pipelines.storage.own_files import OwnFiles
 
 # The bucket behind images.cocodataset.org, which itself has no valid certificate.
 OFFICIAL = "https://s3.amazonaws.com/images.cocodataset.org"
@@ -60,7 +61,7 @@ def download(url: str, folder: Path, on_progress: OnProgress) -> Path:
     if path.exists():
         return path
     folder.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
+    partial = path.with_name(f"{path.name}.treesweep-partial")
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             _fetch_rest(url, partial, on_progress)
@@ -71,4 +72,5 @@ def download(url: str, folder: Path, on_progress: OnProgress) -> Path:
     if not _is_valid_zip(partial):
         partial.unlink()
         raise InputError(f"{url}: what came is not a sound zip file, and has been deleted. Run the command again")
+    OwnFiles(folder).make_way(path.name)  # the user may have put a file of that name there meanwhile
     return partial.rename(path)

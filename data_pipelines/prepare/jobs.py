@@ -29,6 +29,8 @@ class Worker:
     job_size: ClassVar[int]
     option: ClassVar[str] = ""
     """The command-line option that names the worker's model."""
+    revision: ClassVar[str] = ""
+    """This changes when the same items come to give another result, so that kept results are not used."""
 
     model: str = ""
 
@@ -45,8 +47,9 @@ class Worker:
 
 
 class TokenisingWorker(Worker):
-    title = "Tokenising captions"
+    title = "Tokenising"
     job_size = 10_000
+    revision = "2"
 
     def work(self, items: list[str]) -> bytes:
         return json.dumps([tokenise(text) for text in items]).encode()
@@ -111,7 +114,7 @@ class Jobs:
 
     def run(self, worker: Worker, items: Sequence[Any]) -> Iterator[bytes]:
         """Return each job's result, in order. Jobs, and so a model's batches, are cut the same way on any machine."""
-        model = identity_of(worker.model) if worker.model else ""
+        model = identity_of(worker.model) if worker.model else worker.revision
         payloads = [
             json.dumps(items[first : first + worker.job_size]) for first in range(0, len(items), worker.job_size)
         ]

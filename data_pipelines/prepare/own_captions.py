@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.prepare.collection import Caption, Collection, ImagePlace
+from data_pipelines.prepare.collection import Caption, Collection, ImagePlace, SourceFile
 from data_pipelines.prepare.rows import read_rows
 from data_pipelines.prepare.splits import split_named
 from data_pipelines.storage.files import digest
@@ -71,7 +71,8 @@ def read_own_captions(path: Path, images: Path | None = None) -> Collection:
         if "features" in row:
             vector = _features(row["features"], where)
             image = image or digest(vector)
-            if len(vector) != len(first := next(iter(features.values()), vector)):
+            first = next(iter(features.values()), vector)
+            if len(vector) != len(first):
                 raise InputError(f"{where}: {len(vector):,} features, where earlier rows have {len(first):,}")
             if not np.array_equal(features.setdefault(image, vector), vector):
                 raise InputError(f"{where}: the image {shorten(image)!r} has other features in an earlier row")
@@ -82,11 +83,10 @@ def read_own_captions(path: Path, images: Path | None = None) -> Collection:
             raise InputError(f"{where}: no image")
         if features and photographs:
             raise InputError(f"{where}: some rows have features and some do not")
-        if (
-            "split" in row
-            and splits.setdefault(image, split := split_named(_text(row, "split", where), where)) != split
-        ):
-            raise InputError(f"{where}: the image {shorten(image)!r} is in both {splits[image]} and {split}")
+        if "split" in row:
+            split = split_named(_text(row, "split", where), where)
+            if splits.setdefault(image, split) != split:
+                raise InputError(f"{where}: the image {shorten(image)!r} is in both {splits[image]} and {split}")
         texts = _texts(row, "caption", where)
         trees = _texts(row, "tree", where)
         if any(trees) and len(trees) != len(texts):
@@ -95,6 +95,7 @@ def read_own_captions(path: Path, images: Path | None = None) -> Collection:
             captions.append(Caption(text, image, f"{path.name}, {place}", tree))
     if not captions:
         raise InputError(f"{path}: no captions in the file")
-    if splits and (unassigned := next((caption for caption in captions if caption.image not in splits), None)):
+    unassigned = next((caption for caption in captions if caption.image not in splits), None)
+    if splits and unassigned:
         raise InputError(f"{unassigned.where}: no split, though other rows have one")
-    return Collection(captions, photographs, features, splits)
+    return Collection(captions, photographs, features, splits, [SourceFile.of(ImagePlace(str(path)), "captions")])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +21,7 @@ from data_pipelines.prepare.collection import Caption, Collection, ImagePlace
 from data_pipelines.prepare.jobs import Features, Jobs, ParsingWorker, TokenisingWorker
 from data_pipelines.sentences import MAX_WORDS, Vocabulary, fold
 from data_pipelines.text.tokenise import TOKENISERS
+from data_pipelines.tokens import plain
 
 _MOST_OF_ONE_TOKEN = 0.9
 
@@ -57,7 +58,7 @@ class _Entry(NamedTuple):
 
 
 def _letters(words: Sequence[str]) -> str:
-    return fold("".join("".join(words).split())).replace("``", '"').replace("''", '"').replace("_", "")
+    return "".join(fold(plain(" ".join(words))).replace("_", "").split())
 
 
 def _own_tree(caption: Caption, words: Sequence[str]) -> ParsedTree:
@@ -75,15 +76,30 @@ def _own_tree(caption: Caption, words: Sequence[str]) -> ParsedTree:
     raise fault
 
 
+def _tokens(captions: Sequence[Caption], options: Options, jobs: Jobs) -> Iterator[list[str]]:
+    tokeniser = "whitespace" if options.tokenized else options.tokeniser
+    texts = [caption.text for caption in captions if not caption.is_tokenised]
+    tokens: Iterator[list[str]] = map(TOKENISERS[tokeniser], texts)
+    if tokeniser == "nltk":  # the one that is slow
+        tokens = (words for job in jobs.run(TokenisingWorker(), texts) for words in json.loads(job))
+    return (caption.text.split() if caption.is_tokenised else next(tokens) for caption in captions)
+
+
+def _check_spaces(entries: Sequence[_Entry], options: Options) -> None:
+    is_split = options.tokeniser == "characters" and not options.tokenized
+    unspaced = sum(len(entry.words if is_split or entry.tree else entry.caption.text.split()) == 1 for entry in entries)
+    if unspaced > _MOST_OF_ONE_TOKEN * len(entries):
+        raise InputError(
+            f"{entries[0].caption.where}, and nearly every other: one token, so there is nothing to parse. Put spaces "
+            "between the words and add --tokeniser whitespace, or add --tokeniser characters"
+        )
+
+
 def _entries(
     captions: Sequence[Caption], options: Options, jobs: Jobs, problems: list[tuple[str, int]]
 ) -> list[_Entry]:
-    texts = [caption.text for caption in captions]
-    tokens: Iterable[list[str]] = map(str.split if options.tokenized else TOKENISERS[options.tokeniser], texts)
-    if not options.tokenized and options.tokeniser == "nltk":  # the one that is slow
-        tokens = (caption_tokens for job in jobs.run(TokenisingWorker(), texts) for caption_tokens in json.loads(job))
     entries = []
-    for caption, words in zip(captions, tokens, strict=True):
+    for caption, words in zip(captions, _tokens(captions, options, jobs), strict=True):
         tree = caption.tree
         if tree and not caption.is_tokenised:
             try:
@@ -99,11 +115,7 @@ def _entries(
         else:
             cause = f"{len(words):,} words, over the limit of {MAX_WORDS}" if words else "no words"
             problems.append((f"{caption.where}: {cause}", 1))
-    if sum(len(entry.words) == 1 for entry in entries) > _MOST_OF_ONE_TOKEN * len(entries):
-        raise InputError(
-            f"{entries[0].caption.where}, and nearly every other: one token, so there is nothing to parse. Put spaces "
-            "between the words and add --tokeniser whitespace, or add --tokeniser characters"
-        )
+    _check_spaces(entries, options)
     return entries
 
 
@@ -192,6 +204,8 @@ def prepare(collection: Collection, splits: Mapping[str, str], options: Options,
         else options.image_model,
         "gold": origin,
         "captions_left_out": sum(count for _, count in problems),
+        "dropped": dict(collection.dropped),
+        "sources": [source._asdict() for source in collection.sources],
     }
     corpus = Corpus(options.name, False, vocabulary, captions, images, tokeniser=options.tokeniser)
     return Prepared(corpus, names, trees, made_with, problems)

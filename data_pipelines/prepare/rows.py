@@ -9,12 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, shorten
+from data_pipelines.formats.kinds import Kind, kind_of
+from data_pipelines.formats.tables import delimiter_of
 from data_pipelines.sources.shards import read_table
-from data_pipelines.storage.files import MAX_TEXT_BYTES, read_lines
+from data_pipelines.storage.files import MAX_TEXT_BYTES, read_lines, unpacked_suffix
 
 _Rows = Iterator[tuple[str, list[tuple[str, Any]]]]
 _FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>[^\t]*)\s*")
-_OTHER_NAMES = {"image": ("image_name", "filename", "file_name"), "caption": ("captions", "comment", "sentence", "raw")}
+_OTHER_NAMES = {
+    "image": ("image_name", "filename", "file_name", "image_path"),
+    "caption": ("captions", "comment", "sentence", "raw", "text"),
+}
 
 
 def _flickr_tokens(path: Path, lines: Sequence[str]) -> _Rows:
@@ -46,11 +51,16 @@ def _cells(path: Path, lines: Sequence[str], delimiter: str, quoting: Any) -> li
 
 def _delimited(path: Path) -> _Rows:
     lines = read_lines(path)
-    header = next((line for line in lines if line.strip()), "")
+    if not lines:
+        return
+    first, header = next((number, line) for number, line in enumerate(lines, start=1) if line.strip())
     if _FLICKR_TOKENS.fullmatch(header):
         yield from _flickr_tokens(path, lines)
         return
-    delimiter = max(",;\t|", key=header.count)
+    kind = kind_of(lines)
+    if kind in (Kind.TREES, Kind.CONLLU):
+        raise kind.refusal(path)
+    delimiter = delimiter_of(header, f"{path}, line {first}")
     csv.field_size_limit(MAX_TEXT_BYTES)
     try:
         rows = _cells(path, lines, delimiter, csv.QUOTE_MINIMAL)
@@ -81,16 +91,39 @@ def _json_lines(path: Path) -> _Rows:
             yield f"line {number}", list(row.items())
 
 
-def _karpathy(path: Path) -> _Rows:
+def _karpathy(path: Path, content: Any) -> _Rows:
     try:
-        for number, image in enumerate(json.loads("\n".join(read_lines(path)))["images"], start=1):
+        for number, image in enumerate(content["images"], start=1):
             name = "/".join(filter(None, [image.get("filepath"), image["filename"]]))
             captions = [sentence["raw"] for sentence in image["sentences"]]
             split = [("split", image["split"].replace("restval", "train"))] if "split" in image else []
             yield f"image {number}", [("image", name), ("caption", captions), *split]
-    except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
-        form = "a list of images, each with filename and sentences. Name a file of JSON Lines .jsonl"
-        raise InputError(f"{path}: expected Karpathy's form ({shorten(repr(error))}): {form}") from None
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{path}: expected a list of rows, or Karpathy's form: under images, each has filename and sentences"
+        ) from None
+
+
+def _json(path: Path) -> _Rows:
+    """Read one list of rows, Karpathy's form, or JSON Lines under the wrong ending."""
+    try:
+        content = json.loads("\n".join(read_lines(path)))
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
+        yield from _json_lines(path)
+        return
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON ({shorten(str(error))})") from None
+    if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
+        raise InputError(f"{path}: this file is in MSCOCO's form. Read its folder with `treesweep prepare coco`")
+    if not isinstance(content, list):
+        yield from _karpathy(path, content)
+        return
+    for number, row in enumerate(content, start=1):
+        if not isinstance(row, dict):
+            raise InputError(f"{path}, item {number}: expected a JSON object")
+        yield f"item {number}", list(row.items())
 
 
 def _parquet(path: Path) -> _Rows:
@@ -100,18 +133,20 @@ def _parquet(path: Path) -> _Rows:
 
 
 _READERS = dict.fromkeys([".csv", ".tsv", ".txt", ".token"], _delimited)
-_READERS |= {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _karpathy, ".parquet": _parquet}
+_READERS |= {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _json, ".parquet": _parquet}
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each row's place in the file, and its cells by lower-case column name."""
-    if path.suffix.lower() not in _READERS:
+    if unpacked_suffix(path) not in _READERS:
         raise InputError(f"{path}: expected a file that ends in one of {', '.join(_READERS)}")
-    for place, cells in _READERS[path.suffix.lower()](path):
+    for place, cells in _READERS[unpacked_suffix(path)](path):
         named = [(name.strip().lower(), value) for name, value in cells if name.strip()]
-        if len(row := dict(named)) < len(named):
+        row = dict(named)
+        if len(row) < len(named):
             raise InputError(f"{path}, {place}: two columns have the same name")
         for name, others in _OTHER_NAMES.items():
-            if name not in row and (other := next((other for other in others if other in row), None)):
+            other = next((other for other in others if other in row), None)
+            if other and name not in row:
                 row[name] = row.pop(other)
         yield place, row

@@ -14,6 +14,7 @@ from data_pipelines.storage.files import digest, write_if_different
 from data_pipelines.storage.remote import Location
 from data_pipelines.text.alignment import gold_for, same_words
 from data_pipelines.text.tags import universal_tags
+from data_pipelines.tokens import as_scored
 from data_pipelines.trees import Tree, unescape
 
 # Beyond this share of differing lines, two files are out of step rather than slightly faulty.
@@ -77,7 +78,8 @@ def match_gold(parsed: Sequence[ParsedTree], sentences: Sequence[Sequence[str]],
         line if tree and len(line) == len(tree.words) else []
         for line, tree in zip(universal_tags(parsed), kept, strict=True)
     ]
-    return Gold(kept, path.name, tuple(warnings), tags if any(tags) else ())
+    scored = [tree and Tree(list(map(as_scored, tree.words)), tree.nodes) for tree in kept]
+    return Gold(scored, path.name, tuple(warnings), tags if any(tags) else ())
 
 
 def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:

@@ -13,6 +13,7 @@ from data_pipelines.sources.gold import Gold, match_gold
 from data_pipelines.sources.shards import MANIFEST, Shards
 from data_pipelines.sources.source import Source
 from data_pipelines.storage.files import find_file, read_json
+from data_pipelines.storage.own_files import OwnFiles
 from data_pipelines.text.alignment import gold_for
 from data_pipelines.text.readings import best_reading
 
@@ -37,7 +38,7 @@ def _rows(parsed: Sequence[ParsedTree], count: int) -> dict[int, ParsedTree]:
     return {entry.line - 1: entry for entry in trees}
 
 
-def _read_gold(path: Path, captions: Sequence[str], source: str) -> Gold:
+def read_gold(path: Path, captions: Sequence[str], source: str) -> Gold:
     sentences = [caption.split() for caption in captions]
 
     def misfits(parsed: Sequence[ParsedTree]) -> list[int]:
@@ -61,14 +62,18 @@ def _read_gold(path: Path, captions: Sequence[str], source: str) -> Gold:
 
 def _gold(folder: Path, corpus: Corpus, record: dict[str, Any]) -> dict[str, Gold]:
     """Read the gold trees that the preparation wrote, and any that the user has added since."""
+    own = OwnFiles.load(folder)
     gold = {}
     for split in HELD_OUT:
         name = f"{split}_trees.txt"
         path = find_file(folder, name) or find_file(folder, f"{name}.gz")
         origin = record["gold"] if split in record["splits_with_gold"] else {}
-        if path or origin:
-            source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else name
-            gold[split] = _read_gold(path or folder / name, corpus.captions[split], source)
+        if not path and not origin:
+            continue
+        source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else name
+        if name in own.checksums and not own.is_own(name):
+            source += ", edited since"
+        gold[split] = read_gold(path or folder / name, corpus.captions[split], source)
     return gold
 
 

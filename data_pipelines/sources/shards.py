@@ -19,6 +19,7 @@ from data_pipelines.sentences import Sentences, Vocabulary
 from data_pipelines.storage.arrays import gathered
 from data_pipelines.storage.checksums import checksum, read_sealed, sealed
 from data_pipelines.storage.files import MAX_TEXT_BYTES, names_in, open_input, read_bytes, write_atomically
+from data_pipelines.storage.own_files import OwnFiles
 from data_pipelines.storage.pixels import Pixels
 from data_pipelines.storage.record_files import Record
 from data_pipelines.storage.remote import Location
@@ -103,10 +104,12 @@ class Shards:
         return MANIFEST in present and present.issuperset(self.names())
 
     def read(self, name: str) -> bytes:
-        if not (path := self.folder / name).exists():
+        path = self.folder / name
+        if not path.exists():
             raise Damaged(path, "there is no such file")
         content = read_bytes(path, limit=MAX_TEXT_BYTES)
-        if self.manifest.get("checksums", {}).get(name, found := checksum([content])) != found:
+        found = checksum([content])
+        if self.manifest.get("checksums", {}).get(name, found) != found:
             raise Damaged(path)
         return content
 
@@ -130,22 +133,32 @@ class Shards:
         part_images: Iterable[tuple[str, bytes]] = (),
         *,
         prepared: Mapping[str, object] | None = None,
+        own: OwnFiles | None = None,
     ) -> None:
-        """Write the shards, and the manifest last, so that an interrupted conversion starts again."""
+        """Write the shards, and the manifest last, so that an interrupted conversion starts again.
+
+        In a folder where the user may have files too, the writing goes through `own`.
+        """
         files: dict[str, list[str]] = {kind: [] for kind in _KINDS}
         checksums = {}
 
         def keep(name: str, content: bytes) -> None:
-            write_atomically(self.folder / name, content)
+            if own:
+                own.write(name, content)
+            else:
+                write_atomically(self.folder / name, content)
             checksums[name] = checksum([content])
 
+        if own:
+            own.make_way(MANIFEST)
         (self.folder / MANIFEST).unlink(missing_ok=True)
         sources = [("captions", f"-{split}", _caption_tables(corpus, split)) for split in SPLITS]
         sources += [("images", f"-{split}", _image_tables(corpus, split)) for split in SPLITS]
         for kind, suffix, tables in [*sources, ("parts", "", _part_tables(part_images))]:
             for number, table in enumerate(tables):
                 files[kind].append(f"{kind}{suffix}-{number:05}.parquet")
-                pq.write_table(table, content := io.BytesIO(), use_dictionary=["split"], write_statistics=False)
+                content = io.BytesIO()
+                pq.write_table(table, content, use_dictionary=["split"], write_statistics=False)
                 keep(files[kind][-1], content.getvalue())
         if corpus.objects:
             columns = {split: vars(objects).items() for split, objects in corpus.objects.items()}
@@ -165,7 +178,7 @@ class Shards:
             "files": files,
             "checksums": checksums,
         }
-        write_atomically(self.folder / MANIFEST, sealed(manifest))
+        keep(MANIFEST, sealed(manifest).encode())
         vars(self).pop("manifest", None)
 
     def files(self, kind: str) -> list[Location]:

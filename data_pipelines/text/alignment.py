@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from data_pipelines.sentences import SPECIAL_WORDS, UNKNOWN, fold
+from data_pipelines.tokens import is_punctuation, plain
 from data_pipelines.trees import Tree, unescape
 
 # The PCFG family writes N for each run of digits, so that 4:15 is N:N.
 _DIGITS = re.compile(r"\d[\d,.]*")
 
 
+def _compared(word: str) -> str:
+    return fold(plain("_".join(unescape(word).split())))
+
+
 def _is_same(word: str, written: str) -> bool:
     if word == written or written == SPECIAL_WORDS[UNKNOWN]:
         return True
-    word, written = (fold("_".join(unescape(text).split())) for text in (word, written))
-    return written in (word, _DIGITS.sub("n", word))
+    return _compared(written) in (_compared(word), _DIGITS.sub("n", _compared(word)))
 
 
 def same_words(gold: Sequence[str], other: Sequence[str]) -> bool:
@@ -32,7 +36,13 @@ def gold_for(tree: Tree, words: Sequence[str]) -> Tree | None:
     """Return a gold tree if it is of these words. They may be split where it has a no-break space."""
     if same_words(tree.words, words):
         return tree
-    return split if same_words((split := _split_at_spaces(tree)).words, words) else None
+    split = _split_at_spaces(tree)
+    return split if same_words(split.words, words) else None
+
+
+def may_be_unscored(words: Sequence[str]) -> list[bool]:
+    """Flag the tokens that a parser may never have seen: punctuation, and the `$` and `#` that Kim et al. remove."""
+    return [is_punctuation(word) or plain(word) in ("$", "#") for word in words]
 
 
 def parse_for(tree: Tree, words: Sequence[str], unscored: Sequence[bool] = ()) -> Tree | None:
@@ -44,7 +54,8 @@ def parse_for(tree: Tree, words: Sequence[str], unscored: Sequence[bool] = ()) -
         return Tree(list(words), [])
     if same_words(words, tree.words) or same_words(tree.words, words):
         return Tree(list(words), tree.nodes)
-    if same_words(words, (split := _split_at_spaces(tree)).words):
+    split = _split_at_spaces(tree)
+    if same_words(words, split.words):
         return Tree(list(words), split.nodes)
     places: list[int] = []
     for place, (word, may_lack) in enumerate(zip(words, unscored, strict=False)):

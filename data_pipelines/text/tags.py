@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from data_pipelines.formats.treebank.labels import labels_of
 from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import fold
-from data_pipelines.tokens import is_punctuation
+from data_pipelines.tokens import as_scored, is_punctuation
 
 _PENN = {
     "NOUN": "NN NNS NNP NNPS",
@@ -46,7 +46,7 @@ def universal_tags(parsed: Sequence[ParsedTree]) -> list[list[str]]:
     marks = Counter[str]()
     for (tag, word), count in pairs.items():
         words[labels_of(tag)[0]] += count
-        marks[labels_of(tag)[0]] += count * is_punctuation(word)
+        marks[labels_of(tag)[0]] += count * is_punctuation(as_scored(word))
     universal = {}
     for tag in {tag for tag, _ in pairs if tag}:
         name = labels_of(tag)[0]

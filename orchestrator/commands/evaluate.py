@@ -11,12 +11,13 @@ from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.sources.gold import Gold, match_gold
 from data_pipelines.text.alignment import parse_for
 from data_pipelines.text.tags import universal_tags
-from data_pipelines.tokens import is_punctuation
+from data_pipelines.tokens import as_scored, is_punctuation
 from data_pipelines.trees import Tree, brackets_of
 from orchestrator.console import warn
+from orchestrator.evaluation.labels import labels_to_show, labels_to_store
 from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.evaluation.scores import Scorer
-from orchestrator.spec.conventions import LABELS, describe_method
+from orchestrator.spec.conventions import COMMONEST, describe_method
 
 
 def run(arguments: Namespace) -> int:
@@ -30,7 +31,8 @@ def run(arguments: Namespace) -> int:
 
 def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     """Read both files, and fit each predicted tree to its gold tree's words where it can be."""
-    parsed = TreeFile.load(arguments.gold).read().parsed
+    file = TreeFile.load(arguments.gold)
+    parsed = file.read(file.notation(brackets=arguments.brackets, leaves=arguments.leaves)).parsed
     tags = universal_tags(parsed)
     by_tag = arguments.punctuation == "kim"
     untagged = [entry.line for entry, line in zip(parsed, tags, strict=True) if not line]
@@ -44,7 +46,7 @@ def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     hint = ""
     for row, (words, parse) in enumerate(zip(sentences, predicted, strict=False)):
         if parse.words != words:
-            marks = [tag == "." for tag in tags[row]] if by_tag else list(map(is_punctuation, words))
+            marks = [tag == "." for tag in tags[row]] if by_tag else [is_punctuation(as_scored(word)) for word in words]
             fitted = parse_for(parse, words, () if arguments.punctuation == "keep" else marks)
             if not fitted and parse_for(parse, words, marks):
                 hint = ". If the parser never saw punctuation, add --punctuation drop"
@@ -61,8 +63,9 @@ def _evaluate(arguments: Namespace) -> int:
     for warning in gold.warnings:
         warn(warning)
     labels = [label for name in arguments.labels.upper().split(",") if (label := name.strip())]
+    labels = labels_to_show(labels, gold) if labels else labels_to_store([COMMONEST], gold)
     limit = arguments.max_length
-    options: dict[str, Any] = {"punctuation": arguments.punctuation, "labels": labels or LABELS, "max_length": limit}
+    options: dict[str, Any] = {"punctuation": arguments.punctuation, "labels": labels, "max_length": limit}
     if not (scorer := Scorer(gold, arguments.convention, **options)).sentences:
         raise InputError(f"{arguments.gold}: these options leave no sentence to score")
     scores = scorer.score(brackets_of(predicted))

@@ -6,9 +6,8 @@ from data_pipelines.errors import shorten
 from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.storage.remote import Location
-from data_pipelines.text.alignment import parse_for
+from data_pipelines.text.alignment import may_be_unscored, parse_for
 from data_pipelines.text.readings import best_reading, in_order
-from data_pipelines.tokens import is_punctuation
 from data_pipelines.trees import Tree
 from orchestrator.console import warn
 
@@ -16,7 +15,7 @@ from orchestrator.console import warn
 def _fits(tree: Tree, words: Sequence[str]) -> bool:
     if tree.words == words:
         return True
-    return parse_for(tree, words, [is_punctuation(word) or word in "$#" for word in words]) is not None
+    return parse_for(tree, words, may_be_unscored(words)) is not None
 
 
 def read_parses(path: Location, sentences: Sequence[Sequence[str]]) -> list[ParsedTree]:

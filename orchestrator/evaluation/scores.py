@@ -14,8 +14,6 @@ from data_pipelines.trees import brackets_of
 from orchestrator.selection.agreement import counted, f1
 from orchestrator.spec.conventions import LABELS, Convention, Punctuation
 
-__all__ = ["LABELS", "Scorer", "Scores"]
-
 
 @dataclass(frozen=True)
 class Scores:

@@ -9,8 +9,7 @@ from pathlib import Path
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.storage.remote import Location
-from data_pipelines.text.alignment import parse_for
-from data_pipelines.tokens import is_punctuation
+from data_pipelines.text.alignment import may_be_unscored, parse_for
 from data_pipelines.trees import brackets_of
 from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.spec.settings import check_name
@@ -35,7 +34,7 @@ def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *,
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
     for (number, tree, _, _), words in zip(trees, tokens, strict=True):
-        marks = [punctuation != "keep" and (is_punctuation(word) or word in "$#") for word in words]
+        marks = [] if punctuation == "keep" else may_be_unscored(words)
         if not (fit := parse_for(tree, words, marks)):
             raise InputError(
                 f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that {split} sentence is "

@@ -7,6 +7,11 @@ Punctuation = Literal["keep", "drop", "kim"]
 """`drop` knows punctuation by its characters. `kim` goes by gold tags, and skips sentences of one word."""
 LABELS = ("NP", "VP", "PP", "ADJP")
 """The labels whose recall is always scored."""
+FIELD_LABELS = ("NP", "VP", "PP", "SBAR", "ADJP", "ADVP")
+COMMONEST = "COMMONEST"
+"""In a list of labels, this stands for the four that the gold trees have most often."""
+FIELD = "FIELD"
+"""This stands for `FIELD_LABELS`, or for the six commonest if the gold trees lack some of those."""
 
 DESCRIPTIONS: dict[Convention, str] = {"vgnsl": "whole-sentence span counted", "pcfg": "whole-sentence span dropped"}
 

@@ -68,7 +68,7 @@ def test_it_goes_on_from_where_it_was_cut(server, tmp_path):
 @pytest.mark.parametrize(("held", "ranges"), [(100, False), (len(ARCHIVE), True)])
 def test_a_server_without_ranges_and_a_part_that_is_whole(server, tmp_path, held, ranges):
     server.ranges = ranges
-    (tmp_path / "a.zip.partial").write_bytes(ARCHIVE[:held])
+    (tmp_path / "a.zip.treesweep-partial").write_bytes(ARCHIVE[:held])
     assert fetch(server, tmp_path).read_bytes() == ARCHIVE
 
 

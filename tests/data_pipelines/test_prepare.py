@@ -135,7 +135,7 @@ def test_a_missing_parser_says_how_to_go_on_and_gold_can_be_added_later(coco, tm
     coco("--parser", benepar_model)
     after = read_source(tmp_path / "set")
     assert (before.gold, before.corpus.fingerprint) == ({}, after.corpus.fingerprint)
-    assert [key.partition("-")[0] for key in without_ray.done] == ["trees"]
+    assert [key.partition("-")[0] for key in without_ray.done] == ["parsingworker"]
     # nikitakit/self-attentive-parser, issue 87.
     assert after.gold["test"].source == f"benepar 0.2.0, model {benepar_model.name}"
 
@@ -219,7 +219,7 @@ def test_a_users_trees_are_the_gold_and_decide_the_tokens(cli, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "text,image\na,b", "line 2: expected the columns caption"),
+        ("a.csv", "title,image\na,b", "line 2: expected the columns caption"),
         ("a.csv", "caption,image\na, big,b", "line 2: 3 cells"),
         ("a.csv", 'caption,image\n"a,b\nc,d', "quotes do not pair up"),
         ("a.csv", "caption,Caption,image\na,b,c", "the same name"),

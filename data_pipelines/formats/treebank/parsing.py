@@ -90,17 +90,19 @@ class _Builder:
             self.words.append(word)
             self.tags.append("")
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Close a node, and return whether it has any words."""
         label, start, first_piece = self.parents.pop()
         end = len(self.words)
         if end == start:
             del self._pieces[first_piece:]
-            return
+            return False
         self._pieces.append(")")
         if end - start > 1:
             self.nodes += [(start, end, name) for name in labels_of(label)]
         elif not self.tags[start]:
             self.tags[start] = label
+        return True
 
     def text(self, *, labelled: bool) -> str:
         opening, closing = ("-LRB-", "-RRB-") if labelled else ("**LP**", "**RP**")
@@ -179,7 +181,9 @@ class TreeReader:
                     dropped_at = depth
                 continue
             if not dropped_at:
-                builder.close()
+                has_words = builder.close()
+                if not has_words and depth > 1 and steps[place - 2][0] == "(":
+                    self.dropped["leaves with no word"] += 1
             elif dropped_at == depth:
                 dropped_at = 0
             depth -= 1

@@ -1,7 +1,6 @@
 """PartIt converted ahead of time: the shards that a store would hold, with the gold beside them."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -13,11 +12,11 @@ from data_pipelines.sources.gold import Gold
 from data_pipelines.sources.partit.annotations import Annotations, Problem
 from data_pipelines.sources.shards import Shards
 from data_pipelines.sources.source import Source
-from data_pipelines.storage.files import read_json, write_atomically
+from data_pipelines.storage.files import read_json
+from data_pipelines.storage.own_files import OwnFiles
 from data_pipelines.trees import Tree
 
 _FILE = "partit.json"
-_CONVERTED_FILE = re.compile(r"\..*|(captions-\w+|parts)-\d{5}\.parquet|(manifest|objects|vocabulary)\.json")
 
 
 class _Stored(BaseModel):
@@ -33,18 +32,9 @@ def is_prepared(folder: Path) -> bool:
     return (folder / _FILE).is_file()
 
 
-def holds_only_ours(folder: Path) -> bool:
-    """Whether a conversion may write in the folder: it is empty, or holds an earlier one, whole or not."""
-    return folder.is_dir() and (
-        is_prepared(folder) or all(_CONVERTED_FILE.fullmatch(path.name) for path in folder.iterdir())
-    )
-
-
-def write_prepared(source: Source, folder: Path) -> None:
-    """Write the converted set, and `partit.json` last, so that an interrupted conversion never looks complete."""
+def write_prepared(source: Source, folder: Path, own: OwnFiles) -> None:
+    """Write the converted set. Its manifest comes last, so that an interrupted conversion never looks complete."""
     assert source.parts
-    (folder / _FILE).unlink(missing_ok=True)
-    Shards(folder).write(source.corpus, source.parts.images())
     stored = {
         "format": 1,
         "sentence_trees": {split: gold.trees for split, gold in source.gold.items()},
@@ -53,7 +43,8 @@ def write_prepared(source: Source, folder: Path) -> None:
         "hidden_parts": source.parts.hidden_parts,
         "problems": source.parts.problems,
     }
-    write_atomically(folder / _FILE, json.dumps(stored))
+    own.write(_FILE, json.dumps(stored))
+    Shards(folder).write(source.corpus, source.parts.images(), own=own)
 
 
 def _gold(trees: Mapping[str, list[Tree | None]], source: str) -> dict[str, Gold]:
