@@ -8,9 +8,11 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import NoReturn
 
+from data_pipelines.errors import InputError, redacted
 from orchestrator.commands.hidden_packages import hidden_package
-from orchestrator.console import ERROR_PREFIX, say
+from orchestrator.console import ERROR_PREFIX, say, show_traceback
 from orchestrator.run.bench.rows import ROWS
 from orchestrator.spec.conventions import DESCRIPTIONS
 
@@ -70,6 +72,11 @@ kinds:
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(redacted(message))  # it repeats the arguments that it refuses
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
@@ -83,7 +90,7 @@ def _add_notation(command: argparse.ArgumentParser, title: str) -> None:
 
 
 def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
-    parser = argparse.ArgumentParser(prog="treesweep", description="Sweeps for visually grounded grammar induction.")
+    parser = _Parser(prog="treesweep", description="Sweeps for visually grounded grammar induction.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
@@ -232,6 +239,8 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python's own traceback would show a password in a library's message.
+    sys.excepthook = lambda _, error, __: show_traceback(error)
     argv = sys.argv[1:] if argv is None else argv
     parser, commands = parsers()
     if not argv or argv[0] not in commands:
@@ -243,8 +252,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             "or `python -P -m`, and keep that folder off PYTHONPATH"
         )
         return INPUT_FAULT
-    from data_pipelines.errors import InputError
-
     # Results are read back as UTF-8, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

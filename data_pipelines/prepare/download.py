@@ -10,6 +10,7 @@ from pathlib import Path
 
 from data_pipelines.errors import InputError
 from data_pipelines.storage.own_files import OwnFiles
+from data_pipelines.storage.remote import has_password
 
 # The bucket behind images.cocodataset.org, which itself has no valid certificate.
 OFFICIAL = "https://s3.amazonaws.com/images.cocodataset.org"
@@ -24,6 +25,8 @@ OnProgress = Callable[[int, int], object]
 def coco_urls(year: str, base: str = OFFICIAL) -> list[str]:
     if not base.startswith(("http://", "https://")):
         raise InputError(f"--mirror {base}: expected an http:// or https:// address")
+    if has_password(base):
+        raise InputError("--mirror: an address with a password is not supported. Download the zip files into SOURCE")
     names = (f"annotations/annotations_trainval{year}.zip", f"zips/val{year}.zip", f"zips/train{year}.zip")
     return [f"{base.rstrip('/')}/{name}" for name in names]
 

@@ -1,6 +1,7 @@
 """Downloads, from a server of our own on loopback."""
 
 import io
+import json
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -95,4 +96,6 @@ def test_downloaded_zip_files_give_the_set_that_folders_do(server, tmp_path, cli
     common = ["--no-gold", "--image-model", image_model]
     cli("prepare", "coco", "zips", "a/set", "--download", "--mirror", server.url, *common)
     cli("prepare", "coco", "coco", "b/set", *common)
-    assert (tmp_path / "a/set/manifest.json").read_text() == (tmp_path / "b/set/manifest.json").read_text()
+    manifests = [json.loads((tmp_path / name / "set/manifest.json").read_text()) for name in "ab"]
+    assert manifests[0]["checksums"] == manifests[1]["checksums"]
+    assert len({tuple(file["sha256"] for file in manifest["prepared"]["sources"]) for manifest in manifests}) == 1

@@ -140,7 +140,7 @@ def test_text_with_no_spaces_needs_a_tokeniser(cli, tmp_path, without_ray):
 
 
 def test_letter_case_is_kept_if_that_is_asked(cli, tmp_path):
-    (tmp_path / "text").write_text("Sie sieht sie\n" * 5)
+    (tmp_path / "text").write_text("".join(f"Sie sieht sie{' sie' * more}\n" for more in range(5)))
     for name, options, distinct in (("folded", [], 2), ("cased", ["--keep-case"], 3)):
         cli("prepare", "text", name, "--train", "text", "--tokeniser", "whitespace", *options)
         assert len(set(read_source(tmp_path / name).corpus.split("dev").sentences.ids)) == distinct

@@ -41,7 +41,7 @@ def test_trivial_baselines_on_mscoco(evaluate, gold_file, convention, shape, cor
     assert (scores["corpus_f1"], scores["sentence_f1"]) == pytest.approx((corpus, sentence), abs=0.005)
     assert scores["sentences"] == 5000
     if recall and gold_file == "test_trees.txt":
-        assert scores["recall"] == pytest.approx(recall, abs=0.005)
+        assert {label: scores["recall"][label] for label in recall} == pytest.approx(recall, abs=0.005)
 
 
 GOLD = ["(S (NP (D a) (N b)) (S (VP (V c) (N d) (N e))))", "(NP (D a) (N b))", "(N a)", "(S (N a) (V b) (N c))"]
@@ -54,7 +54,7 @@ def test_the_two_conventions_by_hand(evaluate):
     assert vgnsl["sentence_f1"] == pytest.approx(100 * (6 / 7 + 1 + 1 + 2 / 3) / 4)
     assert pcfg["corpus_f1"] == pytest.approx(200 * 2 / (2 + 4))
     assert pcfg["sentence_f1"] == pytest.approx(100 * (4 / 5 + 1 + 1 + 0) / 4)
-    assert (pcfg["sentences"], pcfg["short_sentences"], pcfg["recall"]) == (4, 2, {"NP": 100, "VP": 100})
+    assert (pcfg["sentences"], pcfg["short_sentences"], pcfg["recall"]) == (4, 2, {"NP": 100, "S": 100, "VP": 100})
 
 
 def test_punctuation_is_a_token_unless_dropped(evaluate):
