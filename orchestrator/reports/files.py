@@ -11,7 +11,7 @@ from data_pipelines.storage.remote import Location
 from orchestrator.reports.analysis import analysis_table, statistics_table
 from orchestrator.reports.csv_files import analysis_lines, contrast_line, results_csv
 from orchestrator.reports.formats import as_csv, as_markdown
-from orchestrator.reports.html import View, render_report
+from orchestrator.reports.html import render_report
 from orchestrator.reports.latex import results_tex
 from orchestrator.reports.plots.curves import agreement_curves, learning_curves, loss_curves
 from orchestrator.reports.plots.disputes import dispute_plots
@@ -20,6 +20,7 @@ from orchestrator.reports.plots.plot import Plot
 from orchestrator.reports.plots.words import word_plots
 from orchestrator.reports.search import search_rows
 from orchestrator.reports.tables import result_tables
+from orchestrator.reports.tree_browser import View
 from orchestrator.reports.tree_files import first_seeds, other_tree_files, selected_tree_files
 from orchestrator.results.analysis.study import Study
 from orchestrator.results.pipeline import SweepResults

@@ -6,9 +6,9 @@ from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT
 from data_pipelines.trees import format_trees
 from orchestrator.reports.formats import as_lines
-from orchestrator.reports.html import View, browser_view
 from orchestrator.reports.plots.part_trees import part_tree_plot
 from orchestrator.reports.plots.plot import Plot
+from orchestrator.reports.tree_browser import View, browser_view
 from orchestrator.results.analysis.part_examples import examples
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result
@@ -72,8 +72,8 @@ def first_seeds(results: SweepResults) -> tuple[list[Plot], list[View]]:
     for task in (task for task in reversed(tree_tasks(results.tasks)) if shown[task.output.name]):
         name = "parts" if task.output == PART_TREES else "sentences"
         words = sweep.source.words("test")[task.output.name]
-        root_counts = task.scoring.convention == "vgnsl"
         gold = task.gold("test")
         ids = sweep.corpus.objects["test"].ids.tolist() if sweep.corpus.objects else ()
-        views.append(browser_view(name, words, gold, shown[task.output.name], root_counts=root_counts, ids=ids))
+        rows = shown[task.output.name]
+        views.append(browser_view(name, words, gold, rows, scorer=task.test_scorer, method=task.method, ids=ids))
     return plots, views

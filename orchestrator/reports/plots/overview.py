@@ -9,8 +9,9 @@ from orchestrator.results.sweep import Sweep
 
 
 def overview(sweep: Sweep, results: Sequence[Result], title: str) -> list[Plot]:
-    scored = (row for result in results if "f1" in (row := result.row()).summary)
-    if len(rows := sorted(scored, key=lambda row: row.summary["f1"])[-MOST_SUBPLOTS:]) < 2:
+    scored = [result.row() for result in results if "f1" in result.row().summary]
+    rows = sorted(scored, key=lambda row: row.summary["f1"])[-MOST_SUBPLOTS:]
+    if len(rows) < 2:
         return []
     figure = new_figure(title, 10, 0.3 * len(rows) + 1.6)
     axes = figure.subplots()

@@ -8,12 +8,15 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from data_pipelines.brackets import Span
+from orchestrator.reports.plots.fonts import add_fonts, uncommon_letters
 
 INK = "#30343f"
 BLUE = "#2563b8"
@@ -21,6 +24,14 @@ RED = "#d1495b"
 _COLUMNS = 4
 _DPI = 110
 _TITLE_LETTERS_AN_INCH = 10
+# With no date and no random ids, the same figure gives the same bytes.
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_SVG_WITH_TEXT = {"svg.fonttype": "none", "svg.hashsalt": "treesweep"}
+
+
+class Picture(NamedTuple):
+    media_type: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -33,22 +44,32 @@ class Plot:
 
     def _saved(self, kind: str) -> bytes:
         buffer = io.BytesIO()
-        with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+        # The warnings are of letters that the font lacks.
+        with warnings.catch_warnings(action="ignore"), rc_context(_SVG_WITH_TEXT):
             # The layout is the slow part. With no engine left, each format then draws the figure only once.
             if engine := self.figure.get_layout_engine():
                 self.figure.set_dpi(_DPI)
                 engine.execute(self.figure)
                 self.figure.set_layout_engine(None)
-            undated = {"CreationDate": None} if kind == "pdf" else None
-            self.figure.savefig(buffer, format=kind, dpi=_DPI, metadata=undated)
+            self.figure.savefig(buffer, format=kind, dpi=_DPI, metadata=_UNDATED.get(kind))
         return buffer.getvalue()
 
     @cached_property
-    def png(self) -> bytes:
-        return self._saved("png")
+    def _formats(self) -> dict[str, bytes]:
+        """Save the figure. With uncommon letters it also becomes an SVG file, whose viewer draws the text."""
+        letters = uncommon_letters(self.figure)
+        kinds = ["png", "pdf"] if not letters or add_fonts(self.figure, letters) else []
+        return {kind: self._saved(kind) for kind in kinds + (["svg"] if letters else [])}
+
+    @property
+    def picture(self) -> Picture:
+        """The form for a web page."""
+        if "svg" in self._formats:
+            return Picture("image/svg+xml", self._formats["svg"])
+        return Picture("image/png", self._formats["png"])
 
     def files(self) -> dict[str, bytes]:
-        return {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self._saved("pdf")}
+        return {f"figures/{self.name}.{kind}": content for kind, content in self._formats.items()}
 
 
 def wrapped(text: str, width: int) -> str:
