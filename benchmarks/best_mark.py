@@ -5,7 +5,7 @@ python -m benchmarks.best_mark
 
 import numpy as np
 
-from orchestrator.evaluation.bootstrap import Resampler, Tally, difference, may_be_best
+from orchestrator.evaluation.bootstrap import Resampler, Tally, best_marks, difference
 
 _CASES = 400
 _SENTENCES = 300
@@ -22,24 +22,23 @@ TABLES: dict[str, Rows] = {
 
 
 def simulate(rows: Rows, *, seeds: int, cases: int, sentences: int) -> tuple[float, float | None]:
-    """Return the share of cases in which the best row has no mark, and the share of far worse rows that have one."""
+    """Return the share of cases in which the best row is called beaten, and the share of far worse rows with a mark."""
     rng = np.random.RandomState(7)
     resample = Resampler(sentences)
     far = [str(place) for place, (f1, _) in enumerate(rows) if f1 < rows[0][0] - _FAR]
 
-    def marked() -> set[str]:
+    def marked() -> dict[str, int]:
         spans = 5 + rng.poisson(5, sentences)
         ease = 4 * rng.randn(sentences)
         sides = {}
         for place, (f1, deviation) in enumerate(rows):
             rate = (f1 + ease + deviation * rng.randn(seeds, 1) + 4 * rng.randn(sentences)) / 100
             sides[str(place)] = resample(Tally(rng.binomial(spans, rate.clip(0, 1)), np.tile(2 * spans, (seeds, 1))))
-        means = {name: float(side.observed.mean()) for name, side in sides.items()}
-        return may_be_best(means, lambda first, second: difference(sides[first], sides[second]))
+        return best_marks(sides, lambda first, second: difference(sides[first], sides[second]))
 
     marks = [marked() for _ in range(cases)]
-    kept = float(np.mean([name in case for case in marks for name in far])) if far else None
-    return float(np.mean(["0" not in case for case in marks])), kept
+    kept = float(np.mean([case.get(name) == 1 for case in marks for name in far])) if far else None
+    return float(np.mean([case.get("0") == 0 for case in marks])), kept
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.storage.files import decode_lines, read_lines
+from data_pipelines.storage.files import MAX_TEXT_BYTES, decode_every_line, read_bytes
 from data_pipelines.trees import format_labelled, format_tree
 from orchestrator.console import say, warn
 from orchestrator.parsers import parsing
@@ -31,10 +31,10 @@ def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
 
 def _read(file: Path | None) -> tuple[str, list[str]]:
     if file is None or file == Path("-"):
-        return "standard input", decode_lines(sys.stdin.buffer.read(), "standard input")
+        return "standard input", decode_every_line(sys.stdin.buffer.read(), "standard input")
     if " " in str(file) and not file.exists():
         raise InputError(f"{file}: no such file. To parse a sentence, pipe it in: echo ... | treesweep parse ...")
-    return str(file), read_lines(file)
+    return str(file), decode_every_line(read_bytes(file, limit=MAX_TEXT_BYTES), file)
 
 
 def _records(selected: LoadedParser, sentences: Sequence[list[str]], *, labelled: bool) -> Iterator[dict[str, Any]]:

@@ -138,3 +138,26 @@ def may_be_best(means: Mapping[str, float], compare: Callable[[str, str], Differ
         return any(compare(rival, row).p / 2 < limit for rival in leaders if means[rival] > means[row])
 
     return {row for row in means if not is_beaten(row)}
+
+
+def trails_in_every_seed(side: Resampled, rival: Resampled) -> bool:
+    """Whether a side's best seed is behind its rival's worst, by more than the luck of the sentences."""
+    best = [int(side.observed.argmax())]
+    worst = [int(rival.observed.argmin())]
+    gap = difference(
+        Resampled(rival.observed[worst], rival.replicates[:, worst]),
+        Resampled(side.observed[best], side.replicates[:, best]),
+    )
+    return gap.low > 0
+
+
+def best_marks(sides: Mapping[str, Resampled], compare: Callable[[str, str], Difference]) -> dict[str, int]:
+    """Give 1 to each row that may be the best, and 0 to each that is shown to be beaten.
+
+    A few seeds may fail to show even a wide gap. So a row that trails another in every seed gets no 1, and is left
+    out unless it has a 0.
+    """
+    unbeaten = may_be_best({name: float(side.observed.mean()) for name, side in sides.items()}, compare)
+    leaders = sorted(sides.values(), key=lambda side: side.observed.min(), reverse=True)[:_MOST_RIVALS]
+    trailing = {name for name in unbeaten if any(trails_in_every_seed(sides[name], rival) for rival in leaders)}
+    return {name: int(name in unbeaten) for name in sides if name not in trailing}

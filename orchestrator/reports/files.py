@@ -51,10 +51,11 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
     for extra in results.extras:
         extras.setdefault(extra.name, {}).update(extra.flat_summary(), seeds=extra.seeds)
     encoders = {name: trials[0].text.encoder for name, trials in sweep.plan.items()}
+    settings = sweep.spec.settings.model_dump(mode="json", include={"name", "seeds", "epochs", "selection", "scoring"})
+    epochs = {name: trials[0].epochs if trials[0].configuration.train else 0 for name, trials in sweep.plan.items()}
     return SweepRecord(
-        settings=sweep.spec.settings.model_dump(
-            mode="json", include={"name", "seeds", "epochs", "selection", "scoring"}
-        ),
+        settings=settings | {"epochs": max(epochs.values())},
+        epochs=epochs,
         data=DataRecord.of(sweep.corpus),
         gold={name: gold.fingerprint for name, gold in sweep.source.all_gold().items()},
         notes=list(notes),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from orchestrator.evaluation.bootstrap import LEVEL
-from orchestrator.reports.formats import MARK, OUTSIDE_TEXT, UNDER_BASELINE
+from orchestrator.reports.formats import ABSENT, MARK, OUTSIDE_TEXT, UNDER_BASELINE
 from orchestrator.results.doubts import doubts
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
@@ -13,7 +13,6 @@ from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
-_FEW_SEEDS = 4
 _FEW_ITEMS = 0.05
 UNDER_BASELINE_NOTE = (
     f"A row with {UNDER_BASELINE} does not beat the strongest baseline that needs no training (the last line)."
@@ -92,7 +91,6 @@ def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:
 def comparison_notes(results: SweepResults) -> Iterator[str]:
     """Explain the imported trees, the consensus, the baseline and the marks."""
     settings = results.sweep.spec.settings
-    seeds = results.sweep.spec.settings.seeds
     yield from (extra.note for extra in results.extras)
     if settings.consensus.of and not any(extra.voters for extra in results.extras):
         yield f"{CONSENSUS}: no row is fit to vote."
@@ -112,11 +110,11 @@ def comparison_notes(results: SweepResults) -> Iterator[str]:
             "gold guided its design."
         )
     if any("may_be_best" in row.together for result in results.configs for row in result.rows):
-        few = f" With {seeds} seeds, even a wide gap may keep its mark." if seeds <= _FEW_SEEDS else ""
-        yield f"A row with {MARK} may be the best: no other row is shown to beat it.{few}"
+        yield f"A row with {MARK} may be the best: it is not under the baseline, and no other row is shown to beat it."
         yield Detail(
             f"The {MARK} comes from multiple comparisons with the best at {1 - LEVEL:.0%}, by a bootstrap over seeds "
-            "and sentences."
+            f"and sentences. A row has {ABSENT} if it takes no part, or if all its seeds trail another row's but are "
+            "too few to prove it."
         )
 
 

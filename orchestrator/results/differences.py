@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from data_pipelines.brackets import Brackets
-from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, difference, may_be_best
+from orchestrator.evaluation.bootstrap import Difference, Resampled, Resampler, Tally, best_marks, difference
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.extra_trees import ExtraTrees, SelectedEpochs
 from orchestrator.results.rows import Result, Row
@@ -76,14 +76,15 @@ class Comparer:
     def difference(self, first: str, second: str) -> Difference:
         return difference(self._of_all(first)[1], self._of_all(second)[1], paired=self.are_paired(first, second))
 
-    def may_be_best(self, names: Sequence[str]) -> set[str]:
-        return may_be_best({name: float(self._of_all(name)[1].observed.mean()) for name in names}, self.difference)
+    def best_marks(self, names: Sequence[str]) -> dict[str, int]:
+        return best_marks({name: self._of_all(name)[1] for name in names}, self.difference)
 
     def _bands(self) -> Iterator[tuple[str, np.ndarray]]:
         lengths = self._scorer.lengths
         tops = np.unique(np.quantile(lengths, np.linspace(0, 1, _LENGTH_BANDS + 1)[1:], method="lower")).tolist()
         for under, top in pairwise([-1, *tops]):
-            least = lengths[keep := (under < lengths) & (lengths <= top)].min()
+            keep = (under < lengths) & (lengths <= top)
+            least = lengths[keep].min()
             yield (f"{least} to {top}" if least < top else str(top)), keep
 
     def breakdowns(self, first: str, second: str) -> Iterator[Breakdown]:

@@ -78,13 +78,15 @@ def select_and_score(sweep: Sweep, tasks: Tasks, trials: Sequence[Trial]) -> Res
 
 
 def _marks(task: TreeTask, comparer: Comparer, results: Sequence[Result], extras: Sequence[ExtraTrees]) -> Numbers:
-    """Give 1 to each row that may be the best, and 0 to its rivals. One seed of a model is no rival."""
-    rows = (result.row(task.output.name, task.whole) for result in results if not result.configuration.is_control)
-    ours = [row.key.configuration for row in rows if f"{task.f1}_std" in row.summary]
-    if not ours or len(rivals := ours + [extra.name for extra in extras if not extra.voters]) < 2:
+    """Give 1 to each row that may be the best, and 0 to each that is beaten. One seed of a model is no rival."""
+    figures = {line.name: line.row(task.output.name, task.whole).summary for line in (*results, *extras)}
+    real = [result.name for result in results if not result.configuration.is_control]
+    ours = [name for name in real if f"{task.f1}_std" in figures[name]]
+    rivals = ours + [extra.name for extra in extras if not extra.voters]
+    if not ours or len(rivals) < 2:
         return {}
-    marked = comparer.may_be_best(rivals)
-    return {name: int(name in marked) for name in rivals}
+    under_baseline = [name for name in rivals if figures[name]["over_baseline"] < 0]
+    return comparer.best_marks(rivals) | dict.fromkeys(under_baseline, 0)
 
 
 def _marked(lines: Sequence[_Scored], task: TreeTask, marks: Numbers) -> list[_Scored]:

@@ -47,6 +47,8 @@ class SweepRecord(BaseModel):
     """The selected checkpoints: by configuration, or by CONFIG/CATEGORY, then by seed."""
     models: dict[str, dict[str, Any]] = {}
     """The settings of each configuration's model."""
+    epochs: dict[str, int] = {}
+    """The epochs that each configuration trained for. The most of them is `epochs` in `settings`."""
     consensus: list[str] = []
     """The configurations that vote in the table's row named `consensus`, if it has one."""
     guests: dict[str, dict[str, float]] = {}

@@ -1,6 +1,6 @@
 """The stores of a release open, train nothing, and give the figures and MLflow runs that it gave.
 
-A later version may add keys, columns, lines and metrics, and may reword the notes.
+A later version may add keys, columns, lines and metrics, reword the notes, and withdraw a mark of the best.
 """
 
 import csv
@@ -49,6 +49,7 @@ def within(new, old):
 
 def has_in_order(text, old):
     """Whether a file for people to read still has every figure of the old one, in order."""
+    old = re.sub(r'<style>.*?</style>|<script type="module">.*?</script>', "", old, flags=re.DOTALL)
     figures = iter(re.findall(r"\d+\.\d+", text))
     return all(figure in figures for figure in re.findall(r"\d+\.\d+", old))
 
@@ -68,6 +69,10 @@ def test_the_result_files_keep_all_that_they_had(frozen):
             assert within(json.loads(found[name]), old) == old, name
         elif name == "results.csv":
             old, new = (list(csv.reader(without_later_flags(table).splitlines())) for table in (text, found[name]))
+            place = old[0].index("may_be_best")
+            for old_row, new_row in zip(old, new, strict=True):
+                assert new_row.pop(place) != "1" or old_row[place] == "1"
+                del old_row[place]
             assert [row[: len(old[0])] for row in new] == old
         elif name in ("results.md", "results.tex", "report.html", "printed.txt"):
             assert has_in_order(found[name], text), name
