@@ -9,8 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 COMPILE := $(BIN)/python -c 'import orchestrator.backends, matplotlib.pyplot, mlflow, numba, ray.data, ray.tune, torch'
 # The tests see only their own processes and loopback.
 PYTEST := $(BIN)/python -m tests.sandbox $(BIN)/python -m pytest
+TEST_PARTS := test-with-ray test-on-a-cluster test-orchestrator test-the-rest
 
-.PHONY: install extras dev demo docs tools test test-quick test-with-ray test-on-a-cluster test-without-ray lint
+.PHONY: install extras dev demo docs tools test test-quick $(TEST_PARTS) lint
 
 install: .venv/.installed
 extras: .venv/.installed-gold
@@ -47,11 +48,12 @@ docs: dev
 
 # Ray lowers its workers' priority, and the other tests would starve them.
 test: export RAY_worker_niceness = 0
-# NumPy's threads would spin against the other jobs.
+# NumPy's and torch's threads would spin against the other jobs.
+test: export OMP_NUM_THREADS = 1
 test: export OPENBLAS_NUM_THREADS = 1
 # The tests that start Ray spend much of their time waiting for it, so the others run beside them.
 test: dev tools
-	$(MAKE) --jobs=3 --keep-going --output-sync=target --no-print-directory test-with-ray test-on-a-cluster test-without-ray
+	$(MAKE) --jobs=4 --keep-going --output-sync=target --no-print-directory $(TEST_PARTS)
 
 test-quick: dev
 	$(PYTEST) -m "not ray and not cluster and not slow"
@@ -68,8 +70,12 @@ test-on-a-cluster:
 test-with-ray:
 	$(PYTEST) -m ray
 
-test-without-ray:
-	$(PYTEST) -m "not ray and not cluster"
+# These two give way to the tests that start Ray, which take longest, and then have a core each.
+test-orchestrator:
+	nice -n 5 $(PYTEST) -m "not ray and not cluster" tests/orchestrator
+
+test-the-rest:
+	nice -n 5 $(PYTEST) -m "not ray and not cluster" --ignore=tests/orchestrator
 
 lint: dev
 	$(BIN)/ruff check .

@@ -5,6 +5,13 @@ import sys
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 FILES = {
+    "google-bert/bert-base-uncased": [
+        "config.json",
+        "tokenizer_config.json",
+        "tokenizer.json",
+        "vocab.txt",
+        "model.safetensors",
+    ],
     "microsoft/resnet-50": ["config.json", "preprocessor_config.json", "model.safetensors"],
     "google-t5/t5-small": ["config.json", "tokenizer_config.json", "tokenizer.json", "spiece.model"],
 }
