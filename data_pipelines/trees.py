@@ -13,7 +13,7 @@ from data_pipelines.brackets import Brackets, Span
 NO_BREAK = "\u00a0\u2007\u202f"
 _WORD = re.compile(rf"\S+(?:[{NO_BREAK}]\S+)*")
 _ESCAPES = {"**LP**": "(", "**RP**": ")", "-LRB-": "(", "-RRB-": ")"}
-_ESCAPES |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_ESCAPES |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "*LRB*": "(", "*RRB*": ")"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)), re.IGNORECASE)
 
 

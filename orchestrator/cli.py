@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from data_pipelines.errors import InputError, redacted
-from orchestrator.commands.hidden_packages import hidden_package
+from orchestrator.commands.hidden_packages import exit_if_hidden
 from orchestrator.console import ERROR_PREFIX, say, show_traceback
 from orchestrator.run.bench.rows import ROWS
 from orchestrator.spec.conventions import DESCRIPTIONS
@@ -246,12 +246,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not argv or argv[0] not in commands:
         parser.parse_args(argv)  # prints the help or the fault, and exits
     arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
-    if hidden := hidden_package():
-        say(
-            f"{ERROR_PREFIX}{hidden}. Use the `treesweep` command (as in `treesweep sweep grid=table5`) "
-            "or `python -P -m`, and keep that folder off PYTHONPATH"
-        )
-        return INPUT_FAULT
+    exit_if_hidden()
     # Results are read back as UTF-8, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

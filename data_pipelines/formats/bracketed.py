@@ -9,7 +9,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.formats.kinds import Kind, kind_of
 from data_pipelines.formats.treebank.heads import has_labels
 from data_pipelines.formats.treebank.layout import TreeText, is_failed_parse, tree_texts
-from data_pipelines.formats.treebank.leaves import PLAIN, WORD_LEMMA, leaves_of
+from data_pipelines.formats.treebank.leaves import PLAIN, WORD_LEMMA, field_names, leaves_of
 from data_pipelines.formats.treebank.parsing import Notation, ParsedTree, TreeReader, check_tree
 from data_pipelines.storage.files import read_lines
 from data_pipelines.storage.remote import Location
@@ -88,7 +88,8 @@ class TreeFile:
             yield self.notation()
         yield Notation(labelled=True, literal=True)
         yield Notation(labelled=False, literal=True)
-        for leaves in (None, PLAIN, WORD_LEMMA):
+        fields = [name for found in self._real_trees()[:1] for name in field_names(found.text)]
+        for leaves in (None, PLAIN, WORD_LEMMA, *fields):
             with suppress(InputError):
                 yield self.notation(brackets="labelled", leaves=leaves)
 

@@ -89,6 +89,7 @@ class PreparedFolder:
             own.remove([MANIFEST, *(name for name in own.checksums if name.endswith(".parquet"))])
             yield
         finally:
+            own.checksums = dict(sorted(own.checksums.items()))
             own.save()
             self.notes += map(str, own.kept)
 

@@ -14,6 +14,7 @@ _OTHER_HEAD = re.compile(r"\(\s*(?:[A-Z]*[a-z]|[^\s!-~])")
 _SPACED_HEAD = re.compile(r"\([ \t]+[^\s()]")
 _WORD_AFTER_BRACKET = re.compile(r"\)\s*[^\s()]")
 _INNER_BRACKET_WITH_NO_HEAD = re.compile(r"[^\s(]\s*\(\s*\(")
+_LABEL_AND_TAG = re.compile(r"\((?:NP|VP|PP|IP|S)(?:-\S+)?\s+\([A-Z]+\s")
 
 
 class _Evidence(Enum):
@@ -61,7 +62,10 @@ def has_labels(trees: Sequence[TreeText], source: object) -> bool:
     lines = defaultdict(list)
     for tree in trees:
         if "(" in tree.text:
-            lines[_evidence(tree.text)].append(tree.line)
+            evidence = _evidence(tree.text)
+            lines[evidence].append(tree.line)
+            if evidence is _Evidence.WORDS and len(_LABEL_AND_TAG.findall(tree.text)) > 1:
+                lines[_Evidence.LABELS].append(tree.line)  # a damaged tree, which may be the only one
     total = sum(map(len, lines.values()))
     certain = lines[_Evidence.LABELS]
     likely = lines[_Evidence.SISTERS] + lines[_Evidence.CAPITALS]
@@ -71,7 +75,10 @@ def has_labels(trees: Sequence[TreeText], source: object) -> bool:
             return True
     elif unlabelled or not lines[_Evidence.SISTERS]:
         return False
+    doubtful = (unlabelled or lines[_Evidence.NONE])[0]
+    other = min(certain or likely)
+    rest = "in part, it has them" if other == doubtful else f"that on line {other} seems to have them"
     raise InputError(
-        f"{source}, line {(unlabelled or lines[_Evidence.NONE])[0]}: this tree seems to have no labels, but that on "
-        f"line {min(certain or likely)} seems to have them. Mend it, or add --brackets labelled or unlabelled"
+        f"{source}, line {doubtful}: this tree seems to have no labels, but {rest}. "
+        "Mend it, or add --brackets labelled or --brackets unlabelled"
     )

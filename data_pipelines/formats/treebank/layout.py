@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from data_pipelines.errors import InputError, one_line
+from data_pipelines.errors import InputError, one_line, shorten
 from data_pipelines.formats.treebank.repairs import depth_change, with_escaped_brackets
 from data_pipelines.trees import NO_BREAK
 
@@ -114,13 +114,19 @@ def _joined(lines: Sequence[str], comments: set[int]) -> Iterator[TreeText]:
         yield TreeText(first, " ".join(parts), sentence)
 
 
-def _found(lines: Sequence[str]) -> list[TreeText]:
+def _found(lines: Sequence[str], source: object) -> list[TreeText]:
     lines = [_SGML_AROUND_TREE.sub("", line) if "<" in line else line for line in lines]
     comments = _comment_lines(lines)
     is_double_spaced = len(lines) > 3 and not any(map(str.strip, lines[1::2]))
-    if comments or is_double_spaced or any(map(depth_change, lines)):
-        return list(_joined(lines, comments))
-    return [TreeText(number, line) for number, line in enumerate(lines, start=1)]
+    is_indented = any(depth_change(line) for number, line in enumerate(lines, start=1) if number not in comments)
+    if not (comments or is_double_spaced or is_indented):
+        return [TreeText(number, line) for number, line in enumerate(lines, start=1)]
+    trees = list(_joined(lines, comments))
+    # A word with no brackets is a sentence only among trees that have a line each.
+    stray = next((tree for tree in trees if not tree.text.startswith(("(", ")"))), None)
+    if stray and is_indented:
+        raise InputError(f"{source}, line {stray.line}: {shorten(stray.text, 40)!r} lies outside every tree")
+    return trees
 
 
 def tree_texts(lines: Sequence[str], source: object) -> list[TreeText]:
@@ -132,5 +138,5 @@ def tree_texts(lines: Sequence[str], source: object) -> list[TreeText]:
         return list(_from_json(lines, source))
     return [
         found if is_failed_parse(found.text) else found._replace(text=with_escaped_brackets(found.text))
-        for found in _found(lines)
+        for found in _found(lines, source)
     ]

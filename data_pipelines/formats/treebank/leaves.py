@@ -16,15 +16,15 @@ WORD_LEMMA = "word-lemma"
 MORPHEMES = "morphemes"
 
 _LEAF = re.compile(r"\(\s*([^\s()]+)\s+([^\s()][^()]*)\)")
-_STARRED = re.compile(r"\*(\S*\*)?(-\d+)*|\*[a-z+]+")
+_STARRED = re.compile(r"(?!\*[LR]RB\*|\*\*[LR]P\*\*|\*-\*)\*(\S*\*)?(-\d+)*|\*[a-z+]+")
 _NAMED_TRACE = re.compile(r"\*(T|ICH|pro|PRO|exp|con|arb|speaker|hearer)\*(-\d+)*")
 _NULL_COMPLEMENTISER = re.compile(r"\((CP|SBAR)[^\s()]*\s+(\([^()]*\)\s*)?\(C 0\)")
-_TAGS_OF_SIGNS = {"SYM", "PU", "PUN", "PUNC", "PUNCT", "NFP", "LS", "FW", ",", ".", ":"}
+_TAGS_OF_REAL_STARS = {"SYM", "PU", "PUN", "PUNC", "PUNCT", "NFP", "LS", "FW", "NN", "CD", "UH", ",", ".", ":"}
 _TAGS_OF_EMPTY_ZERO = {"C", "P", "TO"}
 _FIELD = re.compile(r"\{(\w+)=([^{}]*)\}")
 _FIELDS = re.compile(rf"({_FIELD.pattern})+\s*")
 _FIELDS_OF_WORD = ("turkish", "word", "form")
-_MORPHEME = re.compile(r"(.+?)/[A-Z][A-Z$]*(?:\s*\+\s*|\s*$)")
+_MORPHEME = re.compile(r"(.+?)(?:__\d+)?/[A-Z][A-Z$]*(?:\s*\+\s*|\s*$)")
 _TAGGED_WORD = re.compile(r"\S+/[A-Z.,:$`'#-]+")
 _PLUS = re.compile(r"(?<=[A-Z])\s+\+\s+")
 _MARK_WITH_LEMMA = re.compile(r"([.,;:?!\"])-\1")
@@ -64,8 +64,9 @@ class Leaves:
             return False
         name = labels_of(label)[0]
         if text == "0":
-            return name in _TAGS_OF_EMPTY_ZERO or name.startswith("W") or is_phrase_label(name)
-        return name not in _TAGS_OF_SIGNS and _STARRED.fullmatch(text) is not None
+            lacks_lemma = self.form == WORD_LEMMA
+            return lacks_lemma or name in _TAGS_OF_EMPTY_ZERO or name.startswith("W") or is_phrase_label(name)
+        return name not in _TAGS_OF_REAL_STARS and _STARRED.fullmatch(text) is not None
 
     def words(self, text: str) -> list[str]:
         if self.form == PLAIN:
@@ -80,14 +81,16 @@ class Leaves:
         return [NO_BREAK[0].join(value.split())] if value.strip() else []
 
 
+def field_names(text: str) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in _FIELD.findall(text)))
+
+
 def _field_of_word(leaf: str, where: str) -> str:
-    names = [name for name, _ in _FIELD.findall(leaf)]
+    names = field_names(leaf)
     for name in _FIELDS_OF_WORD:
         if name in names:
             return name
-    raise InputError(
-        f"{where}: each leaf has the fields {', '.join(names)}. Name the one that is the word: --leaves {names[0]}"
-    )
+    raise InputError(f"{where}: each leaf has the fields {', '.join(names)}. Name that of the word with --leaves NAME")
 
 
 def _form(leaves: Counter[str], where: str) -> str:
@@ -113,6 +116,8 @@ def _form(leaves: Counter[str], where: str) -> str:
 
 
 def _is_surely_empty(tag: str, leaf: str) -> bool:
+    if tag.upper().startswith("-NONE-"):
+        return False
     return bool(_NAMED_TRACE.fullmatch(leaf) or (_STARRED.fullmatch(leaf) and is_phrase_label(tag)))
 
 
@@ -130,7 +135,7 @@ def leaves_of(trees: Sequence[TreeText], source: object, form: str | None = None
             words[leaf] += count
     form = form or _form(words, f"{source}, line {trees[0].line}")
     if any(tag.startswith("-NONE-") for tag in tags):
-        return Leaves(form)
+        return Leaves(form, has_empty_elements)
     # Keyaki and the historical corpora, which have these marks, all follow the Penn-Helsinki scheme.
     is_helsinki = form == WORD_LEMMA or "ID" in tags or any(_NULL_COMPLEMENTISER.search(tree.text) for tree in trees)
     return Leaves(form, has_empty_elements or is_helsinki)

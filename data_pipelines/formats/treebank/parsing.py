@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from data_pipelines.errors import shorten
 from data_pipelines.formats.treebank.labels import labels_of
 from data_pipelines.formats.treebank.layout import TreeText
 from data_pipelines.formats.treebank.leaves import MORPHEMES, Leaves, as_in_sentence
@@ -18,9 +19,10 @@ from data_pipelines.trees import Tree, split_words, unescape
 MAX_TREE_ITEMS = 30_000
 
 _BRACKET_AND_TEXT = re.compile(r"([()])\s*([^()]*)")
+_WORD_WITH_NO_TAG = re.compile(r"\((?![A-Z][A-Z$0-9-]+\))\w[^\s()]*\)")
 _ROOTS = ("", "ROOT", "TOP")
 _ANALYSES = ("lemma", "exp_seg", "exp_abbrev")
-_META = ("META", "METADATA", "COMMENT")
+_META = ("META", "METADATA", "COMMENT", "VERSION")
 _DROPPED_BY_PLACE = {"ID", *_META, *_ANALYSES}
 _EMPTY_ELEMENTS = "empty elements"
 _NOT_ONE_TREE = "not one tree: text lies outside the outermost brackets"
@@ -89,6 +91,10 @@ class _Builder:
             self._pieces.append(len(self.words))
             self.words.append(word)
             self.tags.append("")
+
+    def tag_words(self) -> None:
+        label, start, _ = self.parents[-1]
+        self.tags[start:] = [tag or label for tag in self.tags[start:]]
 
     def close(self) -> bool:
         """Close a node, and return whether it has any words."""
@@ -164,6 +170,8 @@ class TreeReader:
             return self._lone_word(found)
         if self.notation.labelled and not self.notation.literal:
             text = with_escaped_words(text)
+            if untagged := _WORD_WITH_NO_TAG.search(text):
+                raise ValueError(f"{shorten(untagged[0], 40)} is a word with no tag, or a tag with no word")
         builder = self._build(_BRACKET_AND_TEXT.findall(text))
         if found.sentence and builder.words and self.notation.leaves.form == MORPHEMES:
             builder.words = as_in_sentence(builder.words, found.sentence)
@@ -202,6 +210,8 @@ class TreeReader:
             kind = self._dropped_here(label, builder.parents)
         if kind:
             self.dropped[kind] += 1
+            if label in _ANALYSES:  # it stands under the tag of the word or words before it
+                builder.tag_words()
             return False
         builder.open(label)
         builder.add(words)

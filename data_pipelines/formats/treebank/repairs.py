@@ -5,7 +5,7 @@ import re
 from data_pipelines.formats.treebank.labels import is_phrase_label
 
 _ESCAPED = {"(": "-LRB-", ")": "-RRB-"}
-_PUNCTUATION_TAG = r"(?i:-?[lr][rsc]b-?|pu|pun|punc|punct|ponct)"
+_PUNCTUATION_TAG = r"(?i:-?[lr][rsc]b-?|\$\*lrb\*|pu|pun|punc|punct|ponct)"
 # An empty pair is never a node, so `(PU ()` has one reading. `(NN ))` has two: it may be an empty leaf.
 _OPENING = re.compile(rf"(\((?:{_PUNCTUATION_TAG}|[A-Z$][A-Z$*_-]*)\s+)\((?=\))")
 _CLOSING = re.compile(r"(\([^\s()]+\s+)\)(?=\))")
@@ -13,6 +13,7 @@ _CLOSING_PUNCTUATION = re.compile(rf"(\({_PUNCTUATION_TAG}\s+)\)(?=\))")
 # Greynir's `\(`, and Sejong's `(/SS`. In `(SYM \)` the backslash is the word.
 _BACKSLASHED = re.compile(r"(?<=\s)\\([()])(?=\s*\(lemma\s)|(?<=\(grm )\\([()])|(?<=\(lemma )\\([()])")
 _MORPHEME = re.compile(r"(?<=\s)([()])(?=/S[A-Z]\b)")
+_TIGER_TAG = re.compile(r"\(\$\((?=[\s#])")
 _WORD_WITH_BRACKETS = re.compile(r"\(([^\s()]+)\s+([^\s()]*(?:\([^\s()]*\)[^\s()]*)+)\s*\)")
 _PAIR_WITH_NO_SPACE = re.compile(r"\([^\s()]*\)")
 
@@ -20,6 +21,8 @@ _PAIR_WITH_NO_SPACE = re.compile(r"\([^\s()]*\)")
 def _certain(text: str) -> str:
     if "\\" in text:
         text = _BACKSLASHED.sub(lambda found: _ESCAPED[found[0][-1]], text)
+    if "($(" in text:
+        text = _TIGER_TAG.sub("($*LRB*", text)
     if "/S" in text:
         text = _MORPHEME.sub(lambda found: _ESCAPED[found[0]], text)
     return _OPENING.sub(r"\1-LRB-", text) if "()" in text else text
