@@ -34,7 +34,8 @@ settings:
   seeds=N  epochs=N     more of either trains only what is new
   protocol=field        no punctuation, selection by dev likelihood, and the scores of recent papers
   selection.by=RULE     agreement, likelihood or last (default: the family's); it trains nothing again
-  teachers=ROW,ROW      teach the PCFGs; a teacher may also be consensus(ROW+ROW) or file(PATH)
+  teachers=ROW,ROW      teach the PCFGs; also consensus(ROW+ROW), high(ROW), file(PATH), MODULE:CLASS
+  direction=SIDE        right, left or auto: the side to which the language branches
   only=GLOB,GLOB        keep the configurations whose names match
   model=MODULE:CLASS    a model of your own, added to the grid; with no grid=, run alone
   consensus.of=GLOB,GLOB  one more row, from the votes of these
@@ -235,6 +236,8 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
 
     ui = store_command("ui", "Serve the MLflow UI for a store, on this machine only.", "OUT")
     ui.add_argument("--port", type=int, help="default: 5000 if it is free")
+    database = "a database, such as postgresql://..., in place of the store's"
+    ui.add_argument("--tracking-uri", metavar="URI", help=database)
     return parser, dict(commands.choices)
 
 

@@ -19,7 +19,7 @@ from data_pipelines.storage.checksums import read_sealed
 from data_pipelines.storage.files import names_in
 from data_pipelines.storage.own_files import LEDGER, OwnFiles, holds
 
-_JOB_RESULT = re.compile(r"[a-z]+-[0-9a-f]{16}")
+_JOB_RESULT = re.compile(r"(tokens|features|trees)-[0-9a-f]{16}")
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -29,6 +29,8 @@ class Worker:
     job_size: ClassVar[int]
     option: ClassVar[str] = ""
     """The command-line option that names the worker's model."""
+    prefix: ClassVar[str]
+    """What the names of its kept results begin with."""
     revision: ClassVar[str] = ""
     """This changes when the same items come to give another result, so that kept results are not used."""
 
@@ -48,6 +50,7 @@ class Worker:
 
 class TokenisingWorker(Worker):
     title = "Tokenising"
+    prefix = "tokens"
     job_size = 10_000
     revision = "2"
 
@@ -57,6 +60,7 @@ class TokenisingWorker(Worker):
 
 class Features(Worker):
     title = "Encoding photographs"
+    prefix = "features"
     job_size = 32
     option = "--image-model"
 
@@ -83,6 +87,7 @@ class Features(Worker):
 
 class ParsingWorker(Worker):
     title = "Parsing dev and test"
+    prefix = "trees"
     job_size = 64
     option = "--parser"
 
@@ -118,7 +123,7 @@ class Jobs:
         payloads = [
             json.dumps(items[first : first + worker.job_size]) for first in range(0, len(items), worker.job_size)
         ]
-        keys = [f"{type(worker).__name__.lower()}-{digest(model, job)}" for job in payloads]
+        keys = [f"{worker.prefix}-{digest(model, job)}" for job in payloads]
         pending = {key: job for key, job in zip(keys, payloads, strict=True) if not (self._folder / key).exists()}
         for key, result in self._runner(worker, pending, len(keys) - len(pending)) if pending else ():
             write_atomically(self._folder / key, result)

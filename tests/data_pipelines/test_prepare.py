@@ -135,7 +135,7 @@ def test_a_missing_parser_says_how_to_go_on_and_gold_can_be_added_later(coco, tm
     coco("--parser", benepar_model)
     after = read_source(tmp_path / "set")
     assert (before.gold, before.corpus.fingerprint) == ({}, after.corpus.fingerprint)
-    assert [key.partition("-")[0] for key in without_ray.done] == ["parsingworker"]
+    assert [key.partition("-")[0] for key in without_ray.done] == ["trees"]
     # nikitakit/self-attentive-parser, issue 87.
     assert after.gold["test"].source == f"benepar 0.2.0, model {benepar_model.name}"
 

@@ -8,7 +8,7 @@ _ESCAPED = {"(": "-LRB-", ")": "-RRB-"}
 _PUNCTUATION_TAG = r"(?i:-?[lr][rsc]b-?|\$\*lrb\*|pu|pun|punc|punct|ponct)"
 # An empty pair is never a node, so `(PU ()` has one reading. `(NN ))` has two: it may be an empty leaf.
 _OPENING = re.compile(rf"(\((?:{_PUNCTUATION_TAG}|[A-Z$][A-Z$*_-]*)\s+)\((?=\))")
-_CLOSING = re.compile(r"(\([^\s()]+\s+)\)(?=\))")
+_CLOSING = re.compile(r"(\((?!COMMENT)[^\s()]+\s+)\)(?=\))")
 _CLOSING_PUNCTUATION = re.compile(rf"(\({_PUNCTUATION_TAG}\s+)\)(?=\))")
 # Greynir's `\(`, and Sejong's `(/SS`. In `(SYM \)` the backslash is the word.
 _BACKSLASHED = re.compile(r"(?<=\s)\\([()])(?=\s*\(lemma\s)|(?<=\(grm )\\([()])|(?<=\(lemma )\\([()])")
