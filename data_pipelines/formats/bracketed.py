@@ -1,7 +1,7 @@
 """Read a file of bracketed trees, with or without labels, as a treebank or a parser wrote it."""
 
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,19 +54,17 @@ class TreeFile:
     def of_lines(cls, lines: Sequence[str], source: object) -> Self:
         file = cls(source, tree_texts(lines, source))
         for found in file._real_trees():
-            with file._naming(found):
+            try:
                 check_tree(found.text)
+            except ValueError as error:
+                raise file._fault(found, error) from None
         return file
 
     def _real_trees(self) -> list[TreeText]:
         return [found for found in self.texts if not is_failed_parse(found.text)]
 
-    @contextmanager
-    def _naming(self, found: TreeText) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise InputError(f"{self.source}, line {found.line}: {error}") from None
+    def _fault(self, found: TreeText, cause: object) -> InputError:
+        return InputError(f"{self.source}, line {found.line}: {cause}")
 
     def without_blank_lines(self) -> "TreeFile":
         return TreeFile(self.source, [found for found in self.texts if found.text.strip()])
@@ -97,13 +95,15 @@ class TreeFile:
         """Yield every sentence. If a parser `may_fail`, its mark for no parse is a tree with no words."""
         for found in self.texts:
             if may_fail and is_failed_parse(found.text):
-                yield ParsedTree(found.line, Tree([], []), [], "")
+                yield ParsedTree(found.line, Tree([], []))
                 continue
             dropped_before = reader.dropped.total()
-            with self._naming(found):
+            try:
                 parsed = reader.read(found)
-                if not parsed.tree.words and reader.dropped.total() == dropped_before:
-                    raise ValueError("a tree with no words")
+            except ValueError as error:
+                raise self._fault(found, error) from None
+            if not parsed.tree.words and reader.dropped.total() == dropped_before:
+                raise self._fault(found, "a tree with no words")
             if parsed.tree.words:
                 yield parsed
             else:  # it is no sentence, as a speaker's code is not

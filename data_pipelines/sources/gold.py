@@ -45,6 +45,10 @@ class Gold:
         write_if_different(folder / f"{self.fingerprint}.json", json.dumps(self.trees).encode())
 
 
+def _as_scored(tree: Tree) -> Tree:
+    return tree if all(map(str.isascii, tree.words)) else Tree(list(map(as_scored, tree.words)), tree.nodes)
+
+
 def match_gold(parsed: Sequence[ParsedTree], sentences: Sequence[Sequence[str]], *, path: Path, other: Path) -> Gold:
     """Pair the trees of `path` with the sentences of `other`. Leave out those that differ."""
     trees = [entry.tree for entry in parsed]
@@ -78,8 +82,7 @@ def match_gold(parsed: Sequence[ParsedTree], sentences: Sequence[Sequence[str]],
         line if tree and len(line) == len(tree.words) else []
         for line, tree in zip(universal_tags(parsed), kept, strict=True)
     ]
-    scored = [tree and Tree(list(map(as_scored, tree.words)), tree.nodes) for tree in kept]
-    return Gold(scored, path.name, tuple(warnings), tags if any(tags) else ())
+    return Gold([tree and _as_scored(tree) for tree in kept], path.name, tuple(warnings), tags if any(tags) else ())
 
 
 def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:

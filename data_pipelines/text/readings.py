@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from data_pipelines.errors import InputError
 from data_pipelines.formats.bracketed import Reading, TreeFile
-from data_pipelines.formats.treebank.parsing import ParsedTree
+from data_pipelines.formats.treebank.parsing import Notation, ParsedTree, TreeReader
 from data_pipelines.trees import Tree
 
 _TREES_TRIED = 50
@@ -37,12 +37,14 @@ def best_reading(file: TreeFile, misfits: Misfits, *, may_fail: bool = False) ->
                     return reading
         raise
     doubtful = misfits(best.parsed)
-    for notation in file.notations() if doubtful else ():
+    if not doubtful:
+        return best
+    # A wrong guess about labels or leaves spoils most trees. A few differ only if a leaf was dropped that is a word.
+    is_mostly_right = 2 * len(doubtful) < len(best.parsed)
+    sample = file.at_lines(set(doubtful[:_TREES_TRIED]))
+    for notation in [Notation(best.notation.labelled, literal=True)] if is_mostly_right else file.notations():
         with suppress(InputError):
-            sample = file.at_lines(set(doubtful[:_TREES_TRIED]))
-            if _words(sample.read(notation, may_fail=may_fail)) == _words(
-                sample.read(best.notation, may_fail=may_fail)
-            ):
+            if _words(sample, notation) == _words(sample, best.notation):
                 continue
             reading = file.read(notation, may_fail=may_fail)
             remaining = misfits(reading.parsed)
@@ -54,5 +56,5 @@ def best_reading(file: TreeFile, misfits: Misfits, *, may_fail: bool = False) ->
     return best
 
 
-def _words(reading: Reading) -> list[list[str]]:
-    return [tree.words for tree in reading.trees]
+def _words(file: TreeFile, notation: Notation) -> list[list[str]]:
+    return [parsed.tree.words for parsed in file.parse(TreeReader(notation), may_fail=True)]

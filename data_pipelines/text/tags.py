@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from data_pipelines.formats.treebank.labels import labels_of
 from data_pipelines.formats.treebank.parsing import ParsedTree
@@ -41,7 +42,9 @@ def universal_tags(parsed: Sequence[ParsedTree]) -> list[list[str]]:
 
     A tag that is not known here is punctuation if nearly all its words are, and X otherwise.
     """
-    pairs = Counter(pair for entry in parsed for pair in zip(entry.tags, entry.tree.words, strict=True))
+    written = [entry.tags for entry in parsed]
+    all_words = chain.from_iterable(entry.tree.words for entry in parsed)
+    pairs = Counter(zip(chain.from_iterable(written), all_words, strict=True))
     words = Counter[str]()
     marks = Counter[str]()
     for (tag, word), count in pairs.items():
@@ -53,7 +56,7 @@ def universal_tags(parsed: Sequence[ParsedTree]) -> list[list[str]]:
         universal[tag] = _universal(tag) or ("." if marks[name] >= _NEARLY_ALL * words[name] else "X")
     if set(words) <= _PLACEHOLDERS:
         return [[] for _ in parsed]
-    return [[universal[tag] for tag in entry.tags] if all(entry.tags) else [] for entry in parsed]
+    return [[universal[tag] for tag in tags] if all(tags) else [] for tags in written]
 
 
 def commonest_tags(tagged: Iterable[tuple[str, Sequence[str]]]) -> dict[str, str]:

@@ -33,7 +33,7 @@ def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *,
     fitted = []
     if len(trees) != len(sentences):
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
-    for (number, tree, _, _), words in zip(trees, tokens, strict=True):
+    for (number, tree, _), words in zip(trees, tokens, strict=True):
         marks = [] if punctuation == "keep" else may_be_unscored(words)
         if not (fit := parse_for(tree, words, marks)):
             raise InputError(

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from os.path import commonpath
 
 from data_pipelines.errors import InputError, shorten
@@ -15,7 +16,7 @@ PLAIN = "plain"
 WORD_LEMMA = "word-lemma"
 MORPHEMES = "morphemes"
 
-_LEAF = re.compile(r"\(\s*([^\s()]+)\s+([^\s()][^()]*)\)")
+_LEAF = re.compile(r"\(\s*+([^\s()]++)\s++([^()]++)\)")
 _STARRED = re.compile(r"(?!\*[LR]RB\*|\*\*[LR]P\*\*|\*-\*)\*(\S*\*)?(-\d+)*|\*[a-z+]+")
 _NAMED_TRACE = re.compile(r"\*(T|ICH|pro|PRO|exp|con|arb|speaker|hearer)\*(-\d+)*")
 _NULL_COMPLEMENTISER = re.compile(r"\((CP|SBAR)[^\s()]*\s+(\([^()]*\)\s*)?\(C 0\)")
@@ -121,9 +122,13 @@ def _is_surely_empty(tag: str, leaf: str) -> bool:
     return bool(_NAMED_TRACE.fullmatch(leaf) or (_STARRED.fullmatch(leaf) and is_phrase_label(tag)))
 
 
+def _has_null_complementiser(trees: Sequence[TreeText]) -> bool:
+    return any(_NULL_COMPLEMENTISER.search(tree.text) for tree in trees if "(C 0)" in tree.text)
+
+
 def leaves_of(trees: Sequence[TreeText], source: object, form: str | None = None) -> Leaves:
     """Find how a file of labelled trees writes its leaves, unless their `form` is given."""
-    pairs = Counter(pair for tree in trees for pair in _LEAF.findall(tree.text))
+    pairs = Counter(chain.from_iterable(_LEAF.findall(tree.text) for tree in trees))
     tags = {tag.upper() for tag, _ in pairs}
     words = Counter[str]()
     has_empty_elements = False
@@ -137,7 +142,7 @@ def leaves_of(trees: Sequence[TreeText], source: object, form: str | None = None
     if any(tag.startswith("-NONE-") for tag in tags):
         return Leaves(form, has_empty_elements)
     # Keyaki and the historical corpora, which have these marks, all follow the Penn-Helsinki scheme.
-    is_helsinki = form == WORD_LEMMA or "ID" in tags or any(_NULL_COMPLEMENTISER.search(tree.text) for tree in trees)
+    is_helsinki = form == WORD_LEMMA or "ID" in tags or _has_null_complementiser(trees)
     return Leaves(form, has_empty_elements or is_helsinki)
 
 

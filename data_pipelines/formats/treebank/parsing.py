@@ -3,12 +3,11 @@
 NLTK's `Tree.fromstring` is not used. It takes seconds to import, is several times slower, and refuses a depth of 500.
 """
 
-import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from data_pipelines.errors import shorten
 from data_pipelines.formats.treebank.labels import labels_of
 from data_pipelines.formats.treebank.layout import TreeText
 from data_pipelines.formats.treebank.leaves import MORPHEMES, Leaves, as_in_sentence
@@ -18,9 +17,8 @@ from data_pipelines.trees import Tree, split_words, unescape
 
 MAX_TREE_ITEMS = 30_000
 
-_BRACKET_AND_TEXT = re.compile(r"([()])\s*([^()]*)")
-_WORD_WITH_NO_TAG = re.compile(r"\((?![A-Z][A-Z$0-9-]+\))\w[^\s()]*\)")
-_ROOTS = ("", "ROOT", "TOP")
+_Bracket = tuple[int, int, str]
+_DROPPED_BY_LABEL = {"-DFL-": "disfluency marks", "CODE": "CODE nodes"}
 _ANALYSES = ("lemma", "exp_seg", "exp_abbrev")
 _META = ("META", "METADATA", "COMMENT", "VERSION")
 _DROPPED_BY_PLACE = {"ID", *_META, *_ANALYSES}
@@ -41,25 +39,38 @@ class Notation:
 class ParsedTree(NamedTuple):
     line: int
     tree: Tree
-    tags: list[str]
-    """The treebank's own tag of each word; an empty string for a word that has none."""
-    text: str
-    """The tree on one line, without what was dropped."""
+    brackets: Sequence[_Bracket] = ()
+    """Every bracket that holds a word, the inner ones first, with its label as it was written."""
+
+    @property
+    def tags(self) -> list[str]:
+        """The treebank's own tag of each word; an empty string for a word that has none."""
+        tags = [""] * len(self.tree.words)
+        for start, end, label in reversed(self.brackets):
+            if end - start == 1 and label:
+                tags[start] = label
+        return tags
+
+    @property
+    def text(self) -> str:
+        """The tree on one line, without what was dropped."""
+        closing = ")" if any(label for _, _, label in self.brackets) else " )"
+        tokens = [word.replace("(", "-LRB-").replace(")", "-RRB-") for word in self.tree.words]
+        for start, end, label in self.brackets:
+            tokens[start] = f"({label} {tokens[start]}"
+            tokens[end - 1] += closing
+        return " ".join(tokens)
 
 
-class _Opening(NamedTuple):
-    """What an opening bracket and the text after it say."""
+class _Piece(NamedTuple):
+    """What lies between one opening bracket and the next. The same pieces recur throughout a treebank."""
 
     label: str
     words: list[str]
-    dropped: str = ""
-    """The kind of thing that this node is, if it is no part of the sentence."""
-
-
-class _OpenNode(NamedTuple):
-    label: str
-    first_word: int
-    first_piece: int
+    dropped: str
+    """The kind of thing that the bracket holds, if that is no part of the sentence."""
+    tails: list[str]
+    """The text after each closing bracket."""
 
 
 def check_tree(text: str) -> None:
@@ -72,49 +83,9 @@ def check_tree(text: str) -> None:
         raise ValueError(f"unbalanced tree: {opening} '(' and {closing} ')'")
 
 
-class _Builder:
-    """One tree, as its brackets are read from left to right."""
-
-    def __init__(self) -> None:
-        self.words: list[str] = []
-        self.tags: list[str] = []
-        self.nodes: list[tuple[int, int, str]] = []
-        self.parents: list[_OpenNode] = []
-        self._pieces: list[str | int] = []  # brackets with their labels, and the numbers of words
-
-    def open(self, label: str) -> None:
-        self.parents.append(_OpenNode(label, len(self.words), len(self._pieces)))
-        self._pieces.append(f"({label}")
-
-    def add(self, words: list[str]) -> None:
-        for word in words:
-            self._pieces.append(len(self.words))
-            self.words.append(word)
-            self.tags.append("")
-
-    def tag_words(self) -> None:
-        label, start, _ = self.parents[-1]
-        self.tags[start:] = [tag or label for tag in self.tags[start:]]
-
-    def close(self) -> bool:
-        """Close a node, and return whether it has any words."""
-        label, start, first_piece = self.parents.pop()
-        end = len(self.words)
-        if end == start:
-            del self._pieces[first_piece:]
-            return False
-        self._pieces.append(")")
-        if end - start > 1:
-            self.nodes += [(start, end, name) for name in labels_of(label)]
-        elif not self.tags[start]:
-            self.tags[start] = label
-        return True
-
-    def text(self, *, labelled: bool) -> str:
-        opening, closing = ("-LRB-", "-RRB-") if labelled else ("**LP**", "**RP**")
-        words = [word.replace("(", opening).replace(")", closing) for word in self.words]
-        text = " ".join([piece if isinstance(piece, str) else words[piece] for piece in self._pieces])
-        return text.replace(" )", ")") if labelled else text
+def _tags_of_a_compound(start: int, tag: str, end: int) -> list[_Bracket]:
+    """Greynir puts a name or a fixed phrase under one tag, with one lemma. Give each of its words that tag."""
+    return [(place, place + 1, tag) for place in range(start, end)] if end - start > 1 else []
 
 
 class TreeReader:
@@ -123,45 +94,85 @@ class TreeReader:
     def __init__(self, notation: Notation) -> None:
         self.notation = notation
         self.dropped = Counter[str]()
-        self._openings: dict[str, _Opening] = {}
+        self._pieces: dict[str, _Piece] = {}
 
     def _words(self, text: str) -> list[str]:
         words = [unescape(word) for word in self.notation.leaves.words(text)]
         return words if self.notation.literal else [without_escapes(word) for word in words]
 
-    def _opening(self, text: str) -> _Opening:
-        if not text:
-            return _Opening("", [])
-        if not self.notation.labelled:
-            return _Opening("", self._words(text))
-        label, *rest = text.rstrip().split(maxsplit=1)
+    def _dropped_kind(self, label: str, text: str) -> str:
         name = label.upper()
         if name == "-NONE-":
-            return _Opening(label, [], _EMPTY_ELEMENTS)
-        if not self.notation.literal:
-            if name in ("<T", "<L"):
-                raise ValueError("a derivation of CCGbank, which treesweep does not read")
-            if name.startswith("-NONE-") or (rest and self.notation.leaves.is_empty(label, rest[0])):
-                return _Opening(label, [], _EMPTY_ELEMENTS)
-            if name == "-DFL-":
-                return _Opening(label, [], "disfluency marks")
-            if name == "CODE":
-                return _Opening(label, [], "CODE nodes")
-            if label in _DROPPED_BY_PLACE:  # its text is in no form that leaves have
-                return _Opening(label, split_words(rest[0]) if rest else [])
-        return _Opening(label, self._words(rest[0]) if rest else [])
+            return _EMPTY_ELEMENTS
+        if self.notation.literal:
+            return ""
+        if name in ("<T", "<L"):
+            raise ValueError("a derivation of CCGbank, which treesweep does not read")
+        if name in _DROPPED_BY_LABEL or label in _DROPPED_BY_PLACE:
+            return _DROPPED_BY_LABEL.get(name, "")
+        is_empty = name.startswith("-NONE-") or (text and self.notation.leaves.is_empty(label, text))
+        return _EMPTY_ELEMENTS if is_empty else ""
 
-    def _dropped_here(self, label: str, parents: list[_OpenNode]) -> str:
+    def _piece(self, text: str) -> _Piece:
+        inside, *tails = [part.strip() for part in text.split(")")]
+        if not self.notation.labelled or not inside:
+            return _Piece("", self._words(inside) if inside else [], "", tails)
+        label = inside.split(maxsplit=1)[0]
+        leaf = inside[len(label) :].lstrip()
+        dropped = self._dropped_kind(label, leaf)
+        if dropped or not leaf:
+            return _Piece(label, [], dropped or ("leaves with no word" if tails else ""), tails)
+        return _Piece(label, split_words(leaf) if label in _DROPPED_BY_PLACE else self._words(leaf), "", tails)
+
+    def _dropped_here(self, label: str, parents: Sequence[tuple[int, str]]) -> str:
         """Return the kind of a node that is dropped for where it stands. Within a sentence, META has real words."""
         if self.notation.literal or not parents:
             return ""
         if label in _ANALYSES:
             return "lemmas"
-        if label == "ID" and len(parents) == 1 and parents[0].label in _ROOTS:
-            return "ID nodes"
-        if label in _META and len(parents) == 1 and not parents[0].label:
-            return "META nodes"
-        return ""
+        root = parents[0][1] if len(parents) == 1 else None
+        if label == "ID":
+            return "ID nodes" if root in ("", "ROOT", "TOP") else ""
+        return "META nodes" if root == "" else ""
+
+    def _walk(self, texts: Sequence[str]) -> tuple[list[str], list[_Bracket]]:
+        """Return the words and brackets of a tree that has been cut at its opening brackets."""
+        words: list[str] = []
+        brackets: list[_Bracket] = []
+        parents: list[tuple[int, str]] = []  # the first word and the label of each open node
+        skipped = 0  # how many brackets are open in a node that is being dropped
+        for place, text in enumerate(texts, start=1):
+            if skipped:
+                skipped += 1
+                tails = [tail.strip() for tail in text.split(")")[1:]]
+            else:
+                if text not in self._pieces:
+                    self._pieces[text] = self._piece(text)
+                label, own_words, dropped, tails = self._pieces[text]
+                if label in _DROPPED_BY_PLACE:
+                    dropped = self._dropped_here(label, parents) or dropped
+                    if label == "lemma" and dropped:
+                        brackets += _tags_of_a_compound(*parents[-1], len(words))
+                if dropped:
+                    self.dropped[dropped] += 1
+                    skipped = 1
+                else:
+                    parents.append((len(words), label))
+                    words += own_words
+            for tail in tails:
+                if skipped:
+                    skipped -= 1
+                else:
+                    start, label = parents.pop()
+                    if start < len(words):
+                        brackets.append((start, len(words), label))
+                if skipped:
+                    continue
+                if not parents and (tail or place < len(texts)):
+                    raise ValueError(_NOT_ONE_TREE)
+                if tail:
+                    words += self._words(tail)
+        return words, brackets
 
     def read(self, found: TreeText) -> ParsedTree:
         """Read a balanced tree. Raises `ValueError`, with the cause, unless the text is exactly one tree."""
@@ -170,52 +181,11 @@ class TreeReader:
             return self._lone_word(found)
         if self.notation.labelled and not self.notation.literal:
             text = with_escaped_words(text)
-            if untagged := _WORD_WITH_NO_TAG.search(text):
-                raise ValueError(f"{shorten(untagged[0], 40)} is a word with no tag, or a tag with no word")
-        builder = self._build(_BRACKET_AND_TEXT.findall(text))
-        if found.sentence and builder.words and self.notation.leaves.form == MORPHEMES:
-            builder.words = as_in_sentence(builder.words, found.sentence)
-        written = builder.text(labelled=self.notation.labelled)
-        return ParsedTree(found.line, Tree(builder.words, builder.nodes), builder.tags, written)
-
-    def _build(self, steps: list[tuple[str, str]]) -> _Builder:
-        builder = _Builder()
-        depth = 0
-        dropped_at = 0  # the depth of the node that is being dropped, if any
-        for place, (bracket, after) in enumerate(steps, start=1):
-            if bracket == "(":
-                depth += 1
-                if not dropped_at and not self._open(builder, after):
-                    dropped_at = depth
-                continue
-            if not dropped_at:
-                has_words = builder.close()
-                if not has_words and depth > 1 and steps[place - 2][0] == "(":
-                    self.dropped["leaves with no word"] += 1
-            elif dropped_at == depth:
-                dropped_at = 0
-            depth -= 1
-            if not depth and (after or place < len(steps)):
-                raise ValueError(_NOT_ONE_TREE)
-            if after and not dropped_at:
-                builder.add(self._words(after))
-        return builder
-
-    def _open(self, builder: _Builder, text: str) -> bool:
-        """Open a node and return True, or count it as dropped and return False."""
-        if text not in self._openings:
-            self._openings[text] = self._opening(text)
-        label, words, kind = self._openings[text]
-        if not kind and label in _DROPPED_BY_PLACE:
-            kind = self._dropped_here(label, builder.parents)
-        if kind:
-            self.dropped[kind] += 1
-            if label in _ANALYSES:  # it stands under the tag of the word or words before it
-                builder.tag_words()
-            return False
-        builder.open(label)
-        builder.add(words)
-        return True
+        words, brackets = self._walk(text.split("(")[1:])
+        if found.sentence and words and self.notation.leaves.form == MORPHEMES:
+            words = as_in_sentence(words, found.sentence)
+        nodes = [(start, end, name) for start, end, label in brackets if end - start > 1 for name in labels_of(label)]
+        return ParsedTree(found.line, Tree(words, nodes), brackets)
 
     def _lone_word(self, found: TreeText) -> ParsedTree:
         """Read a sentence of one word, which needs no brackets."""
@@ -227,4 +197,4 @@ class TreeReader:
         if len(words) > 1 or "(" in found.text:
             raise ValueError(_NOT_ONE_TREE)
         word = unescape(words[0]) if self.notation.literal else without_escapes(unescape(words[0]))
-        return ParsedTree(found.line, Tree([word], []), [""], words[0])
+        return ParsedTree(found.line, Tree([word], []))

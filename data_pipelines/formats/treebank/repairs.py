@@ -2,6 +2,7 @@
 
 import re
 
+from data_pipelines.errors import shorten
 from data_pipelines.formats.treebank.labels import is_phrase_label
 
 _ESCAPED = {"(": "-LRB-", ")": "-RRB-"}
@@ -15,6 +16,7 @@ _BACKSLASHED = re.compile(r"(?<=\s)\\([()])(?=\s*\(lemma\s)|(?<=\(grm )\\([()])|
 _MORPHEME = re.compile(r"(?<=\s)([()])(?=/S[A-Z]\b)")
 _TIGER_TAG = re.compile(r"\(\$\((?=[\s#])")
 _WORD_WITH_BRACKETS = re.compile(r"\(([^\s()]+)\s+([^\s()]*(?:\([^\s()]*\)[^\s()]*)+)\s*\)")
+_WORD_WITH_NO_TAG = re.compile(r"\((?![A-Z][A-Z$0-9-]+\))\w[^\s()]*\)")
 _PAIR_WITH_NO_SPACE = re.compile(r"\([^\s()]*\)")
 
 
@@ -56,5 +58,13 @@ def _escaped_leaf(found: re.Match[str]) -> str:
 
 
 def with_escaped_words(text: str) -> str:
-    """Escape the brackets within the words of a labelled tree, as in `(NN item(s))`."""
-    return _WORD_WITH_BRACKETS.sub(_escaped_leaf, text) if _PAIR_WITH_NO_SPACE.search(text) else text
+    """Escape the brackets within the words of a labelled tree, as in `(NN item(s))`.
+
+    Raises `ValueError` for a pair such as `(cat)` that is left, since reading it as an empty leaf would lose a word.
+    """
+    if not _PAIR_WITH_NO_SPACE.search(text):
+        return text
+    text = _WORD_WITH_BRACKETS.sub(_escaped_leaf, text)
+    if untagged := _WORD_WITH_NO_TAG.search(text):
+        raise ValueError(f"{shorten(untagged[0], 40)} is a word with no tag, or a tag with no word")
+    return text
