@@ -40,15 +40,20 @@ def _sync(store: Store, name: str, uri: str | None, experiment: str | None, clai
     return mirror.experiment_id is not None
 
 
-def run(arguments: Namespace) -> int:
-    store, only = open_store(arguments.out)
+def sync_store(store: Store, only: str | None = None, uri: str | None = None, experiment: str | None = None) -> bool:
+    """Send the finished sweeps, or `only` that one. Return whether MLflow has all of them."""
     lists = read_trial_lists(store)
-    uri = arguments.tracking_uri or from_environment("tracking_uri")
     complete = True
     with Claims(store) as claims:
         for name in choose_sweeps(list(lists), only):
             if lists[name].results_written:
-                complete &= _sync(store, name, uri, arguments.experiment, claims)
+                complete &= _sync(store, name, uri, experiment, claims)
             else:
                 say(f"{name}: not finished. Its own command sends it, as its configurations end")
-    return 0 if complete else 1
+    return complete
+
+
+def run(arguments: Namespace) -> int:
+    store, only = open_store(arguments.out)
+    uri = arguments.tracking_uri or from_environment("tracking_uri")
+    return 0 if sync_store(store, only, uri, arguments.experiment) else 1

@@ -90,11 +90,12 @@ def experiment_name(settings: SweepSettings) -> str:
 
 def open_experiment(client: MlflowClient, name: str, store: Store) -> str:
     """Find, restore or create an experiment, and return its id."""
-    if (experiment := client.get_experiment_by_name(name)) is None:
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
         # A server has a place for models. With a bare database, MLflow would put them in ./mlruns.
         artifacts = store.mlflow_artifacts.as_uri() if is_database(client.tracking_uri) else None
         return str(client.create_experiment(name, artifacts))
-    if is_database(client.tracking_uri) and experiment.artifact_location != store.mlflow_artifacts.as_uri():
+    if is_database(client.tracking_uri):
         follow_store(store, client.tracking_uri, name)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)

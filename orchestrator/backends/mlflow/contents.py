@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from data_pipelines.storage.files import digest
-from orchestrator.backends.mlflow.runs import RunContent
+from orchestrator.backends.mlflow.runs import PARENT_TAG, RunContent, sweep_tag
 from orchestrator.results.rows import Result, TrialResult
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import Trial
@@ -38,7 +38,7 @@ def _method(sweep: Sweep) -> dict[str, Any]:
         "convention": settings.scoring.convention,
         "punctuation": settings.scoring.punctuation,
         "selection_window": settings.selection.window,
-        # Only if it is not the default, so that the runs of earlier releases keep their keys.
+        # Agreement is left out, since that is how stored runs have their keys.
         **({} if settings.selection.by == "agreement" else {"selection_by": settings.selection.by}),
     }
 
@@ -56,6 +56,7 @@ def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
         **({"start": ", ".join(staging.start)} if staging.start else {}),
         **({"teachers": ", ".join(staging.teacher_entries)} if staging.teachers else {}),
         "tokens": staging.tokens,
+        **({"direction": "left"} if trial.text.direction == "left" else {}),
         "fasttext_fingerprint": trial.word_vectors,
         **_method(sweep),
     }
@@ -63,6 +64,10 @@ def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
 
 def _data_tags(sweep: Sweep) -> dict[str, str]:
     return {"generated_data": str(sweep.corpus.generated).lower()}
+
+
+def _row_tags(sweep: Sweep) -> dict[str, str]:
+    return {"level": "configuration", sweep_tag(sweep.spec.settings.name): "true"}
 
 
 def _training_seconds(seed: TrialResult) -> float:
@@ -83,11 +88,11 @@ class ConfigurationRuns:
             self._tags["fasttext"] = sweep.vectors.description
 
     def bare_parent(self) -> RunContent:
-        return RunContent(self._key, self._name, self._parameters, self._tags | {"level": "configuration"})
+        return RunContent(self._key, self._name, self._parameters, self._tags | _row_tags(self._sweep))
 
     def child(self, parent: str, trial: Trial, origin: Mapping[str, str]) -> RunContent:
         """Describe a trial's run, given the id of the parent's."""
-        tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, "mlflow.parentRunId": parent}
+        tags = {**self._tags, **origin, "level": "seed", "trial": trial.id, PARENT_TAG: parent}
         place = {"seed": trial.seed, **({"category": trial.category} if trial.category else {})}
         return RunContent(digest(self._key, parent, *place.values()), trial.label, self._parameters | place, tags)
 
@@ -112,7 +117,7 @@ class ResultRuns(ConfigurationRuns):
             figures |= {f"paper_{column}": value for column, value in paper.figures(name).items()}
         names = {tag for origin in origins for tag in origin} - {"host"}
         every_origin = {tag: ", ".join(sorted({origin.get(tag, "") for origin in origins})) for tag in names}
-        tags = self._tags | every_origin | {"level": "configuration", "flags": "; ".join(result.flags)}
+        tags = self._tags | every_origin | _row_tags(self._sweep) | {"flags": "; ".join(result.flags)}
         seconds = sum(map(_training_seconds, result.finished))
         return RunContent(
             self._key, name, self._parameters, tags, figures, failed=bool(result.missing), seconds=seconds
@@ -133,5 +138,5 @@ def extra_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:
     imported = sweep.imported.get(name)
     parameters = {"config": name, "model": "imported" if imported else name, **_method(sweep)}
     origin = imported.origin if imported else ", ".join(record.consensus)
-    tags = _data_tags(sweep) | {"level": "configuration", "made_from": origin}
+    tags = _data_tags(sweep) | _row_tags(sweep) | {"made_from": origin}
     return RunContent(_key(record.data.fingerprint, parameters), name, parameters, tags, record.guests[name])

@@ -11,6 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric
 
 from orchestrator.backends.mlflow.contents import ConfigurationRuns
+from orchestrator.backends.mlflow.names import legal_name
 from orchestrator.backends.mlflow.runs import begin_run, log_points
 from orchestrator.results.sweep import Sweep
 from orchestrator.spec.plan import Trial
@@ -46,7 +47,8 @@ class LiveRuns:
     def _child(self, trial: Trial) -> _Child:
         if trial not in self._children:
             client = self._client
-            runs = ConfigurationRuns(self._sweep, name := trial.configuration.name)
+            name = trial.configuration.name
+            runs = ConfigurationRuns(self._sweep, name)
             with self._alone():
                 if name not in self._parents:
                     self._parents[name] = begin_run(client, self._experiment_id, runs.bare_parent()).info.run_id
@@ -59,11 +61,14 @@ class LiveRuns:
     def send(self, points: Iterable[Point]) -> None:
         by_run = defaultdict[str, list[Metric]](list)
         now = int(time.time() * 1000)
-        for trial, metric, value, epoch in points:
-            child = self._child(trial)
-            if (step := len(child.steps[metric]) + 1 if epoch is None else epoch) not in child.steps[metric]:
-                child.steps[metric].add(step)
-                by_run[child.run_id].append(Metric(metric, value, now, step))
+        for point in points:
+            child = self._child(point.trial)
+            metric = legal_name(point.metric)
+            steps = child.steps[metric]
+            step = len(steps) + 1 if point.epoch is None else point.epoch
+            if step not in steps:
+                steps.add(step)
+                by_run[child.run_id].append(Metric(metric, point.value, now, step))
         for run_id, metrics in by_run.items():
             log_points(self._client, run_id, metrics)
 

@@ -22,7 +22,8 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from data_pipelines.errors import InputError
 from data_pipelines.storage.files import digest
 from data_pipelines.text.text_input import TextInput
-from orchestrator.backends.mlflow.runs import KEY_TAG
+from orchestrator.backends.mlflow.runs import KEY_TAG, SUPERSEDED
+from orchestrator.backends.mlflow.stale_models import retire_models
 from orchestrator.console import warn
 from orchestrator.parsers.exporting import FILES, ParserSpec, export
 from orchestrator.results.rows import Result
@@ -144,6 +145,7 @@ def put_models(client: MlflowClient, experiment_id: str, run_id: str, sweep: Swe
             model = _complete(client, run_id, sweep, spec, model)
         if model:
             uris[spec.name] = model.model_uri
-    for model in ours.values():  # no longer selected
-        client.delete_logged_model(model.model_id)
+            if SUPERSEDED in model.tags:
+                client.delete_logged_model_tag(model.model_id, SUPERSEDED)
+    retire_models(client, ours.values())  # they are no longer selected
     return uris

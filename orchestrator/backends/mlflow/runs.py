@@ -3,15 +3,22 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from data_pipelines.storage.files import digest
+from orchestrator.backends.mlflow.names import legal_name
 
 KEY_TAG = "treesweep.key"
+SWEEP_TAG_PREFIX = "treesweep.sweep."
+PARENT_TAG = "mlflow.parentRunId"
+FIGURES = "figures"
+"""The folder of a run's artifacts that holds the sweep's figures."""
+SUPERSEDED = "superseded"
+SUPERSEDED_SUFFIX = f" ({SUPERSEDED})"
 _CONTENT_TAG = "treesweep.content"
 _METRICS_IN_A_BATCH = 800
 
@@ -28,6 +35,23 @@ class RunContent:
     failed: bool = False
     seconds: float | None = None
     """The time spent in training, which MLflow shows as the run's duration."""
+
+
+def sweep_tag(name: str) -> str:
+    """Name the tag that says that a run is a row of this sweep. Sweeps that share an experiment may share a run."""
+    return legal_name(SWEEP_TAG_PREFIX + name)
+
+
+def _with_legal_names(content: RunContent) -> RunContent:
+    def renamed(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {legal_name(name): value for name, value in values.items()}
+
+    return replace(
+        content,
+        parameters=renamed(content.parameters),
+        figures=renamed(content.figures),
+        curves=renamed(content.curves),
+    )
 
 
 def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Metric]:
@@ -59,6 +83,8 @@ def _find_or_create(client: MlflowClient, experiment_id: str, content: RunConten
     run: Run = matches[0] if matches else client.create_run(experiment_id, tags=tags, run_name=content.name)
     if run.info.lifecycle_stage == "deleted":
         client.restore_run(run.info.run_id)
+    if run.info.run_name.endswith(SUPERSEDED_SUFFIX):
+        client.update_run(run.info.run_id, name=run.info.run_name.removesuffix(SUPERSEDED_SUFFIX))
     return run
 
 
@@ -68,8 +94,10 @@ def _new_parameters(run: Run, content: RunContent) -> list[Param]:
 
 def begin_run(client: MlflowClient, experiment_id: str, content: RunContent) -> Run:
     """Show a run as running. `put_run` later completes it."""
+    content = _with_legal_names(content)
     run = _find_or_create(client, experiment_id, content)
-    client.log_batch(run.info.run_id, params=_new_parameters(run, content), tags=[RunTag(_CONTENT_TAG, "begun")])
+    tags = [RunTag(name, value) for name, value in {**content.tags, _CONTENT_TAG: "begun"}.items()]
+    client.log_batch(run.info.run_id, params=_new_parameters(run, content), tags=tags)
     if run.info.status != "RUNNING":
         client.update_run(run.info.run_id, status="RUNNING")
     return run
@@ -77,13 +105,14 @@ def begin_run(client: MlflowClient, experiment_id: str, content: RunContent) -> 
 
 def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> str:
     """Create or update a run, and return its id."""
+    content = _with_legal_names(content)
     run = _find_or_create(client, experiment_id, content)
     tags = {KEY_TAG: content.key, **content.tags}
     run_id = str(run.info.run_id)
     tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed, content.seconds)
     # The figures are compared too, since SQLite does not notice a damaged value.
     figures = {name: round(value, 4) for name, value in content.figures.items() if not math.isnan(value)}
-    if run.data.tags.get(_CONTENT_TAG) == tags[_CONTENT_TAG] and figures.items() <= run.data.metrics.items():
+    if tags.items() <= run.data.tags.items() and figures.items() <= run.data.metrics.items():
         return run_id
 
     log_points(client, run_id, _new_points(client, run, content))

@@ -1,5 +1,6 @@
 """Run MLflow's own server over a store's database."""
 
+import json
 import os
 import signal
 import socket
@@ -8,23 +9,30 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO
+from http.client import HTTPConnection, HTTPException
+from typing import IO, NamedTuple
 
-from mlflow import MlflowClient
 from sqlalchemy.exc import SQLAlchemyError
 
 from data_pipelines.errors import InputError, one_line
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.backends.mlflow.relocation import follow_store
-from orchestrator.backends.mlflow.views import VIEWS, view_link
 from orchestrator.console import warn
 from orchestrator.store.layout import Store
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 _SECONDS_TO_STOP = 10
+_SECONDS_TO_ANSWER = 30
+
+
+class Status(NamedTuple):
+    links: dict[str, str]
+    """The link of each sweep's views, by title, the newest sweep first."""
+    fault: str | None
+    """What has happened to the store, if it can no longer be served."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +45,26 @@ class Server:
     def url(self) -> str:
         return f"http://{_HOST}:{self.port}"
 
-    def wait(self, *, until_ready: bool = False) -> None:
-        while self.process.poll() is None:
-            if until_ready:
-                with suppress(OSError), socket.create_connection((_HOST, self.port), timeout=1):
-                    return
-            time.sleep(0.2)
-        self.log.seek(0)
-        raise InputError(f"MLflow's server stopped:\n{self.log.read()[-2000:].decode(errors='replace')}")
+    def check_alive(self) -> None:
+        if self.process.poll() is not None:
+            self.log.seek(0)
+            raise InputError(f"MLflow's server stopped:\n{self.log.read()[-2000:].decode(errors='replace')}")
+
+    def status(self) -> Status | None:
+        """Ask the server for its sweeps. Return None if it does not answer yet."""
+        self.check_alive()
+        # Not urllib, which would go through a proxy that the environment names.
+        with closing(HTTPConnection(_HOST, self.port, timeout=_SECONDS_TO_ANSWER)) as connection:
+            try:
+                connection.request("GET", "/sweeps.json")
+                response = connection.getresponse()
+                answer = json.load(response)
+            except (OSError, HTTPException):
+                return None
+            except ValueError:
+                return Status({}, f"MLflow's server cannot list the sweeps: {response.reason}")
+        links = {f"{name}, {view}": self.url + link for name, view, link in answer.get("links", ())}
+        return Status(links, answer.get("message"))
 
 
 def _free_port(wanted: int | None) -> int:
@@ -59,20 +79,26 @@ def _free_port(wanted: int | None) -> int:
 
 
 @contextmanager
-def serve(store: Store, port: int | None) -> Iterator[Server]:
+def serve(store: Store, port: int | None, uri: str | None = None) -> Iterator[Server]:
+    """Serve the store's own database, or the one at `uri`."""
     port = _free_port(port)
+    store.on_disk.mkdir(parents=True, exist_ok=True)
+    uri = uri or database_uri(store)
     try:
-        follow_store(store, database_uri(store))
+        follow_store(store, uri)
     except SQLAlchemyError as error:
         warn(f"the store has moved, and its artifacts may not show: {one_line(error)}")
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", database_uri(store)]
-    command += ["--host", _HOST, "--port", str(port), "--workers", "1", "--app-name", "treesweep"]
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--app-name", "treesweep"]
+    command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
+    # Every user of a machine can read a command line, and the URI may hold a password.
+    variables = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri}
     with tempfile.TemporaryFile() as log:
         # A group of its own, so that the server's workers can be ended with it.
-        process = subprocess.Popen(command, cwd=store.on_disk, stdout=log, stderr=log, process_group=0)
+        process = subprocess.Popen(command, cwd=store.on_disk, env=variables, stdout=log, stderr=log, process_group=0)
         try:
             server = Server(port, process, log)
-            server.wait(until_ready=True)
+            while not server.status():
+                time.sleep(0.2)
             yield server
         finally:
             process.terminate()
@@ -80,11 +106,3 @@ def serve(store: Store, port: int | None) -> Iterator[Server]:
                 process.wait(_SECONDS_TO_STOP)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-def links(store: Store, url: str) -> Iterator[tuple[str, str]]:
-    """Yield the title and link of each sweep's views, the newest sweep first."""
-    for experiment in MlflowClient(database_uri(store)).search_experiments(order_by=["creation_time DESC"]):
-        if experiment.experiment_id != "0":  # MLflow's own, empty one
-            for view in VIEWS:
-                yield f"{experiment.name}, {view}", view_link(url, experiment.experiment_id, view)

@@ -199,7 +199,6 @@ class Unreliable(BaseHTTPRequestHandler):
 @pytest.mark.slow
 def test_sync_fills_mlflow_once_though_its_server_answers_500(store, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("orchestrator.backends.mlflow.mirror._PAUSES_BEFORE_A_REPEAT", (0, 0))
-    assert "`treesweep sync" in cli("ui", expect=2).err
     assert "4 configurations are in sqlite" in cli("sync").out
     expected = run_names(MlflowClient(database_uri(store)))
     assert len(expected) == len(set(expected)) == 4 * 3
