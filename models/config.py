@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Ability = Literal["vision", "language", "clusters", "retrieval"]
 """What a model can do: parse objects, parse sentences, cluster parts, or match sentences with objects."""
+SelectionRule = Literal["agreement", "likelihood", "last"]
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
 _LEAST_COSINE_SHARE = 1e-3
@@ -138,6 +139,8 @@ class ModelConfig(Settings, ABC):
     """The revision is part of a trial's id. Raise it when a change to the code changes what is learned."""
     training: ClassVar[TrainSettings | None] = TrainSettings()
     """The family's defaults; None for a model that does not learn."""
+    default_selection: ClassVar[SelectionRule] = "agreement"
+    """How its checkpoints are selected, unless `selection.by` is given. With a `log_likelihood`, use `likelihood`."""
     extra_tasks: ClassVar[Mapping[str, str]] = {}
     """The MODULE:CLASS of the task that scores each further array of its `Prediction`, by the array's name."""
 

@@ -5,6 +5,8 @@ seeds: 5
 epochs: 100
 train_on: each
 scoring: {convention: pcfg}
+# The paper selects by test gold, which we never do. Its rows must share one rule, and agreement is the one that all have.
+selection: {by: agreement}
 
 configs:
   - {model: baseline, shape: [left_branching, right_branching]}

@@ -68,7 +68,10 @@ class Parser:
         ]
 
     def log_prob(self, sentences: Iterable[Sentence], *, tokenized: bool = False) -> list[float]:
-        """Return each sentence's log probability under a PCFG, in nats. A compound PCFG's z is at its mean."""
+        """Return each sentence's log probability under a PCFG, in nats. A compound PCFG's z is at its mean.
+
+        A PCFG cannot generate a sentence of one word, so that gets `-inf`. A blank one gets `nan`.
+        """
         from orchestrator.parsers.parsing import find_log_probs
 
         return find_log_probs(self._selected, self._split(sentences, tokenized=tokenized))

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from models.config import Inputs, ModelConfig, TrainSettings, Width
+from models.config import Inputs, ModelConfig, SelectionRule, TrainSettings, Width
 
 if TYPE_CHECKING:
     from models.api import Model
@@ -14,6 +14,7 @@ _Symbols = Annotated[int, Field(ge=1, le=20_000)]
 class LowRankConfig(ModelConfig):
     """A low-rank PCFG. The defaults are the smallest of TN-PCFG's published sizes."""
 
+    default_selection: ClassVar[SelectionRule] = "likelihood"
     training: ClassVar[TrainSettings | None] = TrainSettings(
         batch_size=16, similar="words", learning_rate=2e-3, beta1=0.75, clip_norm=3, max_length=40
     )

@@ -110,7 +110,8 @@ class LowRankPCFG(Model):
 
     @torch.no_grad()
     def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
-        return np.array(self._by_row(sentences, log_partition))
+        log_zs = self._by_row(sentences, log_partition)
+        return np.where(sentences.lengths > 1, log_zs, -np.inf)  # the root always has two children
 
     @torch.no_grad()
     def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:

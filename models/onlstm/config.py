@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt
 
-from models.config import Inputs, ModelConfig, TrainSettings, Width
+from models.config import Inputs, ModelConfig, SelectionRule, TrainSettings, Width
 
 if TYPE_CHECKING:
     from models.api import Model
@@ -14,6 +14,7 @@ _Rate = Annotated[float, Field(ge=0, lt=1)]
 class ONLSTMConfig(ModelConfig):
     """ON-LSTM, a language model whose gates give trees. The default sizes and dropout rates are Shen et al.'s."""
 
+    default_selection: ClassVar[SelectionRule] = "likelihood"
     training: ClassVar[TrainSettings | None] = TrainSettings(
         batch_size=32, similar="words", learning_rate=2e-3, clip_norm=0.25, max_length=45
     )

@@ -1,7 +1,7 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from models.config import Ability, Inputs, TrainSettings
+from models.config import Ability, Inputs, SelectionRule, TrainSettings
 from models.nn.settings import EncoderConfig
 from models.pcfg.settings import GRAMMAR_TRAINING, AlignmentSettings, LanguageSettings
 
@@ -16,6 +16,7 @@ _OF_THE_GRAMMAR = LanguageSettings.model_fields.keys() - {"span_lstm"}
 class PCFGConfig(LanguageSettings, AlignmentSettings, EncoderConfig):
     """A neural, compound or grounded PCFG of sentences (Kim et al. 2019; Hong et al. 2021)."""
 
+    default_selection: ClassVar[SelectionRule] = "likelihood"
     training: ClassVar[TrainSettings | None] = GRAMMAR_TRAINING
 
     grounded: bool = False

@@ -73,7 +73,8 @@ class SentenceModel(Model):
         return self.language.log_likelihood(self._tokens(sentences), sentences.lengths)
 
     def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
-        return np.array([log_z for log_z, _ in self.language.posteriors(self._tokens(sentences), sentences.lengths)])
+        log_zs = [log_z for log_z, _ in self.language.posteriors(self._tokens(sentences), sentences.lengths)]
+        return np.where(sentences.lengths > 1, log_zs, -np.inf)  # the root always has two children
 
     def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
         return [spans for _, spans in self.language.posteriors(self._tokens(sentences), sentences.lengths)]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat
 
 from data_pipelines.errors import missing_extra
-from models.config import Inputs, ModelConfig, TrainSettings, Width
+from models.config import Inputs, ModelConfig, SelectionRule, TrainSettings, Width
 from models.pcfg.settings import GRAMMAR_TRAINING, Decoder, LanguageSettings, Symbols
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class _CompoundConfig(LanguageSettings, ModelConfig):
     """The defaults are those of VC-PCFG's release."""
 
+    default_selection: ClassVar[SelectionRule] = "likelihood"
     training: ClassVar[TrainSettings | None] = GRAMMAR_TRAINING.model_copy(update={"batch_size": 5, "max_length": 40})
 
     nonterminals: Symbols = 30

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import NonNegativeFloat
 
-from models.config import Ability, Inputs, TrainSettings, Width
+from models.config import Ability, Inputs, SelectionRule, TrainSettings, Width
 from models.nn.settings import EncoderConfig
 from models.pcfg.settings import (
     GRAMMAR_TRAINING,
@@ -65,6 +65,7 @@ class VisionPCFGConfig(VisionConfig):
 class VLGrammarConfig(LanguageSettings, VisionConfig):
     """VLGrammar (Hong et al. 2021), which trains the grammars of parts and of sentences together."""
 
+    default_selection: ClassVar[SelectionRule] = "likelihood"
     training: ClassVar[TrainSettings | None] = _JOINT_TRAINING
 
     language_weight: NonNegativeFloat = 1.0

@@ -1,6 +1,7 @@
 """`treesweep parse`: parse new sentences with a selected checkpoint, the votes of several, or an exported parser."""
 
 import json
+import math
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -65,7 +66,7 @@ def run(arguments: Namespace) -> int:
             parsing.find_log_probs(selected, sentences), parsing.find_marginals(selected, sentences), strict=True
         )
         for record, (log_prob, marginals) in zip(records, scores, strict=True):
-            record["log_prob"] = log_prob if record["words"] else None
+            record["log_prob"] = log_prob if math.isfinite(log_prob) else None  # JSON has no infinity
             record["marginals"] = [[*span, probability] for span, probability in marginals.items()]
     sys.stdout.writelines(
         f"{json.dumps(record, ensure_ascii=False) if as_json else record['tree']}\n" for record in records

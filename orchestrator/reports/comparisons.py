@@ -44,7 +44,8 @@ def selection_table(results: Sequence[Result], task: TreeTask, title: str, metho
         if "last_epoch_f1" in (numbers := result.row(task.output.name, task.whole).summary)
         and result.finished[0].trial.epochs > 1
     ]
-    used = "agreement" if task.sweep.spec.settings.selection.by == "agreement" else "the rule of the first table"
+    rules = {result.selected_by for result in results if result.configuration.train}
+    used = "agreement" if rules == {"agreement"} else "the rule of the first table"
     note = (
         "Each column is the test F1 under one rule for selecting checkpoints. The oracle reads dev gold, so it is not "
         f"unsupervised. The gap is its lead over {used}."

@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from data_pipelines.errors import InputError
 from data_pipelines.storage.checksums import checksum
 from data_pipelines.storage.own_files import holds
 from data_pipelines.storage.remote import Location
@@ -29,6 +28,7 @@ from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Table
 from orchestrator.selection.outputs import WORD_TREES
 from orchestrator.spec.stored_models import settings_to_store
+from orchestrator.store.earlier import keeps_agreement
 from orchestrator.store.replacing import replace_together
 from orchestrator.store.sweep_record import (
     RECORD,
@@ -37,7 +37,7 @@ from orchestrator.store.sweep_record import (
     SelectedEpoch,
     SweepRecord,
     own_result_files,
-    read_record,
+    record_if_any,
     record_text,
 )
 
@@ -68,13 +68,6 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
         ties=sweep.ties,
         text_models={name: encoder.location for name, encoder in encoders.items() if encoder},
     )
-
-
-def _earlier_record(folder: Location) -> SweepRecord | None:
-    try:
-        return read_record(folder)
-    except InputError:
-        return None
 
 
 def _imported_from(sweep: Sweep, folder: Location) -> set[str]:
@@ -127,12 +120,13 @@ def write_folder(
     data = sweep.describe_data()
     report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
-    earlier = _earlier_record(folder)
+    earlier = record_if_any(folder)
     earlier_files = set(earlier.files if earlier else ())
     contents = _encoded(files)
     for name in _users_trees(sweep, folder, contents, earlier_files):
         del contents[name]
     record = _record(results, max((table.notes for table in tables), key=len), list(contents))
+    record.keeps_agreement = settings.selection.by == "agreement" and keeps_agreement(earlier, sweep.corpus.fingerprint)
     epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
     contents |= _encoded(texts | {"report.html": report, "selection.json": json.dumps(epochs, indent=2) + "\n"})
     record.checksums = {name: checksum([content]) for name, content in contents.items()}

@@ -14,9 +14,7 @@ from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
 _FEW_ITEMS = 0.05
-UNDER_BASELINE_NOTE = (
-    f"A row with {UNDER_BASELINE} does not beat the strongest baseline that needs no training (the last line)."
-)
+UNDER_BASELINE_NOTE = f"A row with {UNDER_BASELINE} does not beat the baseline, the strongest that needs no training."
 
 
 def paper_note(source: str) -> str:
@@ -42,18 +40,19 @@ def _selection(results: SweepResults) -> Iterator[str]:
     outputs = [task.output for task in tasks if task.output.agreement]
     trained = {first.configuration: first.epochs for first, *_ in sweep.plan.values() if first.configuration.train}
     parsers = [row for row in trained if any(output.is_given_by(row.model) for output in outputs)]
-    followed = {result.configuration for result in results.configs if result.selected_by == settings.selection.by}
-    otherwise = [row for row in parsers if row in followed and settings.selection.by != "agreement"]
-    agreeing = [row for row in parsers if row not in otherwise]
-    if otherwise:
-        rule = "are the last epoch's" if settings.selection.by == "last" else "are selected by dev likelihood"
-        yield f"Checkpoints {rule}" + (f": {', '.join(row.name for row in otherwise)}." if agreeing else ".")
+    followed = {result.configuration: result.selected_by for result in results.configs if result.finished}
+    rules = {row: followed.get(row, settings.selection.rule_for(row.model)) for row in parsers}
+    agreeing = [row for row in parsers if rules[row] == "agreement"]
+    for rule, words in (("last", "are the last epoch's"), ("likelihood", "are selected by dev likelihood")):
+        names = [row.name for row in parsers if rules[row] == rule]
+        if names:
+            yield f"Checkpoints {words}" + (f": {', '.join(names)}." if len(names) < len(parsers) else ".")
     if settings.seeds > 1 and agreeing:
         within = "" if settings.selection.window is None else f", at most {settings.selection.window} apart"
         lasts = {trained[row] for row in agreeing}
         among = f"epochs 1 to {min(lasts)}" if len(lasts) == 1 else "each row's epochs"
         items = "a dev split cut from train" if sweep.corpus.objects else f"the dev {sweep.corpus.noun}s"
-        subject = "Other checkpoints" if otherwise else "Checkpoints"
+        subject = "Other checkpoints" if len(agreeing) < len(parsers) else "Checkpoints"
         yield f"{subject} are selected by the seeds' agreement on {items}, among {among}{within}."
         if names := [row.name for row in agreeing if row.train and row.train.first_length]:
             yield Detail(f"Selection skips epochs whose length limit is under dev's median length: {', '.join(names)}.")

@@ -25,7 +25,7 @@ def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
 
 
 def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
-    """Make a line for each of `lines`, with the paper's under it, and a last one for any trivial baseline."""
+    """Make a line for each of `lines`, with the paper's under it, and a last one for a baseline that is no row."""
     sweep = task.sweep
     output = task.output.name
     present = {name for line in lines for name in line.row(output, task.whole).summary}
@@ -40,12 +40,15 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
     rows: list[list[str | Number]] = []
     for line in lines:
         scored = [(metric, line.row(output, category)) for category, metric in columns]
-        rows.append([*labels(line, sweep), *(metric.cell(row.summary) for metric, row in scored)])
+        name, seeds = labels(line, sweep)
+        name = f"{name} (baseline)" if task.is_baseline(line.name) else name
+        rows.append([name, seeds, *(metric.cell(row.summary) for metric, row in scored)])
         published = sweep.paper.figures(line.name) if sweep.paper and isinstance(line, Result) else {}
         cells = [metric.cell(published, row.key.flat_name(metric.name)) for metric, row in scored]
         if any(cell.value is not None for cell in cells):
             rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
-    for baseline in (metric.baseline for metric in shown if metric.baseline and metric.baseline.name in present):
+    baselines = [metric.baseline for metric in shown if metric.baseline and metric.baseline.name in present]
+    for baseline in () if any(task.is_baseline(line.name) for line in lines) else baselines:
         # A baseline depends on the gold alone, so any line that has it will do.
         of_task = (row for line in lines for row in line.rows if row.key.output == task.output.name)
         known = {row.key.category: row.summary for row in of_task if baseline.name in row.summary}

@@ -1,6 +1,7 @@
 """The parses that need no training, which every table of trees is held against."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from data_pipelines.brackets import Brackets
 from models.registry import config_class
@@ -24,12 +25,30 @@ def _baseline(shape: str) -> Configuration:
     return Configuration(shape, "baseline", model, None, staging)
 
 
-def baseline_parses(workload: Workload, output: str) -> Iterator[tuple[str, Brackets]]:
+def _beside_the_rows(workload: Workload, output: str, imported: Collection[str]) -> Iterator[Configuration]:
+    """Yield the baselines. A name means one thing in a table, so one that differs from its namesake gets another."""
+    rows = {row.name: row for row in workload.spec.configurations}
+    for baseline in map(_baseline, _SHAPES):
+        row = rows.get(baseline.name)
+        if row and row.model == baseline.model:
+            yield row
+            theirs = row.text_input(workload.text)
+            ours = baseline.text_input(workload.text)
+            if output == "language" and theirs != ours:
+                difference = "over all tokens" if theirs.tokens != ours.tokens else f"read to the {ours.direction}"
+                yield replace(baseline, name=f"{baseline.name} {difference}")
+        elif row or baseline.name in imported:
+            yield replace(baseline, name=f"built-in {baseline.name}")
+        else:
+            yield baseline
+
+
+def baseline_parses(workload: Workload, output: str, imported: Collection[str] = ()) -> Iterator[tuple[str, Brackets]]:
     """Yield the name and the test trees of each baseline that gives this output."""
     import torch
 
     test = workload.corpus.split("test")
-    for baseline in map(_baseline, _SHAPES):
+    for baseline in _beside_the_rows(workload, output, imported):
         if output not in baseline.model.abilities:
             continue
         text = baseline.text_input(workload.text)

@@ -167,7 +167,8 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
         vocabulary = "vocab.pkl" if has_file else "the vocabulary"
         causes = "the training set may be small, or split into words in another way"
         yield f"{share:.0%} of the dev {corpus.noun}s' words are not in {vocabulary}: {causes}"
-    if settings.seeds < 2 and settings.selection.by == "agreement":
+    rules = {settings.selection.rule_for(row.model) for row in spec.configurations if row.train}
+    if settings.seeds < 2 and "agreement" in rules:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
     for row in spec.with_stages():
         if row.train and row.train.cosine_epochs not in (0, epochs := row.staging.epochs or settings.epochs):

@@ -43,7 +43,7 @@ from orchestrator.run.checks import (
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
-from orchestrator.store.earlier import under_stored_id
+from orchestrator.store.earlier import under_stored_id, with_stored_selection
 from orchestrator.store.layout import Store
 
 
@@ -103,6 +103,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     store.exists()
     source = _read(settings, store, dry_run=dry_run)
     corpus = source.corpus
+    spec = with_stored_selection(spec, store, corpus.fingerprint)
     vector_file = _fetch(settings.fasttext) if settings.fasttext else None
     vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors)
     needs_vectors = any(model.uses_word_vectors for model in models)

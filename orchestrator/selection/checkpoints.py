@@ -79,7 +79,7 @@ def _likeliest(workload: Workload, trials: Sequence[Trial]) -> list[int] | None:
 
 
 def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: NDArray[np.bool_] | None) -> Choice:
-    """Follow `selection.by`. Agreement is of `outputs` on the dev items to `keep`. With none, take the last epoch."""
+    """Follow the row's rule. Agreement is of `outputs` on the dev items to `keep`. With none, take the last epoch."""
     store = workload.store
     settings = workload.spec.settings
     last = trials[0].epochs
@@ -101,10 +101,11 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
     selection = select_by_agreement(agreements, len(finished), last, window=window, first=first)
     rule = "agreement"
     chosen = list(selection.epochs)
-    if settings.selection.by == "last":
+    wanted = settings.selection.rule_for(trials[0].configuration.model)
+    if wanted == "last":
         rule = "last"
         chosen = [last] * len(finished)
-    elif settings.selection.by == "likelihood" and (likeliest := _likeliest(workload, finished)):
+    elif wanted == "likelihood" and (likeliest := _likeliest(workload, finished)):
         rule = "likelihood"
         chosen = likeliest
     places = [seed * last + epoch - 1 for seed, epoch in enumerate(chosen)]

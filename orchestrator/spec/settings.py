@@ -23,7 +23,7 @@ from data_pipelines.features.text_encoder import BERT
 from data_pipelines.storage.remote import Location, locate
 from data_pipelines.text.punctuation import Tokens
 from data_pipelines.text.text_input import TextInput
-from models.config import Ability, ModelConfig, Settings, TrainSettings
+from models.config import Ability, ModelConfig, SelectionRule, Settings, TrainSettings
 from orchestrator.spec.conventions import LABELS, Convention, Punctuation
 from orchestrator.spec.teachers import FileTeacher, Teachers
 
@@ -72,10 +72,14 @@ _Text = Annotated[str, Field(min_length=1)]
 
 
 class SelectionSettings(Settings):
-    by: Literal["agreement", "likelihood", "last"] = "agreement"
-    """How each seed's epoch is chosen, on dev. A model with no likelihood is then selected by agreement."""
+    by: SelectionRule | None = None
+    """How each seed's epoch is chosen, on dev. By default it is by likelihood for PCFGs of sentences and ON-LSTM, and
+    else by agreement. A model with no likelihood is never selected by it."""
     window: NonNegativeInt | None = None
-    """The most by which the selected epochs of a configuration may differ."""
+    """The most by which the selected epochs of a configuration may differ. Giving it selects by agreement."""
+
+    def rule_for(self, model: ModelConfig) -> SelectionRule:
+        return self.by or (model.default_selection if self.window is None else "agreement")
 
 
 class ScoringSettings(Settings):
@@ -170,7 +174,7 @@ class SweepSettings(Settings):
     out: _Location = Path("runs")
     """The store: a folder or a bucket's URI. `$TREESWEEP_OUT` changes the default."""
     seeds: PositiveInt = 5
-    """Each configuration is trained with seeds 1 to N. Agreement needs two, so one seed gets its last epoch."""
+    """Each configuration is trained with seeds 1 to N. Under selection by agreement, one seed gets its last epoch."""
     epochs: PositiveInt = 30
     """More epochs extend the stored trials, and fewer select among their first epochs."""
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()

@@ -13,9 +13,10 @@ from data_pipelines.storage.arrays import read_stored_matrix
 from data_pipelines.storage.files import digest
 from models.registry import config_class, is_outside
 from orchestrator.spec.plan import Trial
-from orchestrator.spec.settings import Staging
+from orchestrator.spec.settings import Spec, Staging
 from orchestrator.spec.teachers import ConsensusTeacher
 from orchestrator.store.layout import Store
+from orchestrator.store.sweep_record import SweepRecord, record_if_any
 
 _Json = Mapping[str, Any]
 _OF_THE_GRAMMAR = (
@@ -91,7 +92,25 @@ def exported_parser(stored: _Json) -> _Json:
 def snapshot(stored: _Json, store: Store, fingerprint: str) -> _Json:
     """Bring an `inputs.json` up to date. A stored sweep keeps the rules that its figures were made by."""
     sizes = _with_text_size(stored["sizes"], stored["text_model"], store, fingerprint)
-    return {"direction": "right", "ties": "earlier", "shared_consensus": True, **stored, "sizes": sizes}
+    settings = {**stored["settings"], "selection": {"by": "agreement", **stored["settings"]["selection"]}}
+    rules = {"direction": "right", "ties": "earlier", "shared_consensus": True}
+    return {**rules, **stored, "settings": settings, "sizes": sizes}
+
+
+def keeps_agreement(record: SweepRecord | None, fingerprint: str) -> bool:
+    """Whether a sweep of this data was stored when agreement was every family's default, and has kept to it since."""
+    if not record or not record.keeps_agreement or record.data.fingerprint != fingerprint:
+        return False
+    return bool(record.settings["selection"].get("by", "agreement") == "agreement")
+
+
+def with_stored_selection(spec: Spec, store: Store, fingerprint: str) -> Spec:
+    """Let the command of a stored sweep select as it did, unless it now names a rule."""
+    settings = spec.settings
+    if settings.selection.by or not keeps_agreement(record_if_any(store.sweep(settings.name)), fingerprint):
+        return spec
+    selection = settings.selection.model_copy(update={"by": "agreement"})
+    return replace(spec, settings=settings.model_copy(update={"selection": selection}))
 
 
 def under_stored_id(store: Store, trial: Trial) -> Trial:

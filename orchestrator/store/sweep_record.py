@@ -49,6 +49,8 @@ class SweepRecord(BaseModel):
     """The settings of each configuration's model."""
     epochs: dict[str, int] = {}
     """The epochs that each configuration trained for. The most of them is `epochs` in `settings`."""
+    keeps_agreement: bool = True
+    """Whether its command selects every family by agreement, when it gives no `selection.by`."""
     consensus: list[str] = []
     """The configurations that vote in the table's row named `consensus`, if it has one."""
     guests: dict[str, dict[str, float]] = {}
@@ -90,6 +92,13 @@ def read_record(folder: Location) -> SweepRecord:
         return SweepRecord.model_validate(read_sealed(folder / RECORD))
     except ValidationError:
         raise Damaged(folder / RECORD, "not the record of a sweep") from None
+
+
+def record_if_any(folder: Location) -> SweepRecord | None:
+    try:
+        return read_record(folder)
+    except InputError:
+        return None
 
 
 def own_result_files(folder: Location, record: SweepRecord | None) -> OwnFiles:

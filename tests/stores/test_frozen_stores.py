@@ -50,6 +50,8 @@ def within(new, old):
 def has_in_order(text, old):
     """Whether a file for people to read still has every figure of the old one, in order."""
     old = re.sub(r'<style>.*?</style>|<script type="module">.*?</script>', "", old, flags=re.DOTALL)
+    for line in re.findall(r"^.*\(baseline: .*$", old, flags=re.MULTILINE) if "(baseline)" in text else ():
+        old = old.replace(line, "")  # a baseline that is also a row has no line of its own
     figures = iter(re.findall(r"\d+\.\d+", text))
     return all(figure in figures for figure in re.findall(r"\d+\.\d+", old))
 

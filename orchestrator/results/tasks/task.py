@@ -81,6 +81,10 @@ class Task(ABC, Generic[P]):
     def baseline_heading(self, baseline: Metric) -> str:
         return baseline.heading
 
+    def is_baseline(self, name: str) -> bool:
+        """Whether the row of that name is itself the baseline, which then needs no line of its own."""
+        return False
+
     @property
     def is_reported(self) -> bool:
         """Whether it has a table. On objects, `report=` chooses among the built-in tasks."""

@@ -82,12 +82,16 @@ class TreeTask(Task[Brackets]):
         """The name of the baseline with the best test F1, and that F1 by category. None if test has no gold."""
         if not (scorer := self.test_scorer):
             return None
-        name, parse = max(baseline_parses(self.sweep, self.output.name), key=lambda pair: scorer.corpus_f1(pair[1]))
+        parses = baseline_parses(self.sweep, self.output.name, self.sweep.imported)
+        name, parse = max(parses, key=lambda pair: scorer.corpus_f1(pair[1]))
         rows = super().rows(name, {1: {self.whole: parse}})
         return name, {row.key.category: row.summary[self.f1] for row in rows if self.f1 in row.summary}
 
     def baseline_heading(self, baseline: Metric) -> str:
         return f"(baseline: {self.baseline[0]})" if self.baseline else ""
+
+    def is_baseline(self, name: str) -> bool:
+        return self.baseline is not None and self.baseline[0] == name
 
     def beside_baseline(self, row: Row) -> Row:
         if row.key.output != self.output.name or self.f1 not in row.summary or not self.baseline:
