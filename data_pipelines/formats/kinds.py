@@ -38,6 +38,10 @@ class Kind(Enum):
         return InputError(f"{source}: this file holds {self.value}")
 
 
+def is_header_of_captions(line: str) -> bool:
+    return bool(_CAPTION_COLUMN.search(line) and _IMAGE_COLUMN.search(line))
+
+
 def kind_of(lines: Sequence[str]) -> Kind:
     filled = (line.strip() for line in lines if line.strip())
     start = list(islice(filled, _LINES_SEEN))
@@ -52,7 +56,7 @@ def kind_of(lines: Sequence[str]) -> Kind:
         return Kind.TREES
     if body and _JSON.match(body[0]) and most(lambda line: line.startswith(tuple('[]{}"'))):
         return Kind.JSON
-    if most(_IMAGE_FIRST.match) or (body and _CAPTION_COLUMN.search(body[0]) and _IMAGE_COLUMN.search(body[0])):
+    if most(_IMAGE_FIRST.match) or (body and is_header_of_captions(body[0])):
         return Kind.CAPTIONS
     if most(_NUMBERED.match) or most(_CHUNK_TAG.match) or most(_TAGGED.match):
         return Kind.COLUMNS

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.formats.kinds import Kind, kind_of
+from data_pipelines.formats.kinds import Kind, is_header_of_captions, kind_of
 from data_pipelines.formats.tables import delimiter_of
 from data_pipelines.sources.shards import read_table
 from data_pipelines.storage.files import MAX_TEXT_BYTES, read_lines, unpacked_suffix
 
 _Rows = Iterator[tuple[str, list[tuple[str, Any]]]]
+_MOST_TITLE_LINES = 10
 _FLICKR_TOKENS = re.compile(r"(?P<image>[^\t]+)#\d+\t(?P<caption>[^\t]*)\s*")
 _OTHER_NAMES = {
     "image": ("image_name", "filename", "file_name", "image_path"),
@@ -53,6 +54,9 @@ def _delimited(path: Path) -> _Rows:
     lines = read_lines(path)
     if not lines:
         return
+    # A spreadsheet may have a title above its header, or Excel's line `sep=;`.
+    above = next((row for row, line in enumerate(lines[:_MOST_TITLE_LINES]) if is_header_of_captions(line)), 0)
+    lines[:above] = [""] * above
     first, header = next((number, line) for number, line in enumerate(lines, start=1) if line.strip())
     if _FLICKR_TOKENS.fullmatch(header):
         yield from _flickr_tokens(path, lines)
@@ -79,8 +83,8 @@ def _delimited(path: Path) -> _Rows:
         yield f"line {line}", list(zip(names, cells + [""] * len(names), strict=False))
 
 
-def _json_lines(path: Path) -> _Rows:
-    for number, line in enumerate(read_lines(path), start=1):
+def _json_lines(path: Path, lines: Sequence[str]) -> _Rows:
+    for number, line in enumerate(lines, start=1):
         if line.strip():
             try:
                 row = json.loads(line)
@@ -105,22 +109,28 @@ def _karpathy(path: Path, content: Any) -> _Rows:
 
 
 def _json(path: Path) -> _Rows:
-    """Read one list of rows, Karpathy's form, or JSON Lines under the wrong ending."""
+    """Read JSON Lines, one list of rows, or Karpathy's form, whichever ending the file has."""
+    lines = read_lines(path)
+    if not lines:
+        return
     try:
-        content = json.loads("\n".join(read_lines(path)))
+        content = json.loads("\n".join(lines))
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-        yield from _json_lines(path)
+        yield from _json_lines(path, lines)
         return
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON ({shorten(str(error))})") from None
+        raise InputError(f"{path}, line 1: not valid JSON ({shorten(str(error))})") from None
     if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
         raise InputError(f"{path}: this file is in MSCOCO's form. Read its folder with `treesweep prepare coco`")
-    if not isinstance(content, list):
+    if isinstance(content, dict) and "images" in content:
         yield from _karpathy(path, content)
         return
-    for number, row in enumerate(content, start=1):
+    if not isinstance(content, list) and len(lines) == 1:
+        yield from _json_lines(path, lines)
+        return
+    for number, row in enumerate(content if isinstance(content, list) else [content], start=1):
         if not isinstance(row, dict):
             raise InputError(f"{path}, item {number}: expected a JSON object")
         yield f"item {number}", list(row.items())
@@ -133,7 +143,7 @@ def _parquet(path: Path) -> _Rows:
 
 
 _READERS = dict.fromkeys([".csv", ".tsv", ".txt", ".token"], _delimited)
-_READERS |= {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _json, ".parquet": _parquet}
+_READERS |= {".jsonl": _json, ".ndjson": _json, ".json": _json, ".parquet": _parquet}
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

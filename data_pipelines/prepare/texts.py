@@ -53,16 +53,20 @@ def _collection(
     has_splits = len(set(files.values())) > 1
     captions: list[Caption] = []
     splits = {}
+    filled = set()
     first_copies: dict[str, str] = {}
     for path, caption in sentences:
+        filled.add(files[path])
         key = str(len(captions))
         if has_splits:
             splits[key] = files[path]
         else:  # copies share a key, and so a split
             key = first_copies.setdefault("".join(fold(plain(caption.text)).split()), key)
         captions.append(caption._replace(image=key))
-    if not captions:
-        raise InputError(f"{next(iter(files))}: no sentences in the file")
+    for split in dict.fromkeys(files.values()):
+        if split not in filled:
+            empty = next(path for path in files if files[path] == split)
+            raise InputError(f"{empty}: no sentences in the file")
     sources = [SourceFile.of(ImagePlace(str(path)), split) for path, split in files.items()]
     return Collection(captions, splits=splits, sources=sources, dropped=dropped)
 

@@ -141,6 +141,7 @@ def test_a_small_file_is_read_as_the_other_files_of_its_treebank_are(cli, tmp_pa
         ("metadata.jsonl", b'{"file_name": "a.png", "text": "an old mill"}'),
         ("lines.json", b'{"image": "a.png", "caption": "an old mill"}\n{"image": "a.png", "caption": []}'),
         ("list.json", b'[{"image": "a.png", "caption": "an old mill", "image_id": "1"}]'),
+        ("titled.csv", b"sep=;\nOur photographs;\nimage;caption\na.png;an old mill"),
         ("table.TSV.gz", gzip.compress(b"image\tcaption\tsize, in px\na.png\tan old mill\t3")),
     ],
 )

@@ -66,6 +66,8 @@ FORMS = {
     "small labels": ("(zdanie (fw (subst Kot)) (ff (fin śpi)) (interp .))", "Kot śpi ."),
     "spaced labels": ("( S ( NP ( NN rye ) ) ( VP ( VBZ grows ) ) )", "rye grows"),
     "escapes": ("(NP (CD 3\\/4) (POS &apos;s) (NN R&amp;D) (NN AT&T))", "3/4 's R&D AT&T"),
+    "only no-break spaces": ("( ( a mill ) turns )".replace(" ", "\u00a0"), "a mill turns"),
+    "a JSON list": ('[\n {"tree": [["a", "mill"],\n "turns"]}\n]', "a mill turns"),
     "capitals for words": ("( ( A TV ) ( IS ON ) )", "A TV IS ON"),
 }
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from data_pipelines.errors import InputError, one_line, shorten
 from data_pipelines.formats.treebank.repairs import depth_change, with_escaped_brackets
@@ -16,6 +16,7 @@ _SGML_AROUND_TREE = re.compile(r"^\s*(?:<[A-Za-z][^<>()]*>\s*)+(?=\()|(?<=\))(?:
 # A mark that stands alone is a sentence of one token.
 _COMMENT = re.compile(r"\*x\*|(?:#|;|%%|//).*\s\S|<[A-Za-z?!][^<>]*[\s/][^<>]*>")
 _BLOCK_COMMENTS = {"/*": "*/", "/~*": "*~/"}
+_LIST_OF_RECORDS = re.compile(r"\s*\[\s*\{")
 _ONLY_OPENS = re.compile(r"\(\s*(ROOT|TOP|S1)?")
 
 
@@ -40,8 +41,7 @@ def _bracketed(node: object) -> str:
     return NO_BREAK[0].join(str(node).replace("(", "**LP**").replace(")", "**RP**").split())
 
 
-def _json_tree(line: str) -> str:
-    record = json.loads(line) if line.strip() else []
+def _json_tree(record: Any) -> str:
     tree = record["tree"] if isinstance(record, dict) else record
     if tree is None:
         return "( )"
@@ -51,19 +51,33 @@ def _json_tree(line: str) -> str:
 
 
 def _from_json(lines: Sequence[str], source: object) -> Iterator[TreeText]:
-    for number, line in enumerate(lines, start=1):
-        try:
-            yield TreeText(number, _json_tree(line))
-        except KeyError:
-            raise InputError(f'{source}, line {number}: expected the key "tree"') from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{source}, line {number}: not a tree in JSON ({one_line(error, 100)})") from None
+    """Read a tree on each line, or one list of records that each have a tree."""
+    where = "line 1"
+    try:
+        if _LIST_OF_RECORDS.match("".join(lines[:3])):
+            for number, record in enumerate(json.loads("\n".join(lines)), start=1):
+                where = f"item {number}"
+                yield TreeText(number, _json_tree(record))
+            return
+        for number, line in enumerate(lines, start=1):
+            where = f"line {number}"
+            yield TreeText(number, _json_tree(json.loads(line)) if line.strip() else "")
+    except KeyError:
+        raise InputError(f'{source}, {where}: expected the key "tree"') from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source}, {where}: not a tree in JSON ({one_line(error, 100)})") from None
 
 
 def _is_json(lines: Sequence[str]) -> bool:
-    """Whether the lines are JSON. A bracketed file too may begin with `[`, as a sentence of one token."""
-    firsts = [line.lstrip()[0] for line in lines if line.strip()]
-    return bool(firsts) and firsts[0] in "[{" and "(" not in firsts
+    """Whether the lines are JSON. A bracketed file too may have a line `[`, as a sentence of one token."""
+    firsts = {line.lstrip()[:1] for line in lines}
+    return "(" not in firsts and not firsts.isdisjoint("[{")
+
+
+def _with_plain_spaces(line: str) -> str:
+    """If a line has no other spaces, as when it was pasted from a web page, its no-break spaces separate words."""
+    is_pasted = line.lstrip().startswith("(") and " " not in line.strip() and "\t" not in line.strip()
+    return line.replace(NO_BREAK[0], " ") if is_pasted else line
 
 
 def _comment_lines(lines: Sequence[str]) -> set[int]:
@@ -116,6 +130,7 @@ def _joined(lines: Sequence[str], comments: set[int]) -> Iterator[TreeText]:
 
 def _found(lines: Sequence[str], source: object) -> list[TreeText]:
     lines = [_SGML_AROUND_TREE.sub("", line) if "<" in line else line for line in lines]
+    lines = [_with_plain_spaces(line) if NO_BREAK[0] in line else line for line in lines]
     comments = _comment_lines(lines)
     is_double_spaced = len(lines) > 3 and not any(map(str.strip, lines[1::2]))
     is_indented = any(depth_change(line) for number, line in enumerate(lines, start=1) if number not in comments)
