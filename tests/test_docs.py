@@ -28,7 +28,8 @@ def test_the_recipe_on_its_page_is_the_tested_file():
 @pytest.mark.parametrize("page", ["grids", "change-model", "search"])
 def test_a_pages_first_grid_is_valid(page, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "docs/example")
-    (grid := tmp_path / "mine.yaml").write_text(blocks(f"docs/{page}.md", "yaml")[0])
+    grid = tmp_path / "mine.yaml"
+    grid.write_text(blocks(f"docs/{page}.md", "yaml")[0])
     assert len(load_spec([f"grid={grid}"]).configurations) > 2
 
 

@@ -91,7 +91,8 @@ def in_site(wheels):
             write_atomically(locate(objects.uri(f"lab/data/{path.name}")), path.read_bytes())
         # The store is the one line of the file that differs from this site.
         text = (ROOT / "docs/clusters/lab.yaml").read_text()
-        (file := folder / "lab.yaml").write_text(text.replace("/shared/runs", objects.uri("lab/runs")))
+        file = folder / "lab.yaml"
+        file.write_text(text.replace("/shared/runs", objects.uri("lab/runs")))
         sh(f"git clone -q {ROOT} {folder}/checkout")
         user = {"HOME": f"{folder}/user", "RAY_TMPDIR": f"{folder}/user/tmp", "RAY_USAGE_STATS_ENABLED": "0"}
         options = {"cwd": folder / "checkout", "env": os.environ | user, "stdin": subprocess.DEVNULL}

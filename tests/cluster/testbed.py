@@ -46,9 +46,11 @@ _taken = set()
 
 def wait_until(condition, what, seconds=180, pause=0.05):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    found = condition()
+    while not found:
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(pause)
+        found = condition()
     return found
 
 

@@ -24,7 +24,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    with chdir(folder := tmp_path_factory.mktemp("damage")), quickly():
+    folder = tmp_path_factory.mktemp("damage")
+    with chdir(folder), quickly():
         return folder, Campaign()
 
 
@@ -175,7 +176,8 @@ def write_features(values):
     ],
 )
 def test_data_that_means_nothing_is_warned_of_before_training_and_under_the_table(campaign, tmp_path, change, doubt):
-    change(data := shutil.copytree("data", tmp_path / "data"))
+    data = shutil.copytree("data", tmp_path / "data")
+    change(data)
     np.save(
         data / "train_ims.npy",
         np.load(data / "train_ims.npy")[: len((data / "train_caps.txt").read_text().splitlines())],
@@ -194,7 +196,8 @@ def test_an_interval_stays_within_what_two_scores_can_differ_by():
 
 
 def test_a_norms_file_with_no_header_keeps_its_first_line(tmp_path):
-    (path := tmp_path / "norms.txt").write_text("dog\t4.5\t\nidea\t1.5\t\n")
+    path = tmp_path / "norms.txt"
+    path.write_text("dog\t4.5\t\nidea\t1.5\t\n")
     assert read_norms(path) == {"dog": 4.5, "idea": 1.5}
     path.write_text("dog\t4.5x\nidea\t1.5\n")
     with pytest.raises(InputError, match=r"line 1: the rating '4\.5x' is not a number"):

@@ -129,7 +129,8 @@ def test_a_user_who_is_allowed_one_prefix_can_keep_a_store_there(server, cli):
         if not (address.path.startswith("/lab/mine/") or prefix.startswith("mine/")):
             return denied
         connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=30)
-        chunks = [body] if (chunked := "Transfer-Encoding" in request.headers) else body
+        chunked = "Transfer-Encoding" in request.headers
+        chunks = [body] if chunked else body
         connection.request(request.command, request.path, chunks, dict(request.headers), encode_chunked=chunked)
         answer = connection.getresponse()
         headers = {name: value for name, value in answer.getheaders() if name != "Transfer-Encoding"}
@@ -176,6 +177,7 @@ def test_a_server_that_is_down_is_waited_for_but_not_for_ever(server, bucket, mo
         patch.setattr(remote, "PATIENCE_SECONDS", 0)
         read_json(bucket / "file")
     # Later than pyarrow's own retries reach.
-    (back := threading.Timer(5, server.start)).start()
+    back = threading.Timer(5, server.start)
+    back.start()
     assert read_bytes(bucket / "file", limit=9) == b"kept"
     back.join()

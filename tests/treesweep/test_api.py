@@ -98,7 +98,8 @@ def test_an_interrupt_stops_the_sweep_in_good_order(tmp_path, data, monkeypatch)
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(sys, "stderr", stderr := OnFirstLine(interrupt))
+    stderr = OnFirstLine(interrupt)
+    monkeypatch.setattr(sys, "stderr", stderr)
     with pytest.raises(KeyboardInterrupt):
         treesweep.sweep("baselines", data=data, out=tmp_path / "runs")
     assert "the same command resumes" in stderr.getvalue()
