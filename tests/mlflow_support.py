@@ -4,11 +4,14 @@ It goes to the store's own database. `python -m tests.cluster.tracking` names ot
 """
 
 import csv
+import io
 import os
 import uuid
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import mlflow
 from mlflow import MlflowClient
@@ -30,8 +33,19 @@ def run_command(*arguments):
         training_in_process(),
         patch("signal.signal"),
         patch("matplotlib.figure.Figure.savefig", lambda _, file, **__: file.write(b"figure")),
+        redirect_stdout(io.StringIO()) as printed,
+        redirect_stderr(printed),
     ):
-        assert main([str(argument) for argument in arguments]) == 0
+        status = main([str(argument) for argument in arguments])
+    assert (status, "warning: MLflow" in printed.getvalue()) == (0, False), printed.getvalue()
+    assert_hides_the_password(printed.getvalue().encode())
+
+
+def assert_hides_the_password(content):
+    """Look for the first and last characters of the service's password, which read the same when it is escaped."""
+    if SERVICE:
+        password = urlsplit(with_escaped_login(SERVICE)).password.encode()
+        assert (password[:8] in content, password[-8:] in content) == (False, False)
 
 
 @dataclass

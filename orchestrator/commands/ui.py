@@ -5,8 +5,8 @@ import time
 from argparse import Namespace
 from contextlib import redirect_stdout, suppress
 
-from data_pipelines.errors import Damaged
-from orchestrator.backends.mlflow.location import is_whole_database
+from data_pipelines.errors import Damaged, InputError, redacted
+from orchestrator.backends.mlflow.location import is_database, is_whole_database, with_escaped_login
 from orchestrator.backends.mlflow.server import Server, serve
 from orchestrator.console import say, warn
 from orchestrator.store.claims import Claims
@@ -35,6 +35,17 @@ def _check_own_database(store: Store) -> None:
         raise Damaged(store.mlflow_database, "SQLite cannot read it")
 
 
+def _check_other_database(uri: str) -> None:
+    from orchestrator.backends.mlflow.connection import client_for, describe_fault
+
+    if not is_database(uri):
+        raise InputError(f"--tracking-uri {redacted(uri)}: expected a database. A server has pages of its own")
+    try:
+        client_for(uri)
+    except Exception as error:  # each driver has its own
+        raise InputError(f"--tracking-uri {redacted(uri)}: {describe_fault(error, uri)}") from None
+
+
 def _watch(server: Server) -> None:
     """Print the links of each sweep as it appears, and say so if the store goes away."""
     printed: set[str] = set()
@@ -53,8 +64,12 @@ def _watch(server: Server) -> None:
 
 def run(arguments: Namespace) -> int:
     store, _ = open_store(arguments.out)
-    _check_own_database(store)
-    with serve(store, arguments.port) as server, suppress(KeyboardInterrupt):
+    uri = with_escaped_login(arguments.tracking_uri) if arguments.tracking_uri else None
+    if uri:
+        _check_other_database(uri)
+    else:
+        _check_own_database(store)
+    with serve(store, arguments.port, uri) as server, suppress(KeyboardInterrupt):
         say(f"{server.url} lists the sweeps, as they appear. Press Ctrl-C to stop.")
         _watch(server)
     return 0

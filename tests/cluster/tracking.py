@@ -8,6 +8,7 @@ files in a temporary folder, and end with this command.
 """
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -22,7 +23,7 @@ import requests
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of MLflow)
 from tests.cluster.testbed import Server, TrackingServer, free_ports, wait_until
 from tests.mlflow_support import SERVICE_VARIABLE
-from tests.support import ROOT
+from tests.support import ROOT, treesweep
 
 TESTS = [f"tests/orchestrator/backends/test_mlflow_{name}.py" for name in ("table", "pages")]
 # As a user would type it into a URI, with characters that have a meaning there.
@@ -81,6 +82,16 @@ def login(folder):
 SERVICES = {"postgresql": postgresql, "login": login}
 
 
+def check_a_wrong_password(uri):
+    """It is refused before anything is trained, and is not shown."""
+    wrong = uri.replace(PASSWORD, "Qz7/@Jx9")
+    with tempfile.TemporaryDirectory() as folder:
+        printed = treesweep("sweep", "grid=baselines", f"tracking_uri={wrong}", cwd=folder, expect=2)
+        assert not Path(folder, "runs/trials").exists()
+    print(printed.stderr.splitlines()[-1])
+    assert not re.search("Qz7|Jx9", printed.stdout + printed.stderr)
+
+
 def main(arguments):
     chosen = [name for name in SERVICES if name in arguments] or list(SERVICES)
     options = [argument for argument in arguments if argument not in SERVICES]
@@ -88,6 +99,7 @@ def main(arguments):
     for name in chosen:
         with tempfile.TemporaryDirectory() as folder, SERVICES[name](Path(folder)) as uri:
             print(f"The tests, with {name}:", flush=True)
+            check_a_wrong_password(uri)
             command = [sys.executable, "-m", "pytest", *TESTS, *options]
             if subprocess.run(command, cwd=ROOT, env=os.environ | {SERVICE_VARIABLE: uri}).returncode:
                 failed.append(name)

@@ -32,6 +32,7 @@
     for (const option of ["searchFilter", "orderByKey", "orderByAsc"]) {
       if (option in view && !link.options.has(option)) link.options.set(option, view[option]);
     }
+    if (link.name === "charts") link.options.set("compareRunsMode", "CHART"); // a saved view cannot say so
     link.options.delete(VIEW_OPTION);
     history.replaceState(history.state, "", `#/experiments/${link.experiment}/runs?${link.options}`);
   }

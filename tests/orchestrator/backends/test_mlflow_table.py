@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from mlflow.utils.validation import _validate_metric_name
@@ -10,7 +11,7 @@ from orchestrator.backends.mlflow.connection import create_database
 from orchestrator.backends.mlflow.location import database_uri
 from orchestrator.backends.mlflow.names import legal_name
 from orchestrator.store.layout import Store
-from tests.mlflow_support import ROWS, SERVICE, SmallSweep, run_command
+from tests.mlflow_support import ROWS, SERVICE, SmallSweep, assert_hides_the_password, run_command
 from tests.support import write_data
 
 pytestmark = pytest.mark.slow
@@ -71,6 +72,8 @@ def test_runs_and_models_follow_the_seeds_the_selection_and_the_rows(sweep):
         sweep.run(*changes)
         assert_equals_the_table(sweep)
     assert {name: run.info.run_id for name, run in sweep.runs().items()} == at_first
+    for path in filter(Path.is_file, sweep.out.rglob("*")):
+        assert_hides_the_password(path.read_bytes())
 
 
 def test_a_registered_model_outlives_its_row_and_loads_after_the_store_is_renamed(sweep):

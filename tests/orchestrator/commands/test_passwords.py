@@ -2,6 +2,7 @@
 
 import base64
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -100,6 +101,7 @@ def test_a_server_gets_the_password_as_typed_and_its_refusal_does_not_show_it(pa
         "sweep model=baseline experiment=https://{}",
         "sweep model=baseline trees=s3://{}",
         "sync tracking_uri=https://{}",
+        "prepare coco zips set --download --mirror https://{}",
         "status s3://{}",
         "report https://{}",
         "evaluate https://{0} https://{0}",
@@ -110,6 +112,15 @@ def test_no_fault_in_the_input_shows_a_password(cli, command):
         arguments = [word.format(f"me:{password}@127.0.0.1:9/runs") for word in command.split()]
         printed = cli(*arguments, expect=2)
         assert not shows_password(printed.out + printed.err), printed.err
+
+
+def test_neither_the_parser_of_arguments_nor_a_traceback_shows_a_password(cli, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    with pytest.raises(SystemExit):
+        cli("sync", "runs", "tracking_uri=http://me:Qz7/Jx9@127.0.0.1:9")
+    assert "unrecognized arguments: tracking_uri=http://127.0.0.1:9" in capsys.readouterr().err
+    sys.excepthook(ValueError, ValueError("no route to http://me:Qz7/Jx9@127.0.0.1:9"), None)
+    assert capsys.readouterr().err == "ValueError: no route to http://127.0.0.1:9\n"
 
 
 @pytest.mark.parametrize(
