@@ -151,7 +151,8 @@ def _members(owner: Any) -> Iterator[str]:
             continue
         if member.is_function or member.annotation:
             heading = _signature(member) if member.is_function else f"{name}: {member.annotation}"
-            yield f"- `{heading}`" + (f"<br>{' '.join(text.split())}" if (text := _text(member)) else "")
+            text = " ".join(_text(member).split())
+            yield f"- `{heading}`" + (f"<br>{text}" if text else "")
 
 
 def supported_names() -> Mapping[str, list[str]]:

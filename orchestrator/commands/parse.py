@@ -20,13 +20,16 @@ from orchestrator.store.locations import location_of
 
 def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
     """Return the parser, and the file to parse. An exported parser takes no CONFIG, so the file comes in its place."""
-    if not (exported := exported_folder(folder := location_of(arguments.sweep))):
+    folder = location_of(arguments.sweep)
+    exported = exported_folder(folder)
+    if not exported:
         if not arguments.config:
             raise InputError(f"{folder}: not an exported parser. After a sweep's folder, name a row of its table")
         return load_selected(folder, arguments.config, arguments.seed, ensemble=arguments.ensemble), arguments.file
     if arguments.file or arguments.seed is not None or arguments.ensemble:
         raise InputError(f"{folder} is an exported parser, so it takes no CONFIG, --seed or --ensemble")
-    say(str(selected := load_exported(exported)))
+    selected = load_exported(exported)
+    say(str(selected))
     return selected, arguments.config and Path(arguments.config)
 
 

@@ -40,7 +40,8 @@ def run(arguments: Namespace) -> int:
         print(f"Optimiser states, which more epochs go on from: {_amount(unused.states)}. {note}.")
     if unused.undecided:
         print(f"Trials that are yet to be selected among keep all their weights: {', '.join(unused.undecided)}.")
-    if not (removable := _removable(unused, states=arguments.states)) or arguments.dry_run:
+    removable = _removable(unused, states=arguments.states)
+    if not removable or arguments.dry_run:
         return 0
     print("Trees and metrics stay. If a later selection needs removed weights, its sweep trains them again.")
     sys.stdout.flush()

@@ -14,7 +14,8 @@ from orchestrator.store.locations import location_of
 
 
 def run(arguments: Namespace) -> int:
-    sweep = load_snapshot(folder := location_of(arguments.sweep))
+    folder = location_of(arguments.sweep)
+    sweep = load_snapshot(folder)
     check_complete(sweep, folder)
     if columns := arguments.columns:
         settings = sweep.spec.settings.model_copy(

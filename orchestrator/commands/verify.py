@@ -23,7 +23,8 @@ def run(arguments: Namespace) -> int:
     store = _open(arguments.out)
     if arguments.repair and any(alive for _, _, alive in read_heartbeats(store)):
         raise InputError(f"{store.root}: another command is working in it. Repair it when that has ended")
-    (inspection := Inspection(store)).run()
+    inspection = Inspection(store)
+    inspection.run()
     for fault in inspection.faults:
         print(f"{fault.path}: missing or damaged ({fault.cause})")
     print(f"{inspection.files:,} files checked, {len(inspection.faults):,} missing or damaged.")

@@ -17,7 +17,8 @@ _TABLES = {"agreement": agreement_table, "concreteness": concreteness_table, "re
 
 def analysis_table(study: Study) -> Table | None:
     settings = study.sweep.spec.settings
-    if not (kind := settings.analysis.kind):
+    kind = settings.analysis.kind
+    if not kind:
         return None
     table = _TABLES[kind](study)
     paper = settings.analysis.paper
@@ -27,7 +28,8 @@ def analysis_table(study: Study) -> Table | None:
         for name, *figures in paper.rows:
             cells = [*figures, *[""] * len(table.header)][: len(table.header) - 1]
             # Under our row of that name, if there is just one.
-            if len(places := [place for place, row in enumerate(rows) if row[0] == name]) == 1:
+            places = [place for place, row in enumerate(rows) if row[0] == name]
+            if len(places) == 1:
                 rows.insert(places[0] + 1, [PAPER_ROW, *cells])
             else:
                 rows.append([f"{PAPER_ROW.strip()} {name}", *cells])

@@ -38,12 +38,11 @@ def controls_table(contrasts: Sequence[Contrast], title: str, method: str) -> Ta
 def selection_table(results: Sequence[Result], task: TreeTask, title: str, method: str) -> Table | None:
     """Set the rules of selection side by side, unless there was nothing to select among."""
     metrics = OTHER_SELECTIONS
-    rows: list[list[str | Number]] = [
-        [result.name, *(metric.cell(numbers) for metric in metrics)]
-        for result in results
-        if "last_epoch_f1" in (numbers := result.row(task.output.name, task.whole).summary)
-        and result.finished[0].trial.epochs > 1
-    ]
+    rows: list[list[str | Number]] = []
+    for result in results:
+        numbers = result.row(task.output.name, task.whole).summary
+        if "last_epoch_f1" in numbers and result.finished[0].trial.epochs > 1:
+            rows.append([result.name, *(metric.cell(numbers) for metric in metrics)])
     rules = {result.selected_by for result in results if result.configuration.train}
     used = "agreement" if rules == {"agreement"} else "the rule of the first table"
     note = (

@@ -20,7 +20,8 @@ def _key(heading: str) -> str:
 def _with_columns(table: Table, columns: Sequence[str]) -> Table:
     """Keep the rows' names and the chosen columns, in that order. A table with none of them stays whole."""
     keys = list(map(_key, table.header))
-    if not (places := [keys.index(_key(column), 1) for column in columns if _key(column) in keys[1:]]):
+    places = [keys.index(_key(column), 1) for column in columns if _key(column) in keys[1:]]
+    if not places:
         return table
     rows = [[row[place] for place in (0, *places)] for row in table.rows]
     return replace(

@@ -13,7 +13,6 @@ from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
-_FEW_ITEMS = 0.05
 UNDER_BASELINE_NOTE = f"A row with {UNDER_BASELINE} does not beat the baseline, the strongest that needs no training."
 
 
@@ -29,8 +28,7 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
         if over := sum(over for over, _ in counts):
             by_count.setdefault((over, sum(total for _, total in counts)), []).append(name)
     for (over, total), names in by_count.items():
-        note = f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
-        yield note if over > _FEW_ITEMS * total else Detail(note)
+        yield f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
 
 
 def _selection(results: SweepResults) -> Iterator[str]:

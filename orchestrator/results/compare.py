@@ -90,29 +90,34 @@ class _Rows:
         selected = _recorded_epochs(sweep, folder)
         if self.task.test_scorer is None:
             raise InputError(f"{folder}: its data has no gold trees for test, so there is no F1 to compare")
-        self.scorer, extras = self.task.test_scorer, extra_trees(self.task, selected)
+        self.scorer = self.task.test_scorer
+        extras = extra_trees(self.task, selected)
         self.comparer = Comparer(self.task, self.scorer, selected, extras)
         self._known = [*sweep.plan, *(row.name for row in extras)]
 
     def named(self, given: str) -> str:
         """Return the name of a row in any letter case. A file of trees becomes a row, under its path."""
-        if (name := next((name for name in self._known if name.lower() == given.lower()), None)) is None:
+        name = next((name for name in self._known if name.lower() == given.lower()), None)
+        if name is None:
             if not Path(given).is_file():
                 raise InputError(f"{unknown('configuration', given, self._known)}, or give a file of trees")
             sentences = self.sweep.source.words("test")[self.task.output.name]
             punctuation = self.task.scoring.punctuation
-            self.comparer.others[name := given] = {1: read_parse(Path(given), sentences, punctuation=punctuation)}
+            name = given
+            self.comparer.others[name] = {1: read_parse(Path(given), sentences, punctuation=punctuation)}
         if not self.comparer.parses(name):
             raise InputError(f"{name} has no finished seed with {self.task.output.name} trees")
         return name
 
     def borrow(self, folder: Location, given: str) -> str:
         """Add another sweep's row, to be scored as this sweep's are."""
-        other = _Rows(folder, output := self.task.output.name, [given])
+        output = self.task.output.name
+        other = _Rows(folder, output, [given])
         ours, theirs = ([fold(text) for text in rows.sweep.source.words("test")[output]] for rows in (self, other))
         if ours != theirs:
             raise InputError(f"{folder}: its test sentences are not those of {self.sweep.spec.settings.name}")
-        self.comparer.others[name := f"{other.named(given)} of {folder}"] = other.comparer.parses(other.named(given))
+        name = f"{other.named(given)} of {folder}"
+        self.comparer.others[name] = other.comparer.parses(other.named(given))
         return name
 
 
@@ -130,7 +135,9 @@ def compare(
     rows = _Rows(folder, modality, [first] if other else [first, second])
     comparer = rows.comparer
     task = rows.task
-    if (first := rows.named(first)) == (second := rows.borrow(other, second) if other else rows.named(second)):
+    first = rows.named(first)
+    second = rows.borrow(other, second) if other else rows.named(second)
+    if first == second:
         raise InputError(f"{first} is named twice: give two rows of the table")
     seeds = (len(comparer.seeds(first)), len(comparer.seeds(second)))
     paired = comparer.are_paired(first, second)

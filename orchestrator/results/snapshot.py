@@ -124,8 +124,10 @@ def snapshot_text(sweep: Sweep) -> str:
     store = sweep.store
     vectors = sweep.vectors
     sweep.shards()
-    if vectors and not (path := store.word_vectors / f"used-{vectors.fingerprint}.npy").exists():
-        write_matrix(path, vectors.matrix)
+    if vectors:
+        path = store.word_vectors / f"used-{vectors.fingerprint}.npy"
+        if not path.exists():
+            write_matrix(path, vectors.matrix)
     teachers = [teacher for row in spec.with_stages() for teacher in row.staging.teachers]
     snapshot = _Snapshot(
         # A server's address may hold a password.
@@ -246,7 +248,8 @@ def check_complete(sweep: Sweep, folder: Location) -> None:
     """Refuse to score a finished sweep again if a trial that it had has lost an epoch, which would drop a seed."""
     selected = read_record(folder).selected
     for trial in (trial for trials in sweep.plan.values() for trial in trials):
-        if trial.seed in selected.get(trial.group, ()) and (finished := sweep.finished_epochs(trial)) < trial.epochs:
+        finished = sweep.finished_epochs(trial)
+        if trial.seed in selected.get(trial.group, ()) and finished < trial.epochs:
             lost = sweep.store.trial(trial.id).epoch_file(finished + 1)
             raise Damaged(
                 lost, f"{trial.label} had this epoch when the results were written, so they are left as they are"

@@ -37,9 +37,11 @@ def _check_start(trial: Trial, inputs: Inputs) -> None:
     frozen = {name for name, tensor in model.named_parameters() if not tensor.requires_grad}
     for stage, earlier in zip(trial.starts, stages, strict=True):
         fault = f"{trial.group} cannot start from {stage.group}"
-        if not (adopted := model.adopted(earlier.parser_weights())):
+        adopted = model.adopted(earlier.parser_weights())
+        if not adopted:
             raise InputError(f"{fault}: they have no weights in common")
-        if len(sides := {config.part_side, stage.configuration.model.part_side} - {None}) > 1:
+        sides = {config.part_side, stage.configuration.model.part_side} - {None}
+        if len(sides) > 1:
             raise InputError(f"{fault}: they read images of different sides, {' and '.join(sorted(map(str, sides)))}")
         for name, weights in adopted.items():
             if weights.shape != ours[name].shape:
@@ -171,7 +173,8 @@ def warnings(spec: Spec, source: Source, store: Store) -> Iterator[str]:
     if settings.seeds < 2 and "agreement" in rules:
         yield "with fewer than two seeds nothing can be selected by agreement: the last epoch is used"
     for row in spec.with_stages():
-        if row.train and row.train.cosine_epochs not in (0, epochs := row.staging.epochs or settings.epochs):
+        epochs = row.staging.epochs or settings.epochs
+        if row.train and row.train.cosine_epochs not in (0, epochs):
             schedule = f"train.cosine_epochs={row.train.cosine_epochs}"
             yield f"{row.name} has {epochs} epochs, but its rate falls over {schedule}"
     with suppress(InputError):  # no earlier results

@@ -60,7 +60,8 @@ class Reporter:
 
     def __exit__(self, stopped_by: object, *_: object) -> None:
         self._has_ended = True
-        if stopped_by and (mirror := self._mirror):
+        mirror = self._mirror
+        if stopped_by and mirror:
             wait([self._submit(lambda: mirror.update_live(lambda runs: runs.stop()))], _SECONDS_BETWEEN_CURVES)
         self._jobs.put(None)
 
@@ -79,7 +80,8 @@ class Reporter:
             time.sleep(_SECONDS_FOR_TUNE)
             from orchestrator.workload.disk_space import lack_of_space
 
-            if (lack := lack_of_space(self._sweep)) and not self._has_ended:
+            lack = lack_of_space(self._sweep)
+            if lack and not self._has_ended:
                 warn(lack)
             self._connect()
             import_module("orchestrator.reports.files")
@@ -89,13 +91,15 @@ class Reporter:
     def _serve(self) -> None:
         while True:
             with suppress(Empty):
-                if not (entry := self._jobs.get(timeout=_SECONDS_BETWEEN_CURVES)):
+                entry = self._jobs.get(timeout=_SECONDS_BETWEEN_CURVES)
+                if not entry:
                     return
                 try:
                     entry[0].set_result(entry[1]())
                 except Exception as error:
                     entry[0].set_exception(error)
-            if time.monotonic() > self._next_curves and (reports := self.curves.take(without=self._results)):
+            reports = self.curves.take(without=self._results) if time.monotonic() > self._next_curves else None
+            if reports:
                 with suppress(Exception):  # this thread must live, and the results bring what was missed
                     self._connect().update_live(partial(self.curves.send, reports))
                 self._next_curves = time.monotonic() + _SECONDS_BETWEEN_CURVES

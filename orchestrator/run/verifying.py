@@ -109,7 +109,8 @@ class Inspection:
             self._add(path, f"{folder.name} needs it, and there is no such file")
 
     def _mlflow(self) -> None:
-        if (database := self.store.mlflow_database).exists():
+        database = self.store.mlflow_database
+        if database.exists():
             self.files += 1
             if not is_whole_database(database):
                 self._add(database, "SQLite cannot read it")

@@ -55,7 +55,8 @@ def _search(tables: Tables, max_nodes: int) -> tuple[list[int], bool]:
         bound, chosen, value, gains = stack.pop()
         if bound <= best_value + _TOLERANCE:
             continue
-        if (max_nodes := max_nodes - 1) < 0:
+        max_nodes -= 1
+        if max_nodes < 0:
             return best, False
         seed = len(chosen)
         values = value + gains[0]

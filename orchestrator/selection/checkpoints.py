@@ -102,10 +102,11 @@ def choose(workload: Workload, trials: Sequence[Trial], outputs: Outputs, keep: 
     rule = "agreement"
     chosen = list(selection.epochs)
     wanted = settings.selection.rule_for(trials[0].configuration.model)
+    likeliest = _likeliest(workload, finished) if wanted == "likelihood" else None
     if wanted == "last":
         rule = "last"
         chosen = [last] * len(finished)
-    elif wanted == "likelihood" and (likeliest := _likeliest(workload, finished)):
+    elif likeliest:
         rule = "likelihood"
         chosen = likeliest
     places = [seed * last + epoch - 1 for seed, epoch in enumerate(chosen)]

@@ -11,7 +11,7 @@ PROTOCOLS = {
         "selection.by": "likelihood",
         "scoring.convention": "pcfg",
         "scoring.punctuation": "drop",
-        "scoring.labels": "NP,VP,PP,SBAR,ADJP,ADVP",
+        "scoring.labels": "field",
         "scoring.short": "10",
     }
 }

@@ -24,7 +24,7 @@ from data_pipelines.storage.remote import Location, locate
 from data_pipelines.text.punctuation import Tokens
 from data_pipelines.text.text_input import TextInput
 from models.config import Ability, ModelConfig, SelectionRule, Settings, TrainSettings
-from orchestrator.spec.conventions import LABELS, Convention, Punctuation
+from orchestrator.spec.conventions import COMMONEST, Convention, Punctuation
 from orchestrator.spec.teachers import FileTeacher, Teachers
 
 # Selection compares every two checkpoints of a configuration.
@@ -53,7 +53,8 @@ def _names(value: object) -> object:
     parts = value.split(",") if isinstance(value, str) else value
     if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
         return value
-    return list(dict.fromkeys(name for part in parts if (name := part.strip().lower()) not in ("", "null", "none")))
+    names = (part.strip().lower() for part in parts)
+    return list(dict.fromkeys(name for name in names if name not in ("", "null", "none")))
 
 
 def _categories(value: object) -> object:
@@ -68,6 +69,7 @@ def _labels(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _Location = Annotated[Location, PlainValidator(_location), PlainSerializer(str, when_used="json")]
+_Labels = Annotated[tuple[str, ...], BeforeValidator(_names), AfterValidator(_labels), Field(max_length=30)]
 _Text = Annotated[str, Field(min_length=1)]
 
 
@@ -87,8 +89,8 @@ class ScoringSettings(Settings):
     """`vgnsl` counts the span of the whole sentence, and `pcfg` drops it."""
     punctuation: Punctuation = "keep"
     """Whether punctuation is scored. `drop` knows it by its characters, and `kim` by its gold tags."""
-    labels: Annotated[tuple[str, ...], BeforeValidator(_names), AfterValidator(_labels), Field(max_length=30)] = LABELS
-    """The labels whose recall the table shows."""
+    labels: _Labels = (COMMONEST,)
+    """The labels whose recall the table shows. `commonest` stands for the four that the test gold has most often."""
     short: PositiveInt | None = None
     """Also give the F1 of the sentences that have at most so many scored tokens."""
     items: Literal["all", "release"] = "all"

@@ -12,6 +12,7 @@ from data_pipelines.sources.shards import Shards
 from data_pipelines.storage.arrays import read_stored_matrix
 from data_pipelines.storage.files import digest
 from models.registry import config_class, is_outside
+from orchestrator.spec.conventions import LABELS
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import Spec, Staging
 from orchestrator.spec.teachers import ConsensusTeacher
@@ -92,7 +93,9 @@ def exported_parser(stored: _Json) -> _Json:
 def snapshot(stored: _Json, store: Store, fingerprint: str) -> _Json:
     """Bring an `inputs.json` up to date. A stored sweep keeps the rules that its figures were made by."""
     sizes = _with_text_size(stored["sizes"], stored["text_model"], store, fingerprint)
-    settings = {**stored["settings"], "selection": {"by": "agreement", **stored["settings"]["selection"]}}
+    settings = dict(stored["settings"])
+    settings["selection"] = {"by": "agreement", **settings["selection"]}
+    settings["scoring"] = {"labels": list(LABELS), **settings["scoring"]}
     rules = {"direction": "right", "ties": "earlier", "shared_consensus": True}
     return {**rules, **stored, "settings": settings, "sizes": sizes}
 

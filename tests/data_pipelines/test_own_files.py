@@ -6,6 +6,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.storage.files import files_in, read_bytes, write_atomically
 from data_pipelines.storage.own_files import LEDGER, OwnFiles, check_new_folder, free_name
 from tests.data_pipelines.test_remote import bucket, server  # noqa: F401
+from tests.stores.recording import RECORDED
 
 
 @pytest.fixture(params=["tmp_path", pytest.param("bucket", marks=pytest.mark.slow)])
@@ -73,3 +74,15 @@ def test_links_folders_and_files_outside_are_never_own(tmp_path):
     (tmp_path / "out/b.md").mkdir()
     with pytest.raises(InputError, match="in the way"):
         own.write("b.md", "2")
+
+
+@pytest.mark.slow
+def test_report_keeps_an_edit_in_a_bucket(bucket, cli):  # noqa: F811
+    frozen = RECORDED.with_name("format-1")
+    for name in files_in(frozen, recursive=True):
+        write_atomically(bucket / name, (frozen / name).read_bytes())
+    folder = bucket / "sweeps/tiny"
+    write_atomically(folder / "results.md", "mine")
+    assert "results.kept.md" in cli("report", folder).err
+    assert read_bytes(folder / "results.kept.md", limit=9) == b"mine"
+    assert "kept" not in cli("report", folder).err

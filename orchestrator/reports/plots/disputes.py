@@ -60,10 +60,12 @@ def dispute_figure(found: Sequence[Dispute], sentences: Sequence[str], names: Se
 
 
 def dispute_plots(study: Study, title: str) -> list[Plot]:
-    if len(names := _pair(study)) < 2:
+    names = _pair(study)
+    if len(names) < 2:
         return []
     one, other = ([study.trees(seed, "dev") for seed in study.seeds(name)] for name in names)
-    if not (found := disputes(one, other, _SENTENCES)):
+    found = disputes(one, other, _SENTENCES)
+    if not found:
         return []
     figure = dispute_figure(found, study.corpus.captions["dev"], names, title)
     caption = (

@@ -114,9 +114,12 @@ def word_plots(study: Study, title: str) -> list[Plot]:
     """Draw the plots of words, if the dev gold has parts of speech and a model has narrow tags."""
     one = _steadiest(study, 1)
     two = _steadiest(study, 2)
-    if not study.parts_of_speech or not (names := [name for name in (one, two) if name]):
+    names = [name for name in (one, two) if name]
+    if not study.parts_of_speech or not names:
         return []
     plots = [_tags_plot(study, names, title)]
-    if (tags := study.word_tags(one)) and len(nouns := study.nouns_by_concreteness(tags)) > 1:
+    tags = study.word_tags(one)
+    nouns = study.nouns_by_concreteness(tags) if tags else []
+    if len(nouns) > 1:
         plots += [_order_plot(study, nouns, tags, f"{title}: {one}"), _extremes_plot(study, nouns, f"{title}: {one}")]
     return plots

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.sources.gold import Gold
+from orchestrator.evaluation.labels import labels_to_show, labels_to_store
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.baselines import baseline_parses
 from orchestrator.results.rows import Numbers, Result, Row
@@ -16,7 +17,7 @@ from orchestrator.results.tasks.objects import ObjectTask
 from orchestrator.results.tasks.task import Metric, Task
 from orchestrator.selection.agreement import self_f1
 from orchestrator.selection.outputs import PART_TREES, WORD_TREES, Trees
-from orchestrator.spec.conventions import LABELS, describe_method
+from orchestrator.spec.conventions import describe_method
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import DEV_LIKELIHOOD
 
@@ -55,15 +56,20 @@ class TreeTask(Task[Brackets]):
     def gold(self, split: str) -> Gold | None:
         return self.sweep.source.all_gold().get(f"{split}-vision" if self.output == PART_TREES else split)
 
+    @cached_property
+    def labels(self) -> list[str]:
+        return labels_to_store(self.scoring.labels, self.gold("test"))
+
     def _scored_gold(self, split: str, category: str) -> Gold | None:
         return self.gold(split)
 
     def _scorer(self, split: str, category: str, max_length: int | None = None) -> Scorer | None:
-        if not (gold := self._scored_gold(split, category)):
+        gold = self._scored_gold(split, category)
+        if not gold:
             return None
         punctuation = self.scoring.punctuation if self.output == WORD_TREES else "keep"
-        labels = [*dict.fromkeys([*LABELS, *self.scoring.labels])]
-        scorer = Scorer(gold, self.scoring.convention, punctuation=punctuation, labels=labels, max_length=max_length)
+        convention = self.scoring.convention
+        scorer = Scorer(gold, convention, punctuation=punctuation, labels=self.labels, max_length=max_length)
         return scorer if scorer.sentences else None
 
     @property
@@ -72,7 +78,8 @@ class TreeTask(Task[Brackets]):
         return self.scorer("test", self.whole)
 
     def score(self, prediction: Brackets, category: str) -> Numbers:
-        if not (scorer := self.scorer("test", category)):
+        scorer = self.scorer("test", category)
+        if not scorer:
             return {}
         scores = scorer.score(prediction).figures()
         return {self.f1: scores.pop("f1"), **scores}
@@ -80,7 +87,8 @@ class TreeTask(Task[Brackets]):
     @cached_property
     def baseline(self) -> tuple[str, dict[str, float]] | None:
         """The name of the baseline with the best test F1, and that F1 by category. None if test has no gold."""
-        if not (scorer := self.test_scorer):
+        scorer = self.test_scorer
+        if not scorer:
             return None
         parses = baseline_parses(self.sweep, self.output.name, self.sweep.imported)
         name, parse = max(parses, key=lambda pair: scorer.corpus_f1(pair[1]))
@@ -104,10 +112,12 @@ class TreeTask(Task[Brackets]):
         return list(map(self.beside_baseline, super().rows(name, seeds)))
 
     def score_together(self, predictions: Sequence[Brackets]) -> Numbers:
-        return {} if (agreement := self_f1(predictions, self.scoring.convention)) is None else {"self_f1": agreement}
+        agreement = self_f1(predictions, self.scoring.convention)
+        return {} if agreement is None else {"self_f1": agreement}
 
     def dev_scores(self, trial: Trial, epoch: int) -> Numbers:
-        if not (dev := self.scorer("dev", trial.category or self.whole)):
+        dev = self.scorer("dev", trial.category or self.whole)
+        if not dev:
             return {}
         return {self.dev_curve: dev.corpus_f1(self.output.read(self.sweep.store, trial, epoch, "dev"))}
 
@@ -125,11 +135,11 @@ class CaptionTrees(TreeTask):
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
         both = self.scoring.convention == "pcfg"  # the papers of that convention give both kinds of F1
-        labels = self.scoring.labels
+        labels = labels_to_show(self.scoring.labels, self.gold("test"))
         short = self.scoring.short
         self.metrics = (
             *(Metric(label.lower(), label, std="csv") for label in labels),
-            *(Metric(label.lower(), std="csv", shown="never") for label in LABELS if label not in labels),
+            *(Metric(label.lower(), std="csv", shown="never") for label in self.labels if label not in labels),
             Metric("f1", "corpus F1" if both else "F1", charted=True, baseline=_BASELINE),
             Metric("sentence_f1", "sentence F1", shown="always" if both else "never"),
             *([Metric("short_f1", f"F1 to {short}", std="csv", shown="if any")] if short else []),
@@ -163,6 +173,7 @@ class CaptionTrees(TreeTask):
         return result.with_row(replace(row, by_seed=by_seed).adding({} if dev is None else {"dev_self_f1": dev}))
 
     def notes(self) -> list[str]:
+        most = self.scoring.short
         scorers = ((split, gold, self.scorer(split, self.whole)) for split, gold in self.sweep.source.gold.items())
         return [
             f"F1 and each label's recall are on test: {self.method}.",
@@ -175,7 +186,7 @@ class CaptionTrees(TreeTask):
                 if scorer
             ),
             *(
-                Detail(f"F1 to {self.scoring.short} is the corpus F1 of the {short.sentences:,} sentences that short.")
+                Detail(f"F1 to {most} is the corpus F1 of the {short.sentences:,} sentences of at most {most} words.")
                 for short in filter(None, [self._short_scorer])
             ),
         ]

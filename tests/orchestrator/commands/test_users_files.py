@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from tests.data_pipelines.test_prepare import write_rows
+from tests.prepare_support import write_coco
 from tests.stores.recording import RECORDED
 from tests.sweep_support import train_here
 
@@ -94,6 +96,41 @@ def test_every_command_that_writes_leaves_every_byte_of_the_users(cli, user, dat
     assert [path for path, content in theirs.items() if path.read_bytes() != content] == []
     assert "spans.kept.csv" in cli("compare", RESULTS, "ours", "flat", "--csv", "spans.csv").err
     assert "kept" not in cli("compare", RESULTS, "flat", "ours", "--csv", "spans.csv").err
+    assert user.lost() == []
+
+
+@pytest.mark.usefixtures("without_ray")
+@pytest.mark.parametrize("kind", ["text", "treebank", "captions", "coco", "partit"])
+def test_prepare_leaves_every_byte_of_the_users(cli, user, request, kind):
+    if kind in ("text", "treebank"):
+        arguments = ["out", "--tokeniser=whitespace"]
+        for split in ("train", "dev", "test"):
+            user.write(
+                split, (f"(S (NP (X old) (Y {split})) (Z go))" if kind == "treebank" else f"old {split}").encode()
+            )
+            arguments.append(f"--{split}={split}")
+    elif kind == "captions":
+        arguments = [write_rows(Path("source.jsonl")), "out", "--no-gold"]
+    elif kind == "coco":
+        arguments = [
+            write_coco(Path("coco")),
+            "out",
+            "--no-gold",
+            "--image-model",
+            request.getfixturevalue("image_model"),
+        ]
+    else:
+        arguments = [request.getfixturevalue("small_partit"), "out"]
+    for name in ("manifest.json", "cache/.hidden"):
+        user.write(f"out/{name}")
+    cli("prepare", kind, *arguments, expect=2)
+    Path("out").rename("theirs")
+
+    cli("prepare", kind, *arguments)
+    user.edit(*(path for path in Path("out").glob("[!.]*") if path.is_file()))
+    user.write("out/notes.txt")
+    user.write("out/captions-train-00099.parquet")
+    cli("prepare", kind, *arguments, "--replace")
     assert user.lost() == []
 
 

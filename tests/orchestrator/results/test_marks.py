@@ -24,8 +24,9 @@ def test_two_seeds_give_no_mark_to_a_row_that_is_far_behind():
 
 
 @pytest.fixture
-def table_of(tmp_path):
+def table_of(tmp_path, monkeypatch):
     """Return the lines of a table of baselines, by their first cell, and its folder."""
+    monkeypatch.setattr("orchestrator.reports.plots.plot.Plot._saved", lambda *_: b"")  # drawing takes most of the time
     data = write_data(tmp_path / "data", train=64)
 
     def table(shapes, *arguments):

@@ -194,7 +194,7 @@ def test_a_fault_in_scoring_names_its_line_and_mending_it_trains_nothing(data, p
     sound = source.read_text()
     source.write_text(sound.replace("first += length", "first += lenght"))
     sweep = train_here(*arguments)
-    with pytest.raises(treesweep.InputError, match=r"scoring arcs: NameError.*attachment\.py, line 32"):
+    with pytest.raises(treesweep.InputError, match=r"scoring arcs: NameError.*attachment\.py, line 34"):
         reported(sweep)
     source.write_text(sound)
     forget_modules(project)

@@ -41,7 +41,8 @@ def test_the_defaults_of_the_families_and_of_the_papers_grids():
 
 
 @pytest.mark.slow
-def test_a_new_sweep_selects_by_family_and_one_stored_under_agreement_keeps_it(tmp_path, cli):
+def test_a_new_sweep_selects_by_family_and_one_stored_under_agreement_keeps_it(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("orchestrator.reports.plots.plot.Plot._saved", lambda *_: b"")  # drawing takes most of the time
     Path("mine.yaml").write_text(GRID)
     command = ["grid=mine.yaml", f"data={write_data(tmp_path / 'data', train=64, held_out=10)}"]
 
