@@ -27,7 +27,7 @@ def _key(identity: str, parameters: Mapping[str, Any]) -> str:
     return digest(identity, [parameters[name] for name in _IDENTIFYING if name in parameters])
 
 
-def _method(sweep: Sweep) -> dict[str, Any]:
+def _method(sweep: Sweep, rule: str | None) -> dict[str, Any]:
     settings = sweep.spec.settings
     source = sweep.source
     return {
@@ -39,7 +39,7 @@ def _method(sweep: Sweep) -> dict[str, Any]:
         "punctuation": settings.scoring.punctuation,
         "selection_window": settings.selection.window,
         # Agreement is left out, since that is how stored runs have their keys.
-        **({} if settings.selection.by == "agreement" else {"selection_by": settings.selection.by}),
+        **({} if rule in (None, "agreement") else {"selection_by": rule}),
     }
 
 
@@ -58,7 +58,7 @@ def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
         "tokens": staging.tokens,
         **({"direction": "left"} if trial.text.direction == "left" else {}),
         "fasttext_fingerprint": trial.word_vectors,
-        **_method(sweep),
+        **_method(sweep, sweep.spec.settings.selection.rule_for(configuration.model)),
     }
 
 
@@ -136,7 +136,8 @@ class ResultRuns(ConfigurationRuns):
 def extra_run(sweep: Sweep, record: SweepRecord, name: str) -> RunContent:
     """Describe the run of some imported trees, or of the consensus row."""
     imported = sweep.imported.get(name)
-    parameters = {"config": name, "model": "imported" if imported else name, **_method(sweep)}
+    method = _method(sweep, sweep.spec.settings.selection.by)
+    parameters = {"config": name, "model": "imported" if imported else name, **method}
     origin = imported.origin if imported else ", ".join(record.consensus)
     tags = _data_tags(sweep) | _row_tags(sweep) | {"made_from": origin}
     return RunContent(_key(record.data.fingerprint, parameters), name, parameters, tags, record.guests[name])

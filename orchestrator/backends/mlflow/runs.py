@@ -20,6 +20,7 @@ FIGURES = "figures"
 SUPERSEDED = "superseded"
 SUPERSEDED_SUFFIX = f" ({SUPERSEDED})"
 _CONTENT_TAG = "treesweep.content"
+_FIGURES_TAG = "treesweep.figures"
 _METRICS_IN_A_BATCH = 800
 
 
@@ -54,6 +55,23 @@ def _with_legal_names(content: RunContent) -> RunContent:
     )
 
 
+def _short_hash(name: str) -> str:
+    """Stand for a figure's name in a tag, which is too short for the names themselves."""
+    return digest(name)[:4]
+
+
+def _outdated(run: Run, content: RunContent) -> set[str]:
+    """Name the metrics that we once logged and the content lacks. Those that a user logged are not among them."""
+    known = run.data.metrics
+    absent: set[str] = known.keys() - content.figures.keys() - content.curves.keys()
+    if _FIGURES_TAG in run.data.tags:
+        ours = run.data.tags[_FIGURES_TAG].split()
+        return {name for name in absent if _short_hash(name) in ours}
+    # The run does not say which are ours. None is outdated unless the result has changed.
+    changed = [name for name, value in content.figures.items() if name in known and known[name] != round(value, 4)]
+    return absent if changed or content.failed else set()
+
+
 def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Metric]:
     known = run.data.metrics
     now = int(time.time() * 1000)
@@ -62,8 +80,7 @@ def _new_points(client: MlflowClient, run: Run, content: RunContent) -> list[Met
         return {point.step for point in client.get_metric_history(run.info.run_id, name)} if name in known else set()
 
     # MLflow cannot delete a figure, so one that no longer holds, such as a lone seed's self-F1, becomes NaN.
-    absent = known.keys() - content.figures.keys() - content.curves.keys()
-    figures = {name: math.nan for name in absent if steps(name) == {0}}
+    figures = {name: math.nan for name in _outdated(run, content) if steps(name) == {0}}
     figures |= {name: round(value, 4) for name, value in content.figures.items()}
     points = [Metric(name, value, now, 0) for name, value in figures.items() if known.get(name) != value]
     for name, curve in content.curves.items():
@@ -109,6 +126,7 @@ def put_run(client: MlflowClient, experiment_id: str, content: RunContent) -> st
     run = _find_or_create(client, experiment_id, content)
     tags = {KEY_TAG: content.key, **content.tags}
     run_id = str(run.info.run_id)
+    tags[_FIGURES_TAG] = " ".join(map(_short_hash, content.figures))
     tags[_CONTENT_TAG] = digest(content.tags, content.figures, content.curves, content.failed, content.seconds)
     # The figures are compared too, since SQLite does not notice a damaged value.
     figures = {name: round(value, 4) for name, value in content.figures.items() if not math.isnan(value)}

@@ -1,6 +1,7 @@
 """MLflow's runs and models equal the table, however often a sweep is run again, and nothing of a user's is lost."""
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -119,11 +120,14 @@ def test_a_run_that_a_user_added_anything_to_stays_and_so_do_their_own(sweep, tm
     client.create_run(sweep.experiment_id, run_name="my child", tags={"mlflow.parentRunId": ids[names[2]]})
     client.create_run(sweep.experiment_id, run_name="my run")
     client.set_tag(ids[f"{names[3]} seed 2"], "checked", "yes")
+    client.log_metric(ids[names[3]], "my_score", 7)
 
     sweep.run(f"only={names[3]}", "seeds=1")
     kept = [f"{name}{seed}" for name in names[:3] for seed in ("", " seed 1", " seed 2")] + [f"{names[3]} seed 2"]
     assert_equals_the_table(sweep, besides=["my child", "my run", *(f"{name} (superseded)" for name in kept)])
     assert sweep.runs()[f"{names[0]} seed 1 (superseded)"].data.tags["mlflow.note.content"] == "collapsed"
+    metrics = sweep.runs()[names[3]].data.metrics
+    assert (metrics["my_score"], math.isnan(metrics["self_f1"])) == (7, True)  # one seed has no self-F1
 
 
 def test_a_sweep_leaves_the_runs_of_another_sweep_and_of_a_colleagues_store(sweep, shared_service, tmp_path):
@@ -149,9 +153,12 @@ def test_runs_that_name_no_sweep_are_recognised_and_the_stale_ones_go(sweep):
     for run in stale.values():
         sweep.client.restore_run(run.info.run_id)
     for run in sweep.client.search_runs([sweep.experiment_id], "tags.level = 'configuration'"):
-        sweep.client.delete_tag(run.info.run_id, f"treesweep.sweep.{sweep.name}")
+        for tag in (f"treesweep.sweep.{sweep.name}", "treesweep.figures"):
+            sweep.client.delete_tag(run.info.run_id, tag)
+    sweep.client.log_metric(current[FIRST], "my_score", 7)
     run_command("sync", sweep.out, *sweep.option)
     assert {name: run.info.run_id for name, run in sweep.runs().items()} == current
+    assert sweep.runs()[FIRST].data.metrics["my_score"] == 7
 
 
 ODD_NAMES = """
