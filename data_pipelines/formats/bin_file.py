@@ -18,7 +18,8 @@ def _is_whole(content: mmap.mmap) -> bool:
     entries, *_, pruned = _DICTIONARY.unpack_from(content, _DICTIONARY_OFFSET)
     position = _DICTIONARY_OFFSET + _DICTIONARY.size
     for _ in range(entries):
-        if (end := content.find(b"\0", position)) < 0:
+        end = content.find(b"\0", position)
+        if end < 0:
             return False
         position = end + _WORD_TRAILER_BYTES
     position += 8 * max(pruned, 0)

@@ -66,7 +66,8 @@ def read_norms(path: Path) -> dict[str, float]:
     for number, cells in rows:
         if len(cells) < len(first) or any(cells[len(first) :]):
             raise InputError(f"{path}, line {number}: {len(cells)} cells, where the first line has {len(first)}")
-        if (value := _number(cells[rating], decimal_comma=comma)) is None:
+        value = _number(cells[rating], decimal_comma=comma)
+        if value is None:
             raise InputError(f"{path}, line {number}: the rating {shorten(cells[rating], 30)!r} is not a number")
         ratings[fold(cells[word])].append(sign * value)
     if not ratings:

@@ -19,7 +19,8 @@ def locate_parser(model: str) -> Path:
 
     if missing := missing_extra("benepar"):
         raise InputError(f"gold trees: {missing}. {_NO_GOLD_HINT}")
-    if (path := Path(model).expanduser()).exists():
+    path = Path(model).expanduser()
+    if path.exists():
         return path.resolve()
     try:
         return Path(nltk.data.find(f"models/{model}").path)

@@ -24,7 +24,8 @@ def _files(split: str, patterns: Sequence[str]) -> list[Path]:
         path = Path(pattern).expanduser()
         matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
         within = (file for match in matches for file in (match.rglob("[!.]*") if match.is_dir() else [match]))
-        if not (found := sorted(file for file in within if file.is_file())):
+        found = sorted(file for file in within if file.is_file())
+        if not found:
             raise InputError(f"--{split} {pattern}: no such file")
         files += found
     return list(dict.fromkeys(files))

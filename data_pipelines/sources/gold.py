@@ -10,7 +10,7 @@ from data_pipelines.errors import InputError, shorten
 from data_pipelines.formats.plain_pickle import read_plain_pickle
 from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import fold
-from data_pipelines.storage.files import digest, write_if_different
+from data_pipelines.storage.files import digest, find_file, write_if_different
 from data_pipelines.storage.remote import Location
 from data_pipelines.text.alignment import gold_for, same_words
 from data_pipelines.text.tags import universal_tags
@@ -43,6 +43,12 @@ class Gold:
     def save(self, folder: Location) -> None:
         """Save the trees in `folder`, so that a store holds all the gold that its results were scored against."""
         write_if_different(folder / f"{self.fingerprint}.json", json.dumps(self.trees).encode())
+
+
+def find_gold(folder: Path, split: str) -> Path | None:
+    """Find a split's gold trees in a data folder, packed or not. The labelled file is preferred."""
+    names = (f"{split}_{kind}.txt{ending}" for kind in ("trees", "ground-truth") for ending in ("", ".gz"))
+    return next(filter(None, (find_file(folder, name) for name in names)), None)
 
 
 def _as_scored(tree: Tree) -> Tree:

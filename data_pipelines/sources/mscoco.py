@@ -10,7 +10,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.formats.plain_pickle import read_word_ids
 from data_pipelines.sentences import SPECIAL_WORDS, Vocabulary, check_length
-from data_pipelines.sources.gold import Gold, match_gold, with_labels
+from data_pipelines.sources.gold import Gold, find_gold, match_gold, with_labels
 from data_pipelines.sources.source import Source
 from data_pipelines.storage.arrays import read_matrix
 from data_pipelines.storage.files import find_file, read_lines
@@ -57,7 +57,8 @@ def read_mscoco(folder: Path) -> Source:
 def _read_captions(path: Path) -> list[str]:
     captions = []
     for number, line in enumerate(read_lines(path), start=1):
-        if not (words := line.split()):
+        words = line.split()
+        if not words:
             raise InputError(f"{path}, line {number}: blank, where a sentence should be")
         check_length(words, f"{path}, line {number}")
         captions.append(" ".join(words))
@@ -89,10 +90,11 @@ def _read_vocabulary(path: Path) -> Vocabulary:
 
 
 def _read_gold(folder: Path, split: str, captions: Sequence[str], captions_path: Path) -> Gold | None:
-    if not (path := find_file(folder, f"{split}_trees.txt") or find_file(folder, f"{split}_ground-truth.txt")):
+    path = find_gold(folder, split)
+    if not path:
         return None
     sentences = [caption.split() for caption in captions]
-    reading = best_reading(TreeFile.load(path), in_order(sentences, gold_for))
+    reading = best_reading(TreeFile.load(path).without_blank_lines(), in_order(sentences, gold_for))
     parsed = reading.parsed
     labels = find_file(folder, f"{split}_labels.npy")
     if labels and "ground-truth" in path.name.lower():

@@ -9,10 +9,10 @@ from data_pipelines.errors import InputError
 from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import MAX_WORDS
-from data_pipelines.sources.gold import Gold, match_gold
+from data_pipelines.sources.gold import Gold, find_gold, match_gold
 from data_pipelines.sources.shards import MANIFEST, Shards
 from data_pipelines.sources.source import Source
-from data_pipelines.storage.files import find_file, read_json
+from data_pipelines.storage.files import read_json
 from data_pipelines.storage.own_files import OwnFiles
 from data_pipelines.text.alignment import gold_for
 from data_pipelines.text.readings import best_reading
@@ -66,14 +66,15 @@ def _gold(folder: Path, corpus: Corpus, record: dict[str, Any]) -> dict[str, Gol
     gold = {}
     for split in HELD_OUT:
         name = f"{split}_trees.txt"
-        path = find_file(folder, name) or find_file(folder, f"{name}.gz")
+        path = find_gold(folder, split)
         origin = record["gold"] if split in record["splits_with_gold"] else {}
         if not path and not origin:
             continue
-        source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else name
+        path = path or folder / name
+        source = f"benepar {origin['version']}, model {origin['model']}" if "version" in origin else path.name
         if name in own.checksums and not own.is_own(name):
             source += ", edited since"
-        gold[split] = read_gold(path or folder / name, corpus.captions[split], source)
+        gold[split] = read_gold(path, corpus.captions[split], source)
     return gold
 
 

@@ -46,7 +46,8 @@ def read_bytes(path: Location, *, limit: int) -> bytes:
     with open_input(path) as file:
         # A pipe has no size, so the read is bounded too.
         size = os.fstat(file.fileno()).st_size if isinstance(path, Path) else 0
-        if size > limit or len(content := file.read(limit + 1)) > limit:
+        content = file.read(limit + 1) if size <= limit else b""
+        if max(size, len(content)) > limit:
             raise InputError(f"{path}: larger than the limit of {limit >> 10:,} KB")
         return content
 
@@ -120,7 +121,8 @@ def facts_of(path: Location) -> FileFacts | None:
     if isinstance(path, RemotePath):
         return path.facts()
     with suppress(FileNotFoundError, NotADirectoryError):
-        if stat.S_ISREG((status := path.stat()).st_mode):
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode):
             return FileFacts(status.st_size, status.st_mtime)
     return None
 

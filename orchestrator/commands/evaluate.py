@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
 
 def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     """Read both files, and fit each predicted tree to its gold tree's words where it can be."""
-    file = TreeFile.load(arguments.gold)
+    file = TreeFile.load(arguments.gold).without_blank_lines()
     parsed = file.read(file.notation(brackets=arguments.brackets, leaves=arguments.leaves)).parsed
     tags = universal_tags(parsed)
     by_tag = arguments.punctuation == "kim"
@@ -66,7 +66,8 @@ def _evaluate(arguments: Namespace) -> int:
     labels = labels_to_show(labels, gold) if labels else labels_to_store([COMMONEST], gold)
     limit = arguments.max_length
     options: dict[str, Any] = {"punctuation": arguments.punctuation, "labels": labels, "max_length": limit}
-    if not (scorer := Scorer(gold, arguments.convention, **options)).sentences:
+    scorer = Scorer(gold, arguments.convention, **options)
+    if not scorer.sentences:
         raise InputError(f"{arguments.gold}: these options leave no sentence to score")
     scores = scorer.score(brackets_of(predicted))
     if arguments.json:

@@ -125,7 +125,8 @@ def _prepare_captions(arguments: Namespace, folder: PreparedFolder) -> None:
     lacks_gold = arguments.kind not in _TEXTS and not any(caption.tree for caption in collection.captions)
     if not arguments.no_gold and (arguments.parser or lacks_gold):
         parser = locate_parser(arguments.parser or BENEPAR_EN3)
-    if collection.photographs and (missing := missing_extra("transformers")):
+    missing = missing_extra("transformers") if collection.photographs else None
+    if missing:
         raise InputError(f"image features: {missing}")
     model = arguments.image_model or RESNET_101
     # Workers have another working directory.
@@ -163,6 +164,9 @@ def run(arguments: Namespace) -> int:
         value = vars(arguments).setdefault(name, None)
         if name not in _OPTIONS[kind] and value is not None and value is not False:
             raise InputError(f"--{name.replace('_', '-')} is not an option of `prepare {kind}`")
+    for name, needed in {"restval": "split_file", "mirror": "download"}.items():
+        if getattr(arguments, name) and not getattr(arguments, needed):
+            raise InputError(f"--{name} needs --{needed.replace('_', '-')}")
     if (arguments.source is None) != (kind in _TEXTS):
         form = "OUT --train FILES --dev FILES --test FILES" if kind in _TEXTS else "SOURCE OUT"
         raise InputError(f"expected: treesweep prepare {kind} {form}")

@@ -9,13 +9,16 @@ from orchestrator.spec.conventions import COMMONEST, FIELD, FIELD_LABELS, LABELS
 
 # A label names a column of results.csv, where every other name is longer or is listed here.
 _COLUMN = re.compile(r"(?!(DATA|FLAGS|SEEDS|SEED|EPOCH|ROOT|TOP)$)[A-Z]{1,5}")
+_STRAY_SHARE = 0.0005
 
 
 def _by_frequency(gold: Gold | None) -> list[str]:
-    """Return the labels of the gold spans below the root, the commonest first."""
+    """Return the labels of the gold spans below the root, the commonest first, without strays."""
     trees = filter(None, gold.trees) if gold else ()
     counts = Counter(label for tree in trees for start, end, label in set(tree.nodes) if end - start < len(tree.words))
-    return sorted(filter(_COLUMN.fullmatch, counts), key=lambda label: (-counts[label], label))
+    least = _STRAY_SHARE * counts.total()
+    labels = [label for label, count in counts.items() if count >= least and _COLUMN.fullmatch(label)]
+    return sorted(labels, key=lambda label: (-counts[label], label))
 
 
 def labels_to_show(asked: Sequence[str], gold: Gold | None) -> list[str]:

@@ -35,7 +35,8 @@ def read_parse(path: Location, sentences: Sequence[str], split: str = "test", *,
         raise InputError(f"{path} has {len(trees):,} trees, but there are {len(sentences):,} {split} sentences")
     for (number, tree, _), words in zip(trees, tokens, strict=True):
         marks = [] if punctuation == "keep" else may_be_unscored(words)
-        if not (fit := parse_for(tree, words, marks)):
+        fit = parse_for(tree, words, marks)
+        if not fit:
             raise InputError(
                 f"{path}, line {number}: its words are {shorten(' '.join(tree.words))!r}, but that {split} sentence is "
                 f"{shorten(' '.join(words))!r}. Each tree must be of its sentence, with every token that is scored"
@@ -51,7 +52,8 @@ def _natural_order(path: Path) -> list[tuple[int, str]]:
 def _files(pattern: str) -> list[Path]:
     if "://" in pattern:
         raise InputError("trees= takes files on this machine, not a URI")
-    if (path := Path(pattern).expanduser()).is_file():
+    path = Path(pattern).expanduser()
+    if path.is_file():
         return [path]
     files = sorted(filter(Path.is_file, map(Path, glob.glob(str(path)))), key=_natural_order)  # noqa: PTH207
     if not files:

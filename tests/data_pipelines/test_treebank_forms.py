@@ -186,3 +186,7 @@ def test_the_shared_cases_of_formats(cli, tmp_path):
         found = json.loads(printed.out) if arguments[0] == "evaluate" else read_source(out).corpus.captions
         for key, value in case["expect"].items():
             assert found[key] == (value if key in ("train", "test") else pytest.approx(value, abs=0.005)), case["name"]
+
+
+def test_blank_lines_between_gold_trees_are_not_sentences(scores):
+    assert scores(f"{PLAIN}\n{PLAIN}\n\n{PLAIN}", "\n".join([PLAIN] * 3))["sentences"] == 3

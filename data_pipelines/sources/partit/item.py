@@ -50,7 +50,8 @@ class _Folder:
         return self.path / (name if name in matches else matches[0]) if matches else None
 
     def text(self, name: str) -> str:
-        if not (path := self.find(name)):
+        path = self.find(name)
+        if not path:
             raise InputError(f"{self.path / name}: missing")
         return "\n".join(read_lines(path, limit=_MAX_TEXT_BYTES))
 
@@ -96,7 +97,8 @@ def _read_parts(folder: _Folder, category: str, item: Item) -> list[str]:
     absent = []
     hasher = hashlib.sha256()
     for index, name in names.items():
-        if not (image := folder.find(f"{index.strip()}occluded.png")):
+        image = folder.find(f"{index.strip()}occluded.png")
+        if not image:
             absent.append(f"{index}occluded.png")
             continue
         if len(item.part_names) == MAX_PARTS:

@@ -64,7 +64,8 @@ def _read_entries(root: Path, problems: list[Problem]) -> dict[str, list[_Entry]
     entries: dict[str, list[_Entry]] = {split: [] for split in SPLITS}
     images = 0
     for category, name in FOLDERS.items():
-        if not (category_folder := find_file(root, name)):
+        category_folder = find_file(root, name)
+        if not category_folder:
             continue
         for split, minimum in _MIN_OBJECTS.items():
             folder = find_file(category_folder, split) if category_folder.is_dir() else None
