@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ _DPI = 110
 _TITLE_LETTERS_AN_INCH = 10
 # With no date and no random ids, the same figure gives the same bytes.
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-_SVG_WITH_TEXT = {"svg.fonttype": "none", "svg.hashsalt": "treesweep"}
+_SVG_WITH_TEXT: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "treesweep"}
 
 
 class Picture(NamedTuple):
