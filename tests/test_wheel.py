@@ -11,7 +11,8 @@ from tests.support import ROOT, treesweep
 pytestmark = pytest.mark.ray
 
 
-def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data, cli):
+def test_the_wheel_runs_a_sweep_outside_the_checkout(tmp_path, data, cli, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # it may name the checkout
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
