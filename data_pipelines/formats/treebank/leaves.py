@@ -29,6 +29,7 @@ _MORPHEME = re.compile(r"(.+?)(?:__\d+)?/[A-Z][A-Z$]*(?:\s*\+\s*|\s*$)")
 _TAGGED_WORD = re.compile(r"\S+/[A-Z.,:$`'#-]+")
 _PLUS = re.compile(r"(?<=[A-Z])\s+\+\s+")
 _MARK_WITH_LEMMA = re.compile(r"([.,;:?!\"])-\1")
+_MOST_HYPHENS = 16
 _FEWEST_LEAVES = 3
 _NEARLY_ALL = 0.9
 
@@ -41,7 +42,9 @@ def _without_lemma(leaf: str) -> str:
     if len(places) % 2:
         return leaf[: places[len(places) // 2]]
     lower = leaf.lower()
-    return leaf[: max(reversed(places), key=lambda place: len(commonpath([lower[:place], lower[place + 1 :]])))]
+    return leaf[
+        : max(reversed(places[:_MOST_HYPHENS]), key=lambda place: len(commonpath([lower[:place], lower[place + 1 :]])))
+    ]
 
 
 def _without_tags(leaf: str) -> str:
