@@ -11,6 +11,7 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,12 +23,21 @@ import requests
 
 import orchestrator.backends  # noqa: F401  (its settings must precede any import of MLflow)
 from tests.cluster.testbed import Server, TrackingServer, free_ports, wait_until
+from tests.environment import confine
 from tests.mlflow_support import SERVICE_VARIABLE
 from tests.support import ROOT, treesweep
 
 TESTS = [f"tests/orchestrator/backends/test_mlflow_{name}.py" for name in ("table", "pages")]
 # As a user would type it into a URI, with characters that have a meaning there.
 PASSWORD = f"p{secrets.token_hex(6)}/@?#{secrets.token_hex(6)}"
+# Without the cache, the server hashes the password for every request, which takes a third of a second.
+AUTH_SETTINGS = """\
+[mlflow]
+default_permission = READ
+database_uri = sqlite:///auth.db
+admin_username = admin
+auth_cache_ttl_seconds = 3600
+"""
 
 
 def program(name):
@@ -67,6 +77,8 @@ def postgresql(folder):
 def login(folder):
     """The tests log in as an ordinary user, and not as the administrator."""
     administrator = ("admin", secrets.token_hex(16))
+    (folder / "auth.ini").write_text(AUTH_SETTINGS)
+    os.environ["MLFLOW_AUTH_CONFIG_PATH"] = str(folder / "auth.ini")
     os.environ["MLFLOW_AUTH_ADMIN_PASSWORD"] = administrator[1]
     os.environ["MLFLOW_FLASK_SERVER_SECRET_KEY"] = secrets.token_hex(16)
     server = TrackingServer(folder)
@@ -93,6 +105,8 @@ def check_a_wrong_password(uri):
 
 
 def main(arguments):
+    confine()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the services end too
     chosen = [name for name in SERVICES if name in arguments] or list(SERVICES)
     options = [argument for argument in arguments if argument not in SERVICES]
     failed = []

@@ -62,6 +62,11 @@ def register(sweep, name):
     return model
 
 
+def add_version_by_path(sweep, model):
+    """Register a model by the place of its files. That leaves no tag on the model."""
+    sweep.client.create_model_version(sweep.name, model.artifact_location, model.source_run_id, model_id=model.model_id)
+
+
 def parse_with(sweep, uri):
     return sweep.with_mlflow(lambda mlflow: mlflow.pyfunc.load_model(uri).predict(["a cat sleeps on a mat"]))
 
@@ -87,8 +92,7 @@ def test_a_registered_model_outlives_its_row_and_loads_after_the_store_is_rename
     assert_equals_the_table(sweep, besides=kept)
     assert [each.model_id for each in sweep.models() if "superseded" in each.tags] == [model.model_id]
 
-    # MLflow's own pages register a model by the place of its files.
-    sweep.client.create_model_version(sweep.name, model.artifact_location, model.source_run_id)
+    add_version_by_path(sweep, model)
     sweep.out = sweep.out.rename(sweep.out.with_name("re named"))
     run_command("sync", sweep.out, *sweep.option)
     for uri in (version, f"models:/{sweep.name}/2", model.model_uri):
@@ -103,7 +107,7 @@ def test_a_registered_model_stays_when_its_row_selects_another_epoch(sweep):
     sweep.run("selection.by=last")
     (model,) = (model for model in sweep.models() if model.name == FIRST)
     sweep.client.create_registered_model(sweep.name)
-    sweep.client.create_model_version(sweep.name, model.artifact_location, model.source_run_id)
+    add_version_by_path(sweep, model)
     sweep.run("selection.by=last", "epochs=3")
     assert_equals_the_table(sweep)
     assert [each.model_id for each in sweep.models() if "superseded" in each.tags] == [model.model_id]
