@@ -2,6 +2,8 @@
 
 import json
 import math
+import shutil
+import socket
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +11,15 @@ import pytest
 from mlflow.utils.validation import _validate_metric_name
 
 from orchestrator.backends.mlflow.connection import create_database
+from orchestrator.backends.mlflow.live import Point
 from orchestrator.backends.mlflow.location import database_uri
+from orchestrator.backends.mlflow.mirror import Mirror
 from orchestrator.backends.mlflow.names import legal_name
+from orchestrator.results.snapshot import load_snapshot
 from orchestrator.store.layout import Store
 from tests.mlflow_support import ROWS, SERVICE, SmallSweep, assert_hides_the_password, run_command
-from tests.support import write_data
+from tests.support import ROOT, write_data
+from tests.sweep_support import scored
 
 pytestmark = pytest.mark.slow
 FIRST, SECOND = ROWS
@@ -69,6 +75,12 @@ def add_version_by_path(sweep, model):
 
 def parse_with(sweep, uri):
     return sweep.with_mlflow(lambda mlflow: mlflow.pyfunc.load_model(uri).predict(["a cat sleeps on a mat"]))
+
+
+def load_sweep_of(sweep):
+    stored = load_snapshot(sweep.out / "sweeps" / sweep.name)
+    settings = stored.spec.settings.model_copy(update={"tracking_uri": sweep.service})
+    return replace(stored, spec=replace(stored.spec, settings=settings))
 
 
 def test_runs_and_models_follow_the_seeds_the_selection_and_the_rows(sweep):
@@ -165,6 +177,25 @@ def test_runs_that_name_no_sweep_are_recognised_and_the_stale_ones_go(sweep):
     assert sweep.runs()[FIRST].data.metrics["my_score"] == 7
 
 
+def test_a_row_comes_back_that_a_sweep_of_the_same_name_retired_meanwhile(sweep):
+    sweep.run("seeds=1", f"only={FIRST}")
+    slower = load_sweep_of(sweep)
+    mirror = Mirror(slower)
+    mirror.log(scored(slower).configs[0])
+    sweep.run("seeds=1", f"only={SECOND}")
+    mirror.finish(sweep.out / "sweeps" / sweep.name)
+    assert sorted(sweep.runs()) == [FIRST, f"{FIRST} seed 1"]
+    assert [model.name for model in sweep.models()] == [FIRST]
+
+
+def test_ui_makes_the_database_that_a_store_lacks(sweep, cli):
+    sweep = replace(sweep, service=None, name="tiny")
+    shutil.copytree(ROOT / "tests/stores/format-1", sweep.out)
+    with socket.create_server(("127.0.0.1", 0)) as taken:  # so that it stops before it serves
+        printed = cli("ui", "--port", taken.getsockname()[1], expect=2)
+    assert (printed.out, len(sweep.runs("tags.level = 'configuration'"))) == ("", 4)
+
+
 ODD_NAMES = """
 from models.vgnsl.config import VGNSLConfig
 from models.vgnsl.model import VGNSL
@@ -188,6 +219,13 @@ def test_a_loss_whose_name_mlflow_refuses_arrives_and_so_does_the_f1(sweep, tmp_
     (seed,) = sweep.runs("tags.level = 'seed'").values()
     assert "f1" in seed.data.metrics
     assert sorted(value for name, value in seed.data.metrics.items() if name.startswith("KL_q_p_")) == [1, 2]
+
+    # A point that is sent during training goes to the same curve.
+    stored = load_sweep_of(sweep)
+    ((trial,),) = stored.plan.values()
+    Mirror(stored).update_live(lambda runs: runs.send([Point(trial, "KL(q||p)", 3, 2)]))
+    history = sweep.client.get_metric_history(seed.info.run_id, legal_name("KL(q||p)"))
+    assert sorted(point.value for point in history) == [1, 3]
 
 
 def test_every_name_becomes_a_legal_one_of_its_own():
