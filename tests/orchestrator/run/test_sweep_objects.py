@@ -147,8 +147,8 @@ def test_mlflow_has_a_model_for_each_parser_of_sentences_and_category(swept_obje
 
 
 def test_a_glob_passes_over_what_does_not_parse_sentences(swept_objects):
-    members = load_selected(swept_objects.results, "v*/bag", None, ensemble=True).parser.members
-    assert [type(member).__name__ for member in members] == ["VLGrammar"] * 4
+    members = load_selected(swept_objects.results, "v*/bag", None, ensemble=True).members
+    assert [type(member.model).__name__ for member in members] == ["VLGrammar"] * 4
 
 
 def test_a_grammar_gives_labelled_trees_and_samples(swept_objects, cli, tmp_path):
