@@ -102,6 +102,16 @@ class Brackets:
         """Return the same spans of the sentences written backwards."""
         return Brackets.from_arrays(*_mirrored(self))
 
+    def regrouped(self, lengths: NDArray[np.int64]) -> "Brackets":
+        """Cut the same words into sentences of other `lengths`, and drop the spans that no longer fit in one."""
+        return Brackets.from_arrays(*_regrouped(self, lengths))
+
+    def united_with(self, other: "Brackets") -> "Brackets":
+        return Brackets(self.lengths, np.union1d(self.keys, other.keys))
+
+    def without(self, other: "Brackets") -> "Brackets":
+        return Brackets(self.lengths, np.setdiff1d(self.keys, other.keys, assume_unique=True))
+
 
 class _SpanArrays(NamedTuple):
     lengths: NDArray[np.int64]
@@ -124,6 +134,16 @@ def _mirrored(spans: Brackets) -> _SpanArrays:
     return _SpanArrays(spans.lengths, spans.sentence, length - spans.end, length - spans.start)
 
 
+def _regrouped(spans: Brackets, lengths: NDArray[np.int64]) -> _SpanArrays:
+    """A span that does not fit becomes empty."""
+    first = (spans.lengths.cumsum() - spans.lengths)[spans.sentence] + spans.start
+    ends = lengths.cumsum()
+    sentence = ends.searchsorted(first, side="right")
+    start = first - (ends - lengths)[sentence]
+    end = start + spans.end - spans.start
+    return _SpanArrays(lengths, sentence, start, np.where(end <= lengths[sentence], end, start))
+
+
 @dataclass(frozen=True)
 class SpanVotes:
     """How strongly a teacher votes for each span of each training sentence."""
@@ -133,6 +153,8 @@ class SpanVotes:
     """The vote for each of `spans`, from 0 to 1."""
     rows: NDArray[np.int64]
     """For each sentence, its number in `spans`."""
+    teachers: tuple["SpanVotes", ...] = ()
+    """The votes that these are the mean of."""
 
     @classmethod
     def of(cls, parses: Sequence[Brackets]) -> Self:
@@ -160,7 +182,9 @@ class SpanVotes:
         keys, places = np.unique(np.concatenate([votes.spans.keys for votes in teachers]), return_inverse=True)
         total = np.bincount(places, np.concatenate([votes.shares for votes in teachers]), len(keys))
         first = teachers[0]
-        return cls(Brackets(first.spans.lengths, keys), (total / len(teachers)).astype(np.float32), first.rows)
+        return cls(
+            Brackets(first.spans.lengths, keys), (total / len(teachers)).astype(np.float32), first.rows, tuple(teachers)
+        )
 
     def of_words(self, keep: NDArray[np.bool_]) -> Self:
         """Delete words, as `Brackets.of_words` does."""
@@ -169,16 +193,30 @@ class SpanVotes:
     def mirrored(self) -> Self:
         return replace(self.from_arrays(*_mirrored(self.spans), self.shares), rows=self.rows)
 
+    def regrouped(self, lengths: NDArray[np.int64]) -> Self:
+        """Cut the same words into other sentences, as `Brackets.regrouped` does."""
+        spans, shares = self._of_rows()
+        return self.from_arrays(*_regrouped(spans, lengths), shares)
+
+    def of_teacher(self, place: int) -> "SpanVotes":
+        """Return one teacher's votes. The places are counted round and round."""
+        return replace(self.teachers[place % len(self.teachers)], rows=self.rows) if self.teachers else self
+
     def select(self, rows: NDArray[np.int64]) -> Self:
         return replace(self, rows=self.rows[rows])
 
-    def chart(self) -> NDArray[np.float32]:
-        """Return the shares, indexed by sentence, first word and last word."""
-        lengths = self.spans.lengths[self.rows]
+    def _of_rows(self) -> tuple[Brackets, NDArray[np.float32]]:
+        """Return the spans of the selected sentences alone, and their shares."""
         firsts, ends = self.spans.bounds(self.rows)
         counts = ends - firsts
         places = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
-        spans = Brackets(self.spans.lengths, self.spans.keys[places])
-        chart = np.zeros((len(lengths), lengths.max(), lengths.max()), dtype=np.float32)
-        chart[np.arange(len(lengths)).repeat(counts), spans.start, spans.end - 1] = self.shares[places]
+        chosen = Brackets(self.spans.lengths, self.spans.keys[places])
+        keys = _keys(np.arange(len(self.rows)).repeat(counts), chosen.start, chosen.end)
+        return Brackets(self.spans.lengths[self.rows], keys), self.shares[places]
+
+    def chart(self) -> NDArray[np.float32]:
+        """Return the shares, indexed by sentence, first word and last word."""
+        spans, shares = self._of_rows()
+        chart = np.zeros((len(spans), spans.lengths.max(), spans.lengths.max()), dtype=np.float32)
+        chart[spans.sentence, spans.start, spans.end - 1] = shares
         return chart

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.tokens import is_number, is_punctuation
+from data_pipelines.tokens import is_number, is_punctuation, spelling
 
 SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNKNOWN = range(4)
 PUNCTUATION = -1
 MAX_WORDS = 250
+_BY_TOKEN = ("ids", "word_ids", "spellings", "segments")
 
 
 def fold(word: str) -> str:
@@ -39,6 +40,10 @@ class Sentences:
     """The ids again, with `PUNCTUATION` for punctuation and one id for all numbers, in the vocabulary or not."""
     features: NDArray[np.float32] | None = None
     """A language model's features of each sentence, if the parser reads them."""
+    spellings: NDArray[np.int64] | None = None
+    """Each token's last three characters and whether it has a capital, as `tokens.spelling` packs them."""
+    segments: NDArray[np.int32] | None = None
+    """With `tokens=segments`, a number for each word. Two neighbours differ in it if punctuation stood between them."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -58,13 +63,29 @@ class Sentences:
 
     def of_tokens(self, tokens: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Sentences":
         """Make sentences of these `lengths` from some of the tokens, which are numbered through all the sentences."""
-        word_ids = None if self.word_ids is None else self.word_ids[tokens]
-        return Sentences(self.ids[tokens], lengths, word_ids, self.features)
+        by_token: dict[str, Any] = {name: getattr(self, name) for name in _BY_TOKEN}
+        taken = {name: values[tokens] for name, values in by_token.items() if values is not None}
+        return replace(self, lengths=lengths, **taken)
 
     def backwards(self) -> "Sentences":
         """Return each sentence from its last token to its first."""
         first_plus_last = 2 * self._starts + self.lengths - 1
         return self.of_tokens(first_plus_last.repeat(self.lengths) - np.arange(len(self.ids)), self.lengths)
+
+    def starts_segment(self) -> NDArray[np.bool_]:
+        """Flag each word that starts a sentence or, if the model reads segments, follows punctuation."""
+        flags = np.zeros(len(self.ids), dtype=bool) if self.segments is None else np.diff(self.segments, prepend=0) != 0
+        flags[self._starts] = True
+        return flags
+
+    def of_segments(self) -> "Sentences":
+        """Make each stretch of words between punctuation a sentence of its own."""
+        starts = np.flatnonzero(self.starts_segment())
+        return replace(self, lengths=np.diff(starts, append=len(self.ids)), features=None)
+
+    def places(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """For sentences of one length, return where each of their words is in `ids`."""
+        return self._starts[rows, None] + np.arange(self.lengths[rows[0]])
 
     def padded(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         columns = np.arange(self.lengths[rows].max())
@@ -117,10 +138,12 @@ class Vocabulary:
         tokens: list[int] = []
         lengths = []
         for caption in captions:
-            words = self.form(caption).split()
+            words = caption.split()
             tokens.extend([distinct.setdefault(word, len(distinct)) for word in words])
             lengths.append(len(words))
         places = np.array(tokens, dtype=np.int64)
-        ids = np.array([self.ids.get(token, UNKNOWN) for token in distinct], dtype=np.int32)
-        word_ids = np.array(list(map(self._word_id, distinct)), dtype=np.int32)
-        return Sentences(ids[places], np.array(lengths, dtype=np.int64), word_ids[places])
+        forms = list(map(self.form, distinct))
+        ids = np.array([self.ids.get(form, UNKNOWN) for form in forms], dtype=np.int32)
+        word_ids = np.array(list(map(self._word_id, forms)), dtype=np.int32)
+        spellings = np.array(list(map(spelling, distinct)), dtype=np.int64)
+        return Sentences(ids[places], np.array(lengths, dtype=np.int64), word_ids[places], spellings=spellings[places])

@@ -4,10 +4,15 @@ import html
 import re
 import unicodedata
 
+import numpy as np
+from numpy.typing import NDArray
+
 _ESCAPED_BRACKET = re.compile(r"-[lr][rsc]b-", re.IGNORECASE)
 _ENTITY = re.compile(r"&(amp|apos|quot|lt|gt|#124|#91|#93|#39|#34);")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _NUMBER = re.compile(r"[-+]?\.?\d+([.,:/-]\d+)*")
+LONGEST_ENDING = 3
+_CHARACTER_BITS = 21
 
 
 def without_escapes(text: str) -> str:
@@ -38,3 +43,15 @@ def as_scored(token: str) -> str:
 
 def is_number(token: str) -> bool:
     return _NUMBER.fullmatch(token) is not None
+
+
+def spelling(token: str) -> int:
+    """Pack a token's last three characters into one number, the last lowest. A capital makes it negative."""
+    ending = unicodedata.normalize("NFC", token.lower())[-LONGEST_ENDING:]
+    packed = sum(ord(char) << _CHARACTER_BITS * place for place, char in enumerate(reversed(ending)))
+    return -packed if token[0].isupper() else packed
+
+
+def ending_of(spellings: NDArray[np.int64], size: int) -> NDArray[np.int64]:
+    """Return the spellings of only the last `size` characters, with no capital."""
+    return np.abs(spellings) & ((1 << _CHARACTER_BITS * size) - 1)

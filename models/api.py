@@ -28,7 +28,7 @@ class Generative(Protocol):
     """A parser that is a grammar."""
 
     def labelled(self, sentences: Sentences) -> list[LabelledTree]:
-        """The most probable derivation of each sentence."""
+        """Each sentence's most probable derivation, or the tree of `parse` with each node's likeliest symbol."""
 
     def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
         """The word ids and tree of a new sentence; None if it grew too long."""

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from data_pipelines.errors import InputError
 from data_pipelines.features.controls import ImageKind
@@ -79,12 +88,26 @@ class TrainSettings(Settings):
     """The words by which the curriculum's limit grows in each epoch."""
     least_steps: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     """An epoch goes through a small data set again until it has taken so many steps."""
+    steps: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
+    """An epoch takes exactly so many steps, however large or small the data set is."""
+    cool_down: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The last share of `train.steps`, over which the learning rate falls to zero in each epoch."""
     images: ImageKind = "real"
     """A control: whether each sentence is paired with its own image, another's, or noise."""
     focus: Annotated[float, Field(ge=0, le=20)] = 0.7
     """Parse-focusing's beta: the log score that a tree gains for each span that all the teachers have."""
     focus_decay: Annotated[float, Field(ge=0, le=1)] = 1.0
     """The factor by which beta fades after each epoch."""
+
+    @model_validator(mode="after")
+    def _cools_over_known_steps(self) -> Self:
+        if self.cool_down and not self.steps:
+            raise ValueError("train.cool_down is a share of train.steps, so give that too, or train.cool_down=0")
+        return self
+
+    def share_of_rate(self, step: int) -> float:
+        """Return the share of the epoch's learning rate that a step takes. Steps count from 0."""
+        return min(1, (1 - step / self.steps) / self.cool_down) if self.steps and self.cool_down else 1
 
     def in_epoch(self, epoch: int) -> Self:
         """Return these settings with that epoch's beta as `focus`, and its curriculum's limit as `max_length`."""
@@ -178,7 +201,7 @@ class ModelConfig(Settings, ABC):
 
     @property
     def reads_only_words(self) -> bool:
-        """Whether it never sees punctuation, as if its row always had `tokens=words`."""
+        """Whether it never sees punctuation, so that `tokens=all` means `tokens=words`."""
         return False
 
     @property

@@ -25,6 +25,8 @@ FAMILIES = {
     "vc_pcfg": "models.vcpcfg.config:VCPCFGConfig",
     "lc_pcfg": "models.vcpcfg.config:LCPCFGConfig",
     "low_rank_pcfg": "models.low_rank.config:LowRankConfig",
+    "pcfg_ensemble": "models.ensemble.config:EnsembleConfig",
+    "class_edge": "models.word_classes.config:ClassEdgeConfig",
     "onlstm": "models.onlstm.config:ONLSTMConfig",
     "simclr": "models.scan.config:SimCLRConfig",
     "scan": "models.scan.config:SCANConfig",

@@ -5,45 +5,36 @@ only: ['focused_pcfg', 'image_*']
 
 configs:
   # These rows are those of grid=best, and share its trials.
-  - {model: baseline, shape: edge}
-  - &small
-    name: edge_pupil
-    model: low_rank_pcfg
-    nonterminals: 32
-    preterminals: 64
-    rank: 64
-    teachers: edge
-    epochs: 2
-    train: {focus: 1, focus_decay: 0.7}
-  - {<<: *small, name: high_pupil, teachers: high(edge_pupil), epochs: 1}
-  - {<<: *small, name: free_pupil, teachers: [], start: edge_pupil, train: {learning_rate: 0.005}}
-  - &focused
-    name: focused_pcfg
-    model: low_rank_pcfg
-    nonterminals: 64
-    preterminals: 128
-    rank: 96
-    teachers: consensus(high_pupil+free_pupil)
-    epochs: 1
-    train: {focus: 1.2, learning_rate: 0.003, decay_every: 2, decay: 0.2}
+  - {name: class_edge, model: class_edge, tokens: segments}
+  - {name: focused_pcfg, model: pcfg_ensemble, tokens: segments, teachers: [class_edge, high(class_edge)]}
 
-  # As a teacher: the best variant of VG-NSL gets a third of the votes, and the first teacher keeps its weight.
-  - {name: grounded, model: vgnsl, dim: 1, score: mhi, combine: max, setting: hi_fasttext_noimgnorm, epochs: 4, train: {batch_size: 128, least_steps: 0}}
-  - <<: *focused
-    name: image_teacher
-    teachers: [consensus(high_pupil+free_pupil), consensus(high_pupil+free_pupil), grounded]
-    train: {focus: 1.8, learning_rate: 0.003}
-  # As a loss: VC-PCFG's, on a small full-rank grammar with the same teacher. A low-rank one has no labels for it to use.
+  # As a teacher: the best variant of VG-NSL teaches three more grammars.
+  - name: grounded
+    model: vgnsl
+    dim: 1
+    score: mhi
+    combine: max
+    setting: hi_fasttext_noimgnorm
+    epochs: 4
+    generated: {epochs: 1}
+  - name: image_teacher
+    model: pcfg_ensemble
+    tokens: segments
+    sentence_grammars: 6
+    segment_grammars: 3
+    teachers: [grounded, class_edge, high(class_edge)]
+  # As a loss: VC-PCFG's, on a small full-rank grammar that the best parser teaches.
   - name: image_loss
     model: vc_pcfg
     nonterminals: 16
     preterminals: 32
     latent_size: 0
+    symbol_size: 128
     word_size: 32
     lstm_size: 32
     joint_size: 32
+    max_words: 2000
     contrastive_weight: 1
     decoder: mbr
-    teachers: consensus(high_pupil+free_pupil)
-    epochs: 1
-    train: {focus: 1.2, learning_rate: 0.003}
+    teachers: focused_pcfg
+    train: {batch_size: 32, focus: 1.2, learning_rate: 0.003}

@@ -8,9 +8,22 @@ from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.sentences import PUNCTUATION, UNKNOWN, Sentences
+from data_pipelines.tokens import spelling
 
-Tokens = Literal["all", "words"]
-"""What a model reads: every token, or only the words, with all numbers as one word."""
+Tokens = Literal["all", "words", "segments"]
+"""What a model reads: every token; only the words, with all numbers as one; or those and where punctuation stood."""
+# Hyphens, the slash, the middle dots and apostrophes. Alone between two words, each joins them.
+_JOINERS = [spelling(sign) for sign in "-\u2010\u2011\u05be/\u00b7\u30fb'\u2019"]
+# Full-width and small forms of the signs that are read aloud.
+WIDE_SIGNS = "\uff03\uff05\uff06\uff20\ufe5f\ufe60\ufe6a\ufe6b"
+
+
+def with_wide_signs_as_words(sentences: Sentences) -> Sentences:
+    """Make a full-width `%` a word, as `%` is, though Unicode calls both punctuation."""
+    if sentences.word_ids is None or sentences.spellings is None:
+        return sentences
+    is_sign = np.isin(sentences.spellings, list(map(spelling, WIDE_SIGNS)))
+    return replace(sentences, word_ids=np.where(is_sign, sentences.ids, sentences.word_ids))
 
 
 def is_word(sentences: Sentences) -> NDArray[np.bool_]:
@@ -32,6 +45,14 @@ def only_words(sentences: Sentences) -> Sentences:
     words = sentences.of_tokens(np.flatnonzero(flags), np.bincount(rows[flags], minlength=len(sentences)))
     ids = np.where(sentences.word_ids == PUNCTUATION, UNKNOWN, sentences.word_ids)[flags]
     return replace(words, ids=ids, word_ids=None)
+
+
+def with_segments(sentences: Sentences) -> Sentences:
+    """Number the stretches between punctuation, so that `only_words` keeps where it stood."""
+    if sentences.spellings is None:
+        return sentences
+    separates = ~is_word(sentences) & ~np.isin(sentences.spellings, _JOINERS)
+    return replace(sentences, segments=separates.cumsum(dtype=np.int32))
 
 
 def with_punctuation(trees: Brackets, sentences: Sentences) -> Brackets:

@@ -13,7 +13,16 @@ from data_pipelines.features.text_encoder import TextEncoder
 from data_pipelines.sentences import SPECIAL_WORDS, Sentences, Vocabulary
 from data_pipelines.text import partit_tokens
 from data_pipelines.text.direction import Direction, find_direction
-from data_pipelines.text.punctuation import Tokens, is_word, only_words, with_punctuation
+from data_pipelines.text.punctuation import (
+    WIDE_SIGNS,
+    Tokens,
+    is_word,
+    only_words,
+    with_punctuation,
+    with_segments,
+    with_wide_signs_as_words,
+)
+from data_pipelines.tokens import without_escapes
 
 _SENTENCES_FOR_DIRECTION = 50_000
 _Node = tuple[int, int, str]
@@ -39,6 +48,8 @@ class TextInput:
     """With `left`, the model reads each sentence from its end, so that to the model every language branches right."""
     encoder: TextEncoder | None = None
     """The language model whose features the parser reads."""
+    wide_signs: bool = True
+    """Whether a full-width `%`, `&`, `#` or `@` is a word, as the plain sign is."""
 
     @classmethod
     def of_corpus(cls, corpus: Corpus, encoder: TextEncoder | None = None) -> Self:
@@ -51,7 +62,21 @@ class TextInput:
     def record(self) -> dict[str, Any]:
         """Return all but the vocabulary, for a JSON file."""
         encoder = self.encoder and asdict(self.encoder)
-        return {"tokeniser": self.tokeniser, "tokens": self.tokens, "direction": self.direction, "encoder": encoder}
+        return {
+            "tokeniser": self.tokeniser,
+            "tokens": self.tokens,
+            "direction": self.direction,
+            "encoder": encoder,
+            "wide_signs": self.wide_signs,
+        }
+
+    @property
+    def keeps_wide_signs(self) -> bool:
+        """Whether `wide_signs` changes what the model learns: it drops punctuation, and knows such a sign."""
+        return self.wide_signs and self.tokens != "all" and any(sign in self.vocabulary.ids for sign in WIDE_SIGNS)
+
+    def _classified(self, sentences: Sentences) -> Sentences:
+        return with_wide_signs_as_words(sentences) if self.keeps_wide_signs else sentences
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any], vocabulary: Vocabulary) -> Self:
@@ -66,6 +91,11 @@ class TextInput:
 
         return " ".join(TOKENISERS[self.tokeniser](line)).split()
 
+    def split_at_spaces(self, line: str) -> list[str]:
+        """Split text that is tokenised already. An escape such as `&apos;` is undone, unless training had it too."""
+        known = self.vocabulary
+        return [token if known.form(token) in known.ids else without_escapes(token) for token in line.split()]
+
     def encode(self, sentences: Sequence[Sequence[str]]) -> Sentences:
         """Look up every token of new sentences, and compute any features that the parser reads."""
         lines = list(map(as_line, sentences))
@@ -74,7 +104,9 @@ class TextInput:
 
     def read(self, sentences: Sentences) -> Sentences:
         """Return the sentences as the model sees them."""
-        words = only_words(sentences) if self.tokens == "words" else sentences
+        classified = self._classified(sentences)
+        marked = with_segments(classified) if self.tokens == "segments" else classified
+        words = only_words(marked) if self.tokens != "all" else marked
         return words.backwards() if self.direction == "left" else words
 
     def with_features(self, split: Split) -> Sentences:
@@ -86,22 +118,22 @@ class TextInput:
 
     def read_trees(self, trees: Brackets, sentences: Sentences) -> Brackets:
         """Turn trees of every token into trees of what the model sees. It undoes `restore`."""
-        of_words = trees.of_words(is_word(sentences)) if self.tokens == "words" else trees
+        of_words = trees.of_words(is_word(self._classified(sentences))) if self.tokens != "all" else trees
         return of_words.mirrored() if self.direction == "left" else of_words
 
     def read_votes(self, votes: SpanVotes, sentences: Sentences) -> SpanVotes:
         """Turn votes on spans of every token into votes on spans of what the model sees."""
-        of_words = votes.of_words(is_word(sentences)) if self.tokens == "words" else votes
+        of_words = votes.of_words(is_word(self._classified(sentences))) if self.tokens != "all" else votes
         return of_words.mirrored() if self.direction == "left" else of_words
 
     def restore(self, trees: Brackets, sentences: Sentences) -> Brackets:
         """Turn the model's trees of `read(sentences)` into trees of every token."""
         as_written = trees.mirrored() if self.direction == "left" else trees
-        return with_punctuation(as_written, sentences) if self.tokens == "words" else as_written
+        return with_punctuation(as_written, self._classified(sentences)) if self.tokens != "all" else as_written
 
     def places(self, sentences: Sentences) -> list[NDArray[np.int64]]:
         """For each sentence, give the place among its tokens of each word that the model sees, in the model's order."""
-        is_read = is_word(sentences) | (self.tokens == "all")
+        is_read = is_word(self._classified(sentences)) | (self.tokens == "all")
         by_sentence = np.split(is_read, sentences.lengths.cumsum()[:-1])
         step = -1 if self.direction == "left" else 1
         return [np.flatnonzero(flags)[::step] for flags in by_sentence]

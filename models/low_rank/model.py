@@ -10,12 +10,16 @@ from data_pipelines.batching import Batch
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
-from models.api import Model
+from models.api import LabelledTree, Model
 from models.config import Inputs
 from models.low_rank.config import LowRankConfig
 from models.nn.layers import residual_network, start_with_xavier
 from models.nn.words import CommonWords
-from models.structs.low_rank import LowRankPotentials, LowRankRules, log_partition, span_marginals
+from models.pcfg.sentence_model import Chart
+from models.structs.derivations import with_labels
+from models.structs.generation import generate
+from models.structs.low_rank import LowRankPotentials, log_partition, span_marginals
+from models.structs.low_rank_symbols import FactoredPotentials, LowRankGrammar, label_tree, labelled_inside
 from models.structs.mbr import best_brackets, rows_of_one_length
 
 # A chart of about so many numbers stays in a CPU's cache.
@@ -58,24 +62,34 @@ class LowRankPCFG(Model):
         self.words.count(train.sentences)
         super().start(train, stages)
 
-    def _rules(self) -> LowRankRules:
+    def grammar(self) -> LowRankGrammar:
         parents = self.parents(self.symbols[: self.config.nonterminals]).softmax(1) if self.parents else None
         children = torch.cat([self.left(self.symbols), self.right(self.symbols)], 1).softmax(0)
-        return LowRankRules.of(self.root(self.start_symbol)[0].softmax(0), parents, children)
+        return LowRankGrammar(self.root(self.start_symbol)[0].softmax(0), parents, children)
 
-    def _lexicon(self) -> Float[Tensor, "preterminal word"]:
+    def lexicon(self) -> Float[Tensor, "preterminal word"]:
+        """Return the log probability that each preterminal emits each word."""
         return torch.log_softmax(self.emission(self.preterminals), 1)
 
-    def loss(self, batch: Batch) -> dict[str, Tensor]:
+    def _emission(self, batch: Batch) -> Float[Tensor, "batch item preterminal"]:
         words = self.words(batch.tokens)
-        emission = self._lexicon().index_select(1, words.flatten()).T.unflatten(0, words.shape)
-        potentials = LowRankPotentials(self._rules(), emission, batch.lengths, batch.span_bonus)
+        emission: Tensor = self.lexicon().index_select(1, words.flatten()).T.unflatten(0, words.shape)
+        return emission
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        potentials = LowRankPotentials(self.grammar().rules(), self._emission(batch), batch.lengths, batch.span_bonus)
         return {"loss": -log_partition(potentials).mean()}
+
+    def chart(self, batch: Batch) -> Chart:
+        """Run the inside pass on a training batch, for a loss that is built on the grammar's own."""
+        potentials = FactoredPotentials(self.grammar(), self._emission(batch))
+        log_z, marginals = labelled_inside(potentials.grammar, potentials.emission, batch.lengths, batch.span_bonus)
+        return Chart(-log_z.mean(), log_z, marginals, potentials)
 
     def _potentials(self, sentences: Sentences, dtype: torch.dtype) -> Callable[[NDArray[np.int64]], LowRankPotentials]:
         """Compute the grammar once, and return a function that gives it to some of the sentences."""
-        rules = self._rules().map(lambda table: table.to(dtype))
-        lexicon = self._lexicon().T.contiguous()
+        rules = self.grammar().rules().map(lambda table: table.to(dtype))
+        lexicon = self.lexicon().T.contiguous()
 
         def of_rows(rows: NDArray[np.int64]) -> LowRankPotentials:
             words = self.words(torch.from_numpy(sentences.padded(rows)).to(lexicon.device))
@@ -83,15 +97,37 @@ class LowRankPCFG(Model):
 
         return of_rows
 
+    def charts(self, sentences: Sentences) -> Callable[[NDArray[np.int64]], NDArray[np.float64]]:
+        """Return a function from some sentences of one length to their span marginals.
+
+        They are in double precision, so that rounding that depends on the batch cannot change a tree.
+        """
+        potentials = self._potentials(sentences, torch.float64)
+        return lambda rows: span_marginals(potentials(rows)).cpu().numpy()
+
     @torch.no_grad()
     def parse(self, sentences: Sentences) -> Brackets:
-        """Decode by MBR, in double precision, so that rounding that depends on the batch cannot change a tree."""
-        potentials = self._potentials(sentences, torch.float64)
+        return best_brackets(sentences.lengths, self.charts(sentences), cells=_CHART_SIZE // self.config.rank)
 
-        def marginals(rows: NDArray[np.int64]) -> NDArray[np.float64]:
-            return span_marginals(potentials(rows)).cpu().numpy()
+    @torch.no_grad()
+    def with_labels(self, sentences: Sentences, trees: Brackets) -> list[LabelledTree]:
+        """Give each node of these trees its likeliest symbol."""
+        grammar = self.grammar()
+        lexicon = self.lexicon().T.contiguous()
+        labelled = []
+        for row, spans in enumerate(trees.spans()):
+            words = self.words(torch.tensor(sentences[row], dtype=torch.int64, device=lexicon.device))
+            labelled.append(with_labels(label_tree(grammar, lexicon[words], spans), self.config.nonterminals))
+        return labelled
 
-        return best_brackets(sentences.lengths, marginals, cells=_CHART_SIZE // self.config.rank)
+    def labelled(self, sentences: Sentences) -> list[LabelledTree]:
+        return self.with_labels(sentences, self.parse(sentences))
+
+    @torch.no_grad()
+    def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
+        grammar = self.grammar()
+        drawn = generate(grammar.root, grammar.draw_children, self.lexicon().exp(), max_length=max_length)
+        return drawn and (self.words.words[drawn[0]].tolist(), with_labels(drawn[1], self.config.nonterminals))
 
     @torch.no_grad()
     def log_likelihood(self, sentences: Sentences) -> float:

@@ -20,9 +20,10 @@ from models.pcfg.language import LanguageGrammar
 from models.pcfg.modality import Decoded, Modality, Padded
 from models.pcfg.settings import AlignmentSettings, LanguageSettings
 from models.pcfg.spans import WordSpans
-from models.structs.derivations import Derivation
-from models.structs.generation import generate
+from models.structs.derivations import Derivation, with_labels
+from models.structs.generation import draw, generate
 from models.structs.inside import inside
+from models.structs.low_rank_symbols import FactoredPotentials
 from models.structs.potentials import Potentials
 
 
@@ -45,7 +46,7 @@ class Chart(NamedTuple):
     log_z: Float[Tensor, " batch"]
     marginals: Float[Tensor, "batch first last nonterminal"]
     """The probability that each span of two words or more is a constituent with each label."""
-    potentials: Potentials
+    potentials: Potentials | FactoredPotentials
 
 
 class SentenceModel(Model):
@@ -88,11 +89,7 @@ class SentenceModel(Model):
         return Chart((divergence - chart.log_z).mean(), chart.log_z, chart.marginals(differentiable=True), potentials)
 
     def _with_labels(self, nodes: Derivation) -> LabelledTree:
-        nonterminals = len(self._grammar.rules.nonterminals)
-        names = [
-            f"NT{n + 1}" if n < nonterminals else f"T{n - nonterminals + 1}" for n in range(self._grammar.rules.symbols)
-        ]
-        return [(start, end, names[symbol]) for start, end, symbol in nodes]
+        return with_labels(nodes, len(self._grammar.rules.nonterminals))
 
     def labelled(self, sentences: Sentences) -> list[LabelledTree]:
         return list(map(self._with_labels, self.language.derivations(self._tokens(sentences), sentences.lengths)))
@@ -102,5 +99,9 @@ class SentenceModel(Model):
         grammar = self._grammar
         latent = torch.randn(1, grammar.latent_size, device=grammar.preterminals.device)
         root, binary = grammar.rules(latent)
-        drawn = generate(root[0], binary[0], grammar.lexicon(latent)[0], max_length=max_length)
+
+        def draw_children(parent: int) -> tuple[int, int]:
+            return divmod(draw(binary[0, parent].exp()), int(binary.shape[2]))
+
+        drawn = generate(root[0].exp(), draw_children, grammar.lexicon(latent)[0].exp(), max_length=max_length)
         return drawn and (grammar.words.words[drawn[0]].tolist(), self._with_labels(drawn[1]))

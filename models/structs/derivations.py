@@ -62,3 +62,11 @@ def viterbi(potentials: Potentials) -> list[Derivation]:
 def sample_derivations(potentials: Potentials) -> list[Derivation]:
     """Sample a derivation of each sequence from its posterior, using torch's global random stream."""
     return _trace(potentials, torch.logsumexp, lambda scores: scores.softmax(1).multinomial(1)[:, 0])
+
+
+def with_labels(nodes: Derivation, nonterminals: int) -> list[tuple[int, int, str]]:
+    """Name the symbols: NT1, NT2 and so on, and then T1, T2 and so on for the preterminals."""
+    return [
+        (start, end, f"NT{symbol + 1}" if symbol < nonterminals else f"T{symbol - nonterminals + 1}")
+        for start, end, symbol in nodes
+    ]

@@ -1,5 +1,7 @@
 """Draw a new sequence from a grammar."""
 
+from collections.abc import Callable
+
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -7,22 +9,23 @@ from torch import Tensor
 from models.structs.derivations import Derivation
 
 
+def draw(probabilities: Tensor) -> int:
+    """Draw one place of a table, from torch's global random stream."""
+    return int(torch.multinomial(probabilities.flatten(), 1))
+
+
 def generate(
     root: Float[Tensor, " nonterminal"],
-    binary: Float[Tensor, "nonterminal symbol symbol"],
+    draw_children: Callable[[int], tuple[int, int]],
     lexicon: Float[Tensor, "preterminal word"],
     *,
     max_length: int,
 ) -> tuple[list[int], Derivation] | None:
     """Sample a sequence's word ids and derivation, or return None if it grows past `max_length`.
 
-    The rules are log probabilities, and the draws come from torch's global random stream.
+    `root` and `lexicon` are probabilities. Nonterminals come first among symbols.
     """
-    nonterminals, symbols = binary.shape[:2]
-
-    def draw(log_probabilities: Tensor) -> int:
-        return int(torch.multinomial(log_probabilities.flatten().exp(), 1))
-
+    nonterminals = len(root)
     words: list[int] = []
     nodes: Derivation = []
     # An entry is a symbol to expand (start is None), or a symbol whose children are done, with its start.
@@ -35,9 +38,10 @@ def generate(
         elif symbol >= nonterminals:
             nodes.append((len(words), len(words) + 1, symbol))
             words.append(draw(lexicon[symbol - nonterminals]))
-        elif (length := length + 1) > max_length:
+        elif length == max_length:
             return None
         else:
-            left, right = divmod(draw(binary[symbol]), symbols)
+            length += 1
+            left, right = draw_children(symbol)
             stack += [(symbol, len(words)), (right, None), (left, None)]
     return words, nodes

@@ -61,7 +61,7 @@ class LowRankPotentials:
         return replace(self, rules=self.rules.map(Tensor.double), emission=self.emission.double())
 
 
-def _log(probabilities: Tensor) -> Tensor:
+def safe_log(probabilities: Tensor) -> Tensor:
     return probabilities.clamp_min(torch.finfo(probabilities.dtype).tiny).log()
 
 
@@ -71,7 +71,7 @@ def _plain(potentials: LowRankPotentials) -> tuple[Tensor, list[Tensor]]:
     items = words.shape[1]
     rank = len(potentials.rules.root)
     bonus = potentials.span_bonus
-    children = {1: (_log(words) + scales).split(rank, 2)}
+    children = {1: (safe_log(words) + scales).split(rank, 2)}
     cells = []
     for width in range(2, items + 1):
         starts = items - width + 1
@@ -79,8 +79,8 @@ def _plain(potentials: LowRankPotentials) -> tuple[Tensor, list[Tensor]]:
         cell = torch.stack(splits).logsumexp(0).clamp_min(IMPOSSIBLE)
         cells.append(cell if bonus is None else cell + bonus.diagonal(width - 1, 1, 2)[..., None])
         peak = cells[-1].detach().amax(2, keepdim=True)
-        children[width] = (_log((cells[-1] - peak).exp() @ potentials.rules.phrases) + peak).split(rank, 2)
-    log_z = (whole_spans(cells, potentials.lengths) + _log(potentials.rules.root)).logsumexp(1)
+        children[width] = (safe_log((cells[-1] - peak).exp() @ potentials.rules.phrases) + peak).split(rank, 2)
+    log_z = (whole_spans(cells, potentials.lengths) + safe_log(potentials.rules.root)).logsumexp(1)
     return log_z * (potentials.lengths > 1).to(log_z.device), cells
 
 

@@ -20,7 +20,7 @@ def split_words(
     selected: LoadedParser, lines: Sequence[str | Sequence[str]], *, tokenized: bool, unit: str
 ) -> list[list[str]]:
     """Tokenise lines like the training data, or at spaces if `tokenized`. An error names a line as `unit` N."""
-    tokenise: Callable[[str], list[str]] = str.split if tokenized else selected.text.tokenise
+    tokenise = selected.text.split_at_spaces if tokenized else selected.text.tokenise
     sentences = [tokenise(line) if isinstance(line, str) else list(line) for line in lines]
     for number, words in enumerate(sentences, start=1):
         check_length(words, f"{unit} {number}")

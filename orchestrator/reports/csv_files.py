@@ -14,7 +14,7 @@ from orchestrator.results.tasks.registry import reported
 from orchestrator.results.tasks.task import Task
 from orchestrator.results.tasks.trees import TreeTask
 
-# Programs rely on the released columns, so their order is fixed. Any other that a task declares goes to their right.
+# Programs rely on these columns, so their order is fixed. Any other that a task declares goes to their right.
 _CAPTIONS = """config seeds f1 f1_std self_f1 np vp pp adjp np_std vp_std pp_std adjp_std sentence_f1 sentence_f1_std
     dev_f1 dev_self_f1 untrained_f1 {method} fasttext"""
 _OBJECTS = """config category modality seeds corpus_f1 corpus_f1_std sentence_f1 sentence_f1_std accuracy accuracy_std
@@ -52,6 +52,8 @@ def method_columns(sweep: Sweep, line: Scored, category: str | None = None) -> d
             "selected_by": line.selected_by if line.configuration.train else "",
             "tokens": line.configuration.staging.tokens,
             "teachers": " ".join(line.configuration.staging.teacher_entries),
+            "direction": line.configuration.text_input(sweep.text).direction,
+            "reads_punctuation": int(line.configuration.reads_segments),
             "outside_text": int(line.configuration.uses_outside_text),
         }
     scoring = {"convention": settings.scoring.convention, "punctuation": settings.scoring.punctuation}
@@ -94,9 +96,9 @@ def results_header(results: SweepResults) -> list[str]:
     paper = results.sweep.paper
     of_objects = results.sweep.corpus.objects
     published = [f"paper_{name}" for name in (_PAPER_ON_OBJECTS if of_objects else paper.columns)] if paper else []
-    released = [*(_OBJECTS if of_objects else _CAPTIONS).format(method=_METHOD).split(), *published, *_LAST.split()]
+    fixed = [*(_OBJECTS if of_objects else _CAPTIONS).format(method=_METHOD).split(), *published, *_LAST.split()]
     declared = (column for task in results.tasks for column in _columns(task).values())
-    return [*dict.fromkeys([*released, *_ADDED.split(), *declared])]
+    return [*dict.fromkeys([*fixed, *_ADDED.split(), *declared])]
 
 
 def results_csv(results: SweepResults) -> str:

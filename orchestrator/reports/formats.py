@@ -13,6 +13,7 @@ ABSENT = "-"
 MARK = "*"
 UNDER_BASELINE = "†"
 OUTSIDE_TEXT = "(+text)"
+READS_PUNCTUATION = "(+punct)"
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from orchestrator.evaluation.bootstrap import LEVEL
-from orchestrator.reports.formats import ABSENT, MARK, OUTSIDE_TEXT, UNDER_BASELINE
+from orchestrator.reports.formats import ABSENT, MARK, OUTSIDE_TEXT, READS_PUNCTUATION, UNDER_BASELINE
 from orchestrator.results.doubts import doubts
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
@@ -58,6 +58,18 @@ def _selection(results: SweepResults) -> Iterator[str]:
         yield f"A model with no trees to agree on is scored at its last epoch: {', '.join(others)}."
 
 
+def _directions(sweep: Sweep) -> Iterator[str]:
+    rows = sweep.spec.configurations
+    reading = {"right": "forwards", "left": "backwards"}
+    if found := [row.name for row in rows if row.staging.direction == "auto"]:
+        direction = sweep.text.direction
+        note = f"Direction: the training text branches to the {direction}, so it is read {reading[direction]} by "
+        note += f"{', '.join(found)}."
+        yield note if direction == "left" or any(row.train and row.name in found for row in rows) else Detail(note)
+    if given := [row.name for row in rows if row.staging.direction == "left"]:
+        yield f"Direction: left, as given, so the text is read backwards by {', '.join(given)}."
+
+
 def _inputs(sweep: Sweep) -> Iterator[str]:
     """Say what the rows read, and what taught them."""
     rows = sweep.spec.configurations
@@ -68,6 +80,12 @@ def _inputs(sweep: Sweep) -> Iterator[str]:
         f"{row.name} is taught by {' and '.join(row.staging.teacher_entries)}" for row in rows if row.staging.teachers
     ]:
         yield Detail(f"Teachers guide training by parse-focusing: {'; '.join(taught)}.")
+    if any(row.reads_segments for row in rows):
+        yield (
+            f"A row with {READS_PUNCTUATION} is told where punctuation stood, in training or in parsing. The field's "
+            "protocol hides that."
+        )
+    yield from _directions(sweep)
     if any(row.uses_outside_text for row in rows):
         yield f"A row with {OUTSIDE_TEXT} uses outside text, through a pretrained language model."
 
@@ -103,7 +121,7 @@ def comparison_notes(results: SweepResults) -> Iterator[str]:
         yield UNDER_BASELINE_NOTE
     if "edge" in baselines or any(row.model.name == "edge" for row in results.sweep.spec.with_stages()):
         yield Detail(
-            "The edge parser only counts words. It assumes a language that branches to the right, and MSCOCO's dev "
+            "The edge parser only counts words. It finds its direction from the training text, and MSCOCO's dev "
             "gold guided its design."
         )
     if any("may_be_best" in row.together for result in results.configs for row in result.rows):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.reports.comparisons import comparison_tables
-from orchestrator.reports.formats import OUTSIDE_TEXT, PAPER_ROW
+from orchestrator.reports.formats import OUTSIDE_TEXT, PAPER_ROW, READS_PUNCTUATION
 from orchestrator.reports.notes import UNDER_BASELINE_NOTE, comparison_notes, method_notes, paper_note, sweep_notes
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored
@@ -21,7 +21,8 @@ def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
         return [line.name, str(line.seeds)]
     wanted = f" of {sweep.spec.settings.seeds}" if line.missing else ""
     outside = f" {OUTSIDE_TEXT}" if line.configuration.uses_outside_text else ""
-    return [line.name + outside + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
+    punctuation = f" {READS_PUNCTUATION}" if line.configuration.reads_segments else ""
+    return [line.name + outside + punctuation + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
 
 
 def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:

@@ -86,6 +86,7 @@ class _Snapshot(BaseModel):
     teacher_files: dict[str, str] = {}
     direction: Direction
     """That of the training text."""
+    wide_signs: bool
     ties: Ties
     shared_consensus: bool
     """Whether every seed voted in a consensus that taught."""
@@ -151,6 +152,7 @@ def snapshot_text(sweep: Sweep) -> str:
         search=sweep.search,
         teacher_files=dict(sweep.teacher_files),
         direction=sweep.text.direction,
+        wide_signs=sweep.text.wide_signs,
         ties=sweep.ties,
         shared_consensus=any(isinstance(teacher, earlier.SharedConsensus) for teacher in teachers),
     )
@@ -209,7 +211,7 @@ def load_snapshot(folder: Location) -> Sweep:
         inputs = replace(inputs, word_vectors=vectors.matrix)
     encoder_name = next(iter(record.text_models.values()), settings.text_model)
     encoder = TextEncoder(encoder_name, snapshot.text_model) if snapshot.text_model else None
-    text = replace(TextInput.of_corpus(corpus, encoder), direction=snapshot.direction)
+    text = replace(TextInput.of_corpus(corpus, encoder), direction=snapshot.direction, wide_signs=snapshot.wide_signs)
     files = snapshot.teacher_files
     plan = make_plan(
         spec,

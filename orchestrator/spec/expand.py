@@ -12,7 +12,7 @@ from models.registry import config_class, is_outside, path_of
 from orchestrator.spec.families import family_of, for_own_family, outside_model, resolver, with_models
 from orchestrator.spec.naming import NothingLeft, beside, dotted, named_by, sample_name, told_apart
 from orchestrator.spec.settings import Configuration, Staging
-from orchestrator.spec.stages import link_stages
+from orchestrator.spec.stages import link_stages, with_epochs
 from orchestrator.spec.values import Given, Values, check_keys, flatten, keys_of, typed, under
 
 MAX_CONFIGURATIONS = 5000
@@ -113,6 +113,12 @@ def _is_excluded(values: Values, exclusion: Values, origin: str) -> bool:
     return all(map(any, hits))
 
 
+def _over(axes: Values, overrides: Values) -> Values:
+    """Return the overrides of one block. One number of epochs stays until it is known whether the block teaches."""
+    has_own_epochs = "epochs" in axes and len(axes["epochs"].value) == 1
+    return {key: given for key, given in overrides.items() if key != "epochs" or not has_own_epochs}
+
+
 def expand(
     grid: Values,
     overrides: Values,
@@ -131,7 +137,12 @@ def expand(
     if sum(math.prod(len(axis.value) for axis in axes.values()) for _, axes in blocks) > MAX_CONFIGURATIONS:
         raise InputError(f"{origin}: more than the limit of {MAX_CONFIGURATIONS:,} configurations")
     candidates = [
-        (where, defaults | {key: Given(value, where) for key, value in zip(axes, choice, strict=True)} | overrides)
+        (
+            where,
+            defaults
+            | {key: Given(value, where) for key, value in zip(axes, choice, strict=True)}
+            | _over(axes, overrides),
+        )
         for where, axes in blocks
         for choice in product(*(axis.value for axis in axes.values()))
     ]
@@ -162,6 +173,9 @@ def expand(
     if stages := sampled.intersection(name for row in built for name in row.staging.earlier):
         raise InputError(f"{origin}: {min(stages)} is a stage, so it cannot be sampled. Put distributions in blocks")
     named = link_stages(told_apart(list(built), origin), origin)
+    if "epochs" in overrides:
+        epochs = typed(Staging, {"epochs": overrides["epochs"]}, origin=origin).epochs
+        named = link_stages(with_epochs(named, epochs), origin)
     sources = list(built.values())
     kept = set()
     if extra:

@@ -130,7 +130,9 @@ def load_spec(arguments: Sequence[str]) -> Spec:
         values["protocol"].value for values in (*(values for values, _ in layers), overrides) if "protocol" in values
     ]
     protocol = named[-1] if named else None
-    overrides = with_protocol(overrides, protocol)
+    # To repeat the grid's own protocol on the command line is not to override its blocks.
+    if len(named) < 2 or str(named[-2]).lower() != str(protocol).lower():
+        overrides = with_protocol(overrides, protocol)
     grid: Values = {}
     presets: Values = {}
     for values, preset in layers:

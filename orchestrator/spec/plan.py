@@ -134,6 +134,7 @@ class Trial:
             "start": [[stage.id, stage.epochs] for stage in self.starts],
             "tokens": staging.tokens if staging.tokens != "all" else None,
             "backwards": self.text.direction == "left",
+            "wide_signs": self.text.keeps_wide_signs,
             "teachers": [teaching.members() for teaching in self.teachers],
             "attached_high": [place for place, teacher in teachers.items() if isinstance(teacher, HighTeacher)],
             "teacher_kinds": [[place, teacher.identity()] for place, teacher in teachers.items() if teacher.identity()],

@@ -262,11 +262,13 @@ class Staging(Settings):
     start: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
     """The names of the configurations whose last weights a trial starts from."""
     epochs: PositiveInt | None = None
-    """The number of epochs for this block; by default, the sweep's. `epochs=` on the command line wins."""
+    """The number of epochs for this block; by default, the sweep's. `epochs=` on the command line wins, unless
+    the block teaches another."""
     seed_set: PositiveInt = 1
     """Which set of seeds to use: with five seeds, the second set is seeds 6 to 10."""
     tokens: Tokens = "all"
-    """With `words`, the model sees no punctuation and one word for all numbers. Its trees still have every token."""
+    """With `words`, the model sees no punctuation and one word for all numbers. With `segments`, it also sees
+    where punctuation stood. Its trees still have every token."""
     direction: Literal["right", "left", "auto"] = "right"
     """The side to which the language branches. With `left`, the model reads each sentence backwards. `auto` finds the
     side from the training text, and is the edge parser's default."""
@@ -328,10 +330,15 @@ class Configuration:
         direction = self.staging.direction
         return replace(
             of_corpus,
-            tokens="words" if self.model.reads_only_words else self.staging.tokens,
+            tokens="words" if self.model.reads_only_words and self.staging.tokens == "all" else self.staging.tokens,
             direction=of_corpus.direction if direction == "auto" else direction,
             encoder=of_corpus.encoder if self.model.parses_with_text_features else None,
         )
+
+    @property
+    def reads_segments(self) -> bool:
+        """Whether it, or a stage, is told where punctuation stood, which the field's protocol hides."""
+        return any(config.staging.tokens == "segments" for config in self.with_stages())
 
     @property
     def uses_outside_text(self) -> bool:

@@ -42,3 +42,20 @@ def link_stages(configurations: Sequence[Configuration], origin: str) -> list[Co
         return linked[row.name]
 
     return [link(configuration, ()) for configuration in configurations]
+
+
+def with_epochs(rows: Sequence[Configuration], epochs: int | None) -> list[Configuration]:
+    """Give the rows the command line's epochs, but leave alone the teachers and their stages. Link them again after."""
+    teaching = {
+        config.name
+        for row in rows
+        for stage in row.stages
+        if any(stage.name.lower() in teacher.rows for teacher in row.staging.teachers)
+        for config in stage.with_stages()
+    }
+    return [
+        replace(row, staging=row.staging.model_copy(update={"epochs": epochs}))
+        if row.train and row.name not in teaching
+        else row
+        for row in rows
+    ]

@@ -44,11 +44,14 @@ class FileTeacher(Teacher):
 
 
 class HighTeacher(Teacher):
-    """Another row's trees, with the last phrases that the pupil reads attached higher."""
+    """A row's trees, with the last phrases attached higher: those of each segment, if the pupil reads segments."""
 
     def votes(self, lesson: Lesson) -> Brackets:
         as_read = lesson.pupil.read_trees(lesson.members[0].trees(), lesson.sentences)
-        return lesson.pupil.restore(attached_high(as_read), lesson.sentences)
+        of_segments = as_read.regrouped(lesson.pupil.read(lesson.sentences).of_segments().lengths)
+        between_segments = as_read.without(of_segments.regrouped(as_read.lengths))
+        high = attached_high(of_segments).regrouped(as_read.lengths)
+        return lesson.pupil.restore(high.united_with(between_segments), lesson.sentences)
 
     def __str__(self) -> str:
         return f"high({self.rows[0]})"

@@ -63,6 +63,7 @@ def _text(tokens: str, encoder: Sequence[str] | None, data: _Json) -> _Json:
         "tokeniser": "partit" if data.get("objects") else data.get("tokeniser", "nltk"),
         "tokens": tokens,
         "direction": "right",
+        "wide_signs": False,
         "encoder": encoder and {"name": encoder[0], "identity": encoder[1]},
     }
 
@@ -96,7 +97,7 @@ def snapshot(stored: _Json, store: Store, fingerprint: str) -> _Json:
     settings = dict(stored["settings"])
     settings["selection"] = {"by": "agreement", **settings["selection"]}
     settings["scoring"] = {"labels": list(LABELS), **settings["scoring"]}
-    rules = {"direction": "right", "ties": "earlier", "shared_consensus": True}
+    rules = {"direction": "right", "wide_signs": False, "ties": "earlier", "shared_consensus": True}
     return {**rules, **stored, "settings": settings, "sizes": sizes}
 
 

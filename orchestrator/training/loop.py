@@ -60,14 +60,17 @@ def prepare_process(*, threads: int, device: torch.device) -> None:
 def _losses(
     model: Model, split: Split, settings: TrainSettings, seed: int, device: torch.device
 ) -> Iterator[dict[str, Tensor]]:
-    """Go through the data once, or as often as `least_steps` needs, each time in another order."""
+    """Go through the data once, or as often as `steps` or `least_steps` needs, each time in another order."""
+    wanted = settings.steps or settings.least_steps
     steps = 0
-    for again in range(max(1, settings.least_steps)):
-        if again and steps >= settings.least_steps:
+    for again in range(max(1, wanted)):
+        if again and steps >= wanted:
             break
         for losses in model.losses(split, settings, seed=(seed + again) % 2**32, device=device):
             steps += 1
             yield losses
+            if steps == settings.steps:
+                return
 
 
 def _train_epoch(
@@ -85,7 +88,7 @@ def _train_epoch(
     for step, losses in enumerate(_losses(model, split, settings, seed, device), start=1):
         if step == 1:
             check_losses(losses)
-        optimiser.step(losses["loss"])
+        optimiser.step(losses["loss"], settings.share_of_rate(step - 1))
         for name, value in losses.items():
             history[name].append(value.detach())
         yield from ((MID_EPOCH, {"loss": loss}) for loss in recent.of(history["loss"]))

@@ -65,13 +65,14 @@ class Optimiser:
     def __init__(self, model: nn.Module, settings: TrainSettings) -> None:
         self._settings = settings
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self._epoch_rate = settings.learning_rate
         self._rate = settings.learning_rate
         self._moments: dict[Tensor, dict[str, Tensor]] = {}
         self._buffers: dict[Tensor, Tensor] = {}
         self._lazy = _lazy_rules(model, settings)
 
     def start_epoch(self, epoch: int) -> None:
-        self._rate = self._settings.rate_in(epoch)
+        self._epoch_rate = self._settings.rate_in(epoch)
 
     def _adam(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
         for weight in (weight for weight in weights if weight not in self._moments):
@@ -90,7 +91,8 @@ class Optimiser:
         for weight, momentum in zip(weights, momenta, strict=True):
             self._moments[weight] = {} if momentum is None else {"momentum_buffer": momentum}
 
-    def step(self, loss: Tensor) -> None:
+    def step(self, loss: Tensor, share_of_rate: float = 1) -> None:
+        self._rate = self._epoch_rate * share_of_rate
         loss.backward()
         gradients = {
             parameter: gradient.coalesce() if gradient.is_sparse else gradient

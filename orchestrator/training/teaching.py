@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -28,8 +29,12 @@ class _Stage:
     parser: TextParser
     train: Split
 
-    def trees(self) -> Brackets:
+    @cached_property
+    def _trees(self) -> Brackets:
         return self.parser.parse(self.parser.text.with_features(self.train))
+
+    def trees(self) -> Brackets:
+        return self._trees
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ def votes_for(
         return None
     is_trained_on = data.is_trained_on(trial)
 
+    @cache  # several teachers may read one row
     def stage(teacher: Trial) -> _Stage:
         model = teacher.configuration.model.load_parser(last_weights(teacher, folder), inputs_of(teacher, data.inputs))
         if isinstance(model, torch.nn.Module):

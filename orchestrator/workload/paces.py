@@ -60,7 +60,11 @@ def can_train_together(trial: Trial) -> bool:
     if not model.trains_together or settings is None:
         return False
     # A pack has one training set, and each seed of a control has its own.
-    return settings.optimiser == "adam" and not (settings.similar or settings.least_steps) and settings.images == "real"
+    return (
+        settings.optimiser == "adam"
+        and not (settings.similar or settings.least_steps or settings.steps)
+        and settings.images == "real"
+    )
 
 
 def _sample_batch(workload: Workload, seeds: Mapping[Trial, int]) -> SampleBatch:
@@ -87,7 +91,9 @@ def _sample_batch(workload: Workload, seeds: Mapping[Trial, int]) -> SampleBatch
         batch = replace(batch, sentences=trial.text.with_features(batch))
     pack_size = min(len(seeds), MOST_TOGETHER) if can_train_together(trial) and not workload.is_streamed else 0
     epochs = sum(seed.epochs - finished for seed, finished in seeds.items())
-    return SampleBatch(trial.id, batch, inputs, max(len(batches), settings.least_steps), epochs, pack_size)
+    return SampleBatch(
+        trial.id, batch, inputs, settings.steps or max(len(batches), settings.least_steps), epochs, pack_size
+    )
 
 
 def by_group(trials: Iterable[Trial]) -> list[list[Trial]]:

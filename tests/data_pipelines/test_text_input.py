@@ -47,3 +47,19 @@ def test_votes_on_spans_that_become_one_keep_the_larger():
 def test_a_language_branches_away_from_the_end_with_few_words(step, direction):
     lines = [" ".join([*["the", noun][::step], "."]) for noun in ("dog", "cat", "otter")]
     assert find_direction(lines) == direction
+
+
+@pytest.mark.parametrize(("direction", "lengths"), [("right", [2, 3]), ("left", [3, 2])])
+def test_only_a_row_that_reads_segments_learns_where_punctuation_stood(direction, lengths):
+    line = [["``", "a", "dog", ",", "a", "well", "-", "fed", "."]]
+    for tokens, expected in (("segments", lengths), ("words", [5])):
+        text = TextInput(VOCABULARY, tokens=tokens, direction=direction)
+        assert text.read(text.encode(line)).of_segments().lengths.tolist() == expected
+
+
+def test_a_full_width_sign_is_read_as_the_plain_one_is():
+    lengths = []
+    for sign in ("%", "\uff05"):
+        text = TextInput(Vocabulary.of([f"5 {sign} more"]), tokens="segments")
+        lengths.append(text.read(text.encode([["5", sign, "more", "."]])).of_segments().lengths.tolist())
+    assert lengths == [[3], [3]]

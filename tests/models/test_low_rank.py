@@ -1,5 +1,6 @@
 """The low-rank inside pass, plain and tuned, against each other and against an enumeration of all trees."""
 
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.structs.inside import inside
-from models.structs.low_rank import LowRankPotentials, LowRankRules, log_partition, span_marginals
+from models.structs.low_rank import LowRankPotentials, log_partition, span_marginals
+from models.structs.low_rank_symbols import LowRankGrammar, label_tree, labelled_inside
 from models.structs.potentials import Potentials
 from tests.models.test_structs import alone, derivations
 
 
-def grammar(lengths, *, phrases=2, leaves=2, rank=3, seed=0, sharpness=1.0, bonus=False, dtype=torch.float64):
+def factors(lengths, *, phrases=2, leaves=2, rank=3, seed=0, sharpness=1.0, bonus=False, dtype=torch.float64):
     """One grammar twice: factored, and with every rule written out. A rank of None makes it simple."""
     generator = torch.Generator().manual_seed(seed)
 
@@ -30,7 +32,12 @@ def grammar(lengths, *, phrases=2, leaves=2, rank=3, seed=0, sharpness=1.0, bonu
     mixture = torch.eye(phrases, dtype=dtype) if parents is None else parents
     binary = torch.einsum("ak,bk,ck->abc", mixture, *children.chunk(2, 1))
     full = Potentials(root.log()[None], binary.log()[None], emission, lengths)
-    return LowRankPotentials(LowRankRules.of(root, parents, children), emission, lengths, extra), full
+    return LowRankGrammar(root, parents, children), extra, full
+
+
+def grammar(lengths, **options):
+    factored, bonus, full = factors(lengths, **options)
+    return LowRankPotentials(factored.rules(), full.emission, full.lengths, bonus), full
 
 
 def enumerated(full, bonus, row):
@@ -89,3 +96,43 @@ def test_a_lone_word_has_no_tree():
     potentials, _ = grammar([1, 1])
     assert log_partition(potentials).tolist() == [0, 0]
     assert not span_marginals(potentials).any()
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=3), st.sampled_from([3, None]), st.integers(0, 1000))
+def test_the_labelled_chart_and_its_gradient_are_those_of_the_full_pcfg(lengths, rank, seed):
+    factored, bonus, full = factors([*lengths, 2], rank=rank, seed=seed, bonus=True)
+    torch.testing.assert_close(factored.binary(), full.binary[0])
+    emission = full.emission.requires_grad_()
+    chart = inside(replace(full, span_bonus=bonus), second_order=True)
+    ours = labelled_inside(factored, emission, full.lengths, bonus)
+    theirs = (chart.log_z, chart.marginals(differentiable=True))
+    has_tree = full.lengths > 1
+    for found, expected in zip(ours, theirs, strict=True):
+        torch.testing.assert_close(found[has_tree], expected[has_tree])
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each[1][has_tree].square().sum(), emission) for each in (ours, theirs))
+    )
+
+
+@pytest.mark.parametrize(("rank", "seed"), [(3, 0), (3, 1), (None, 2)])
+def test_each_node_gets_the_symbol_that_the_full_pcfg_finds_likeliest_there(rank, seed):
+    factored, _, full = factors([4], phrases=3, rank=rank, seed=seed, sharpness=2)
+    weights = defaultdict(lambda: defaultdict(Counter))
+    for tree, score in derivations(full).items():
+        shape = tuple(sorted(node[:2] for node in tree if node[1] - node[0] > 1))
+        for start, end, symbol in tree:
+            weights[shape][start, end][symbol] += np.exp(score)
+    assert len(weights) == 5
+    for shape, nodes in weights.items():
+        likeliest = {(*span, symbols.most_common(1)[0][0]) for span, symbols in nodes.items()}
+        assert set(label_tree(factored, full.emission[0], shape)) == likeliest
+
+
+@pytest.mark.parametrize("rank", [3, None])
+def test_children_are_drawn_as_the_full_pcfg_draws_them(rank):
+    factored, _, full = factors([2], rank=rank, sharpness=2)
+    torch.manual_seed(0)
+    counts = torch.zeros(4, 4, dtype=torch.float64)
+    for _ in range(3000):
+        counts[factored.draw_children(1)] += 1
+    torch.testing.assert_close(counts / 3000, full.binary[0, 1].exp(), atol=0.03, rtol=0)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.structs.derivations import sample_derivations, viterbi
-from models.structs.generation import generate
+from models.structs.generation import draw, generate
 from models.structs.inside import inside
 from models.structs.mbr import best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
@@ -193,7 +193,11 @@ def test_generated_sequences_have_the_probability_that_the_inside_pass_gives():
     draws = 6000
     lexicon = torch.tensor([[0.9, 0.1], [0.3, 0.7]], dtype=torch.float64).log()
     torch.manual_seed(0)
-    found = [generate(grammar.root[0], grammar.binary[0], lexicon, max_length=3) for _ in range(draws)]
+
+    def draw_children(parent):
+        return divmod(draw(grammar.binary[0, parent].exp()), grammar.binary.shape[2])
+
+    found = [generate(grammar.root[0].exp(), draw_children, lexicon.exp(), max_length=3) for _ in range(draws)]
     counts = Counter(tuple(words) for words, _ in filter(None, found))
     assert len(counts) == 12
     for words, count in counts.items():

@@ -21,7 +21,6 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from data_pipelines.errors import InputError
 from data_pipelines.storage.files import digest
-from data_pipelines.text.text_input import TextInput
 from orchestrator.backends.mlflow.runs import KEY_TAG, SUPERSEDED
 from orchestrator.backends.mlflow.stale_models import retire_models
 from orchestrator.console import warn
@@ -99,7 +98,7 @@ def _is_whole(client: MlflowClient, model: LoggedModel) -> bool:
 def _key(spec: ParserSpec) -> str:
     """A model with any other key is replaced. A parser that reads plain text has no more in its key than it needs."""
     text_size = [spec.inputs["text_size"]] if "text_size" in spec.inputs and not spec.data.objects else []
-    is_plain = spec.text == TextInput(tokeniser=spec.text["tokeniser"]).record()
+    is_plain = (spec.text["tokens"], spec.text["direction"], spec.text["encoder"]) == ("all", "right", None)
     text = [] if is_plain else [spec.text]
     return digest(spec.name, spec.model, spec.trial, spec.epoch, *text_size, *text)
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 AWKWARD = ['Two dogs , 12 cats and a " quokka " sleep .', "( 3.5 zebras ) near a red ball !", "...", "dog"]
 SMALL = {"symbol_size": 4, "nonterminals": 3, "preterminals": 4, "rank": 3, "word_size": 10, "lstm_size": 10}
 SMALL |= {"latent_size": 2, "joint_size": 2, "image_side": 16, "encoder_width": 1, "vision_nonterminals": 2}
-SMALL |= {"dim": 1, "shape": "edge", "hidden_size": 20, "embedding_size": 20, "max_words": 20}
+SMALL |= {"dim": 1, "shape": "edge", "hidden_size": 20, "embedding_size": 20, "max_words": 20, "classes": 4}
 ON_OBJECTS = ["vlgrammar"]
 NO_SENTENCES = [family for family in FAMILIES if "language" not in config_class(family)().abilities]
 ON_CAPTIONS = [family for family in FAMILIES if family not in ON_OBJECTS + NO_SENTENCES]
@@ -29,7 +29,12 @@ def block(family, **more):
 
 
 def sweep_of(blocks, tmp_path, *arguments):
-    grid = {"seeds": 1, "epochs": 1, "train": {"batch_size": 400, "first_length": "null"}, "configs": blocks}
+    grid = {
+        "seeds": 1,
+        "epochs": 1,
+        "train": {"batch_size": 400, "first_length": "null", "steps": 1},
+        "configs": blocks,
+    }
     (tmp_path / "all.yaml").write_text(yaml.safe_dump(grid))
     sweep = train_here("grid=all.yaml", *arguments)
     return sweep, reported(sweep)[1]
@@ -58,6 +63,7 @@ def test_on_captions(protocol, cli, data, text_model, tmp_path):
     for number, line in enumerate(AWKWARD, start=1):
         set_line(data / "test_caps.txt", number, line)
     blocks = [*map(block, ON_CAPTIONS), block("pcfg", name="backwards", direction="left")]
+    blocks.append(block("pcfg_ensemble", name="segments", tokens="segments", direction="left"))
     sweep, folder = sweep_of(blocks, tmp_path, f"data={data}", f"protocol={protocol}", f"text_model={text_model}")
     cli("sync")
     for name in sweep.plan:

@@ -34,7 +34,7 @@ def rules_of(*arguments):
 
 def test_the_defaults_of_the_families_and_of_the_papers_grids():
     by_likelihood = {name for name in FAMILIES if config_class(name).default_selection == "likelihood"}
-    assert by_likelihood == {"pcfg", "vc_pcfg", "lc_pcfg", "low_rank_pcfg", "vlgrammar", "onlstm"}
+    assert by_likelihood == {"pcfg", "vc_pcfg", "lc_pcfg", "low_rank_pcfg", "pcfg_ensemble", "vlgrammar", "onlstm"}
     assert rules_of("grid=table5") == rules_of("grid=vlg_table2") == {"agreement"}
     assert rules_of("grid=vcpcfg") == {"likelihood"}
     assert rules_of("model=pcfg", "selection.window=2") == {"agreement"}

@@ -10,11 +10,12 @@ from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError
 from models.checks import check_trees
 from models.structs.attachment import attached_high
+from orchestrator.run.loading import load_sweep
 from orchestrator.selection.agreement import self_f1
 from orchestrator.spec.load import load_spec
 from orchestrator.spec.plan import make_plan, with_stages
 from tests.support import demo, penn, random_brackets
-from tests.sweep_support import reported, train_here
+from tests.sweep_support import reported, scored, train_here
 
 GRID = """
 seeds: 2
@@ -120,12 +121,13 @@ def test_the_recipe_gives_the_same_trees_with_no_gold_and_no_true_images(data, t
         "model.preterminals=8",
         "model.rank=8",
         "model.symbol_size=16",
-        "train.least_steps=0",
+        "model.classes=8",
+        "train.steps=5",
     ]
     files = []
     for folder in (data, bare):
-        sweep = train_here("grid=best", f"data={folder}", f"out={folder}-runs", "seeds=2", "epochs=2", *small)
-        files.append((reported(sweep)[1] / "trees/focused_pcfg/seed2.test.txt").read_text())
+        sweep = train_here("grid=best", f"data={folder}", f"out={folder}-runs", "seeds=1", "only=focused_pcfg", *small)
+        files.append((reported(sweep)[1] / "trees/focused_pcfg/seed1.test.txt").read_text())
     assert files[0] == files[1]
     assert files[0].count("\n") == 40
 
@@ -145,4 +147,51 @@ def test_the_question_of_images_is_asked_of_the_recipe_itself():
     )
     assert best["focused_pcfg"][0].id == images["focused_pcfg"][0].id
     control = images["image_teacher_shuffled"][0]
-    assert {stage.group for stage in control.stages} == {"high_pupil", "free_pupil", "grounded_shuffled"}
+    assert {stage.group for stage in control.stages} == {"class_edge", "grounded_shuffled"}
+
+
+def test_more_epochs_lengthen_the_pupil_and_leave_its_teachers_alone(tmp_path):
+    (tmp_path / "grid.yaml").write_text(
+        "model: low_rank_pcfg\nconfigs:\n"
+        "- {name: first, epochs: 2}\n- {name: teacher, start: first, epochs: 1}\n"
+        "- {name: pupil, teachers: teacher, epochs: 3}\n- {name: other, epochs: 4}\n"
+    )
+    short, long = (
+        make_plan(load_spec([f"grid={tmp_path}/grid.yaml", *more]), data="d", word_vectors=None)
+        for more in ([], ["epochs=7"])
+    )
+    assert [trials[0].epochs for trials in long.values()] == [2, 1, 7, 7]
+    assert long["pupil"][0].id == short["pupil"][0].id
+
+
+@pytest.mark.slow
+def test_a_collapse_is_judged_without_the_punctuation_that_is_put_back(grid, data):
+    for split in ("train", "dev", "test"):
+        (data / f"{split}_trees.txt").unlink(missing_ok=True)
+        lines = (data / f"{split}_caps.txt").read_text().splitlines()
+        marked = [line + " ." * (1 + number % 4) for number, line in enumerate(lines)]
+        (data / f"{split}_caps.txt").write_text("\n".join(marked))
+    sweep = train_here(*grid("right"), "seeds=1", "tokens=words", "train.focus=10", "epochs=3")
+    assert "collapsed: trees are almost all right-branching" in scored(sweep).configs[0].flags
+
+
+@pytest.mark.slow
+def test_the_recipe_finds_its_direction_and_mirrors_its_trees(data, tmp_path):
+    for split in ("train", "dev", "test"):
+        (data / f"{split}_trees.txt").unlink(missing_ok=True)
+        lines = (data / f"{split}_caps.txt").read_text().splitlines()
+        (data / f"{split}_caps.txt").write_text("\n".join(line.removesuffix(".") for line in lines))
+    mirror = shutil.copytree(data, tmp_path / "mirror")
+    for file in mirror.glob("*_caps.txt"):
+        file.write_text("\n".join(" ".join(line.split()[::-1]) for line in file.read_text().splitlines()))
+    small = ["seeds=1", "model.preterminals=8", "model.classes=8", "train.steps=5", "only=focused_pcfg,edge"]
+    forwards, backwards = (
+        train_here("grid=best", f"data={folder}", f"out={folder}-runs", *small) for folder in (data, mirror)
+    )
+    for row in forwards.plan:
+        assert last_trees(backwards, backwards.plan[row][0]) == last_trees(forwards, forwards.plan[row][0]).mirrored()
+    (table, *_), _ = reported(backwards)
+    assert table.rows[1][0].startswith("focused_pcfg (+punct)")
+    assert any("branches to the left, so it is read backwards" in note for note in table.notes)
+    forced = load_sweep(load_spec(["grid=best", f"data={mirror}", f"out={mirror}-runs", "direction=right"]))
+    assert {trial.text.direction for trial in forced.trials()} == {"right"}

@@ -1,0 +1,152 @@
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from data_pipelines.batching import Batch, batch_of, shuffled_rows
+from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
+from data_pipelines.sentences import Sentences
+from models.api import LabelledTree, Model
+from models.config import Inputs, TrainSettings
+from models.ensemble.config import EnsembleConfig, GrammarKind
+from models.ensemble.grammar import Charts, ClassPCFG
+from models.nn.words import SpelledWords
+from models.pcfg.sentence_model import Chart
+from models.structs.mbr import best_brackets, rows_of_one_length
+from models.structs.segments import crossing, straddling
+
+_CHART_CELLS = 1 << 14
+_STRADDLE_PENALTY = 1.0
+# Where no grammar joins the segments, they branch to the right.
+_FINAL_BONUS = 0.001
+# Two words have only one tree.
+_LEAST_LENGTH = 3
+
+
+def _split_for(kind: GrammarKind, train: Split) -> Split:
+    """Return the sentences or the segments that a grammar trains on, with the votes of its own teacher."""
+    votes = train.votes and train.votes.of_teacher(kind.teacher)
+    if not kind.reads_segments:
+        return Split(train.sentences, votes=votes)
+    segments = train.sentences.of_segments()
+    return Split(segments, votes=votes and votes.regrouped(segments.lengths))
+
+
+def _endless_rows(split: Split, settings: TrainSettings, seed: int) -> Iterator[NDArray[np.int64]]:
+    usable = split.within(max_length=settings.max_length, max_parts=None)
+    has_choice = usable & (split.sentences.lengths >= _LEAST_LENGTH)
+    rows = np.flatnonzero(has_choice if has_choice.any() else usable)
+    chosen = split.select(rows)
+    for again in count(seed):
+        for batch in shuffled_rows(chosen, size=settings.batch_size, seed=again % 2**32, similar=settings.similar):
+            yield rows[batch]
+
+
+class EnsemblePCFG(Model):
+    """In each step, `loss` is called once for each grammar, with a batch of its own."""
+
+    def __init__(self, config: EnsembleConfig, inputs: Inputs) -> None:
+        super().__init__()
+        self.config = config
+        self.words = SpelledWords(inputs.vocabulary_size, config.max_words)
+        self.members = nn.ModuleList(ClassPCFG(kind, self.words.size) for kind in config.grammars())
+        self._turn = 0
+
+    @property
+    def grammars(self) -> list[ClassPCFG]:
+        """The grammars of whole sentences come first. The very first gives the labels and the samples."""
+        return [member for member in self.members if isinstance(member, ClassPCFG)]
+
+    @property
+    def _of_sentences(self) -> list[ClassPCFG]:
+        return self.grammars[: self.config.sentence_grammars]
+
+    def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
+        self.words.count(train.sentences)
+        segments = self.words.read(train.sentences).of_segments()
+        # Classes of its own make each grammar less like the others.
+        for grammar in self.grammars if self.config.word_classes else ():
+            grammar.learn_classes(segments)
+        super().start(train, stages)
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        return self.grammars[self._turn].loss(batch)
+
+    def chart(self, batch: Batch) -> Chart:
+        """Run the inside pass of the grammar whose batch this is, for a loss that is built on the grammar's own."""
+        return self.grammars[self._turn].chart(batch)
+
+    def losses(
+        self, train: Split, settings: TrainSettings, *, seed: int, device: torch.device
+    ) -> Iterator[dict[str, Tensor]]:
+        renumbered = replace(train, sentences=self.words.read(train.sentences))
+        kinds = self.config.grammars()
+        splits = [_split_for(kind, renumbered) for kind in kinds]
+        seeds = np.random.SeedSequence(seed).generate_state(len(kinds)).tolist()
+        streams = [_endless_rows(split, settings, own) for split, own in zip(splits, seeds, strict=True)]
+        steps = settings.steps or math.ceil(len(train.sentences) / settings.batch_size)
+        for step in range(steps):
+            focus = settings.focus * (1 - (1 - self.config.final_focus) * step / steps)
+            losses = []
+            for turn, (kind, split, stream) in enumerate(zip(kinds, splits, streams, strict=True)):
+                self._turn = turn
+                batch = batch_of(split, next(stream), device, focus=focus * kind.focus)
+                # Per word, so that a batch of long sentences does not outweigh the other grammars' batches.
+                words = float(batch.lengths.float().mean())
+                losses.append({name: value / words for name, value in self.loss(batch).items()})
+            yield {name: torch.stack([each[name] for each in losses]).sum() for name in losses[0]}
+
+    def _charts(self, sentences: Sentences) -> Charts:
+        """A span's probability is its mean marginal, over the grammars that can have it."""
+        read = self.words.read(sentences)
+        of_grammars = [grammar.charts(read) for grammar in self.grammars]
+        starts_segment = sentences.starts_segment()
+
+        def of_rows(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+            is_crossing = crossing(starts_segment[sentences.places(rows)])
+            voters = np.where(is_crossing, self.config.sentence_grammars, len(of_grammars))
+            return np.asarray(sum(charts(rows) for charts in of_grammars) / voters)
+
+        return of_rows
+
+    @torch.no_grad()
+    def parse(self, sentences: Sentences) -> Brackets:
+        charts = self._charts(sentences)
+        starts_segment = sentences.starts_segment()
+
+        def scores(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+            chart = charts(rows) - _STRADDLE_PENALTY * straddling(starts_segment[sentences.places(rows)])
+            chart[:, :, -1] += _FINAL_BONUS
+            return chart
+
+        return best_brackets(sentences.lengths, scores, cells=_CHART_CELLS)
+
+    @torch.no_grad()
+    def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
+        charts = self._charts(sentences)
+        by_row = dict[int, NDArray[np.float64]]()
+        for rows in rows_of_one_length(sentences.lengths, _CHART_CELLS):
+            by_row.update(zip(rows.tolist(), charts(rows), strict=True))
+        return [by_row[row] for row in range(len(sentences))]
+
+    def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
+        """Return the log of the mean probability under the grammars of whole sentences."""
+        read = self.words.read(sentences)
+        by_grammar = np.stack([grammar.log_probs(read) for grammar in self._of_sentences])
+        return np.asarray(np.logaddexp.reduce(by_grammar) - np.log(len(by_grammar)))
+
+    def log_likelihood(self, sentences: Sentences) -> float:
+        return float(self.log_probs(sentences)[sentences.lengths > 1].sum())
+
+    def labelled(self, sentences: Sentences) -> list[LabelledTree]:
+        return self.grammars[0].with_labels(self.words.read(sentences), self.parse(sentences))
+
+    def generate(self, *, max_length: int) -> tuple[list[int], LabelledTree] | None:
+        drawn = self.grammars[0].generate(max_length=max_length)
+        return drawn and (self.words.ids_of(drawn[0]), drawn[1])
