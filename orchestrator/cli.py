@@ -25,10 +25,13 @@ _ON_STOPPING = {
 }
 _SWEEP_HELP = """\
 settings:
-  grid=NAME|FILE.yaml   on captions: best, vcpcfg, table5 (or table1), table2 to table4, coco_grammars,
-                        baselines, consensus, controls, search
+  grid=NAME|FILE.yaml   on any text: best, treebank, baselines
+                        on captions: vcpcfg, table5 (or table1), table2 to table4, coco_grammars,
+                        consensus, controls, search
                         on PartIt: vlg_table2 to vlg_table5, or partit for every model
   data=DIR|URI          a prepared set, or one in its authors' layout (default: generated data)
+  data=DIR,DIR          one table, with a column for each set
+  train.sentences=N,N   train on samples of these sizes, for a learning curve
   out=DIR|URI           the store, such as s3://BUCKET/runs (default: runs)
   name=NAME             results go to OUT/sweeps/NAME (default: the grid's name)
   seeds=N  epochs=N     more of either trains only what is new
@@ -36,7 +39,7 @@ settings:
   selection.by=RULE     agreement, likelihood or last (default: the family's); it trains nothing again
   teachers=ROW,ROW      teach the PCFGs; also consensus(ROW+ROW), high(ROW), file(PATH), MODULE:CLASS
   direction=SIDE        right, left or auto: the side to which the language branches
-  only=GLOB,GLOB        keep the configurations whose names match
+  only=GLOB,GLOB        keep the configurations whose names match; -GLOB leaves them out
   model=MODULE:CLASS    a model of your own, added to the grid; with no grid=, run alone
   consensus.of=GLOB,GLOB  one more row, from the votes of these
   images=real,shuffled,random  each grounded configuration with its controls
@@ -186,6 +189,13 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     report.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")
     columns = "the columns of results.tex, by heading, as in NP,F1,self-F1 (default: the sweep's latex_columns)"
     report.add_argument("--columns", metavar="A,B", help=columns)
+
+    score = command("score", "Score a finished sweep on another treebank, with no training, and add its column.")
+    score.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/best")
+    score.add_argument("gold", type=Path, nargs="?", metavar="GOLD", help="a file of gold trees")
+    score.add_argument("--name", metavar="NAME", help="of the column (default: the file's)")
+    score.add_argument("--remove", metavar="NAME", help="take a column that was added away again")
+    _add_notation(score, "if GOLD can be read in two ways")
 
     compare = command("compare", "Say whether the difference in F1 between two rows, or files of trees, is real.")
     compare.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/table5")

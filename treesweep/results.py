@@ -11,7 +11,8 @@ from data_pipelines.errors import InputError
 from data_pipelines.storage.files import read_lines
 from data_pipelines.storage.remote import Location
 from orchestrator.store.locations import location_of, open_sweep
-from orchestrator.store.sweep_record import check_result_file
+from orchestrator.store.series_record import SeriesRecord, is_series, read_series
+from orchestrator.store.sweep_record import SweepRecord, check_result_file
 from treesweep.parser import Parser, joined
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # Left to guess, pandas would read a configuration named 007 as 7, and one named null as nothing.
 _TEXT_COLUMNS = (
     *("config", "category", "modality", "train_on", "selected_epochs", "missing_seeds", "cluster_sizes", "flags"),
-    *("convention", "punctuation", "data", "data_fingerprint", "fasttext"),
+    *("convention", "punctuation", "data", "data_fingerprint", "fasttext", "marks"),
 )
 _QUOTE_FOR_SPREADSHEETS = re.compile(r"^'(?=[-=+@\t\r])")
 
@@ -56,19 +57,40 @@ class Results:
     failed: dict[str, str]
     """The cause for each trial that failed, by a label such as `original_hi seed 2`."""
 
+    sweeps: dict[str, "Results"]
+    """After a command with several data sets or sizes, the results of each, by name. Those have the parsers."""
+
     def __init__(self, folder: Location) -> None:
-        self._store, self._record = open_sweep(folder)
         self.folder = folder.resolve()
+        record = self._open_series() if is_series(folder) else self._open_sweep(folder)
         for name in ("results.csv", "results.md"):
-            check_result_file(folder, self._record, name)
+            check_result_file(folder, record, name)
         self.table = _read_table(folder / "results.csv")
+        self.notes = list(record.notes)
+        self._printed = read_lines(folder / "results.md")
+        if not self.sweeps and any(self.table.get("missing_seeds", ())):
+            self.failed = self._find_failed() | self.failed
+
+    def _open_series(self) -> SeriesRecord:
+        record = read_series(self.folder)
+        self.sweeps = {part.sweep: Results(self.folder.with_name(part.sweep)) for part in record.parts}
+        self.selection = {
+            f"{name}/{row}": epochs for name, sweep in self.sweeps.items() for row, epochs in sweep.selection.items()
+        }
+        self.failed = {
+            f"{name}: {label}": cause for name, sweep in self.sweeps.items() for label, cause in sweep.failed.items()
+        }
+        return record
+
+    def _open_sweep(self, folder: Location) -> SweepRecord:
+        self._store, self._record = open_sweep(folder)
+        self.sweeps = {}
         selected = self._record.selected
         self.selection = {name: {seed: seeds[seed].epoch for seed in seeds} for name, seeds in selected.items()}
-        self.notes = list(self._record.notes)
-        self.failed = self._find_failed() if any(self.table.get("missing_seeds", ())) else {}
+        self.failed = {}
         for label, trial in self._record.failed_in_search.items():
             self.failed[label] = self._store.trial(trial).failure() or "it did not finish"
-        self._printed = read_lines(folder / "results.md")
+        return self._record
 
     def _find_failed(self) -> dict[str, str]:
         from orchestrator.store.trial_lists import read_trial_lists
@@ -87,6 +109,8 @@ class Results:
         """Load a selected checkpoint or an ensemble, as `load_parser` does."""
         from orchestrator.parsers.loading import select
 
+        if self.sweeps:
+            raise InputError(f"{self.folder.name} is several sweeps. Take one from `sweeps`: {', '.join(self.sweeps)}")
         return Parser(select(self._store, self._record, joined(config), seed, ensemble=ensemble))
 
     def compare(

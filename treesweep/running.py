@@ -97,7 +97,7 @@ def sweep(
     grid: str | os.PathLike[str] | None = None,
     *,
     model: str | type | None = None,
-    data: str | os.PathLike[str] | None = None,
+    data: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
     out: str | os.PathLike[str] | None = None,
     name: str | None = None,
     seeds: int | None = None,

@@ -19,7 +19,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.features import fasttext_worker
 from data_pipelines.formats.bin_file import check_bin
 from data_pipelines.formats.vec_file import read_vec
-from data_pipelines.sentences import SPECIAL_WORDS
+from data_pipelines.sentences import SPECIAL_WORDS, Vocabulary
 from data_pipelines.storage.arrays import read_matrix, read_stored_matrix, write_matrix
 from data_pipelines.storage.files import digest, open_input
 from data_pipelines.storage.remote import Location
@@ -50,6 +50,8 @@ class VectorSource:
     file: Path | None = None
     own: Path | None = None
     """The data set's own matrix, with a row for each word of the vocabulary."""
+    own_words: Vocabulary | None = None
+    """The words of those rows, if the corpus is a sample that has fewer."""
 
     def __post_init__(self) -> None:
         if self.file is None:
@@ -77,9 +79,11 @@ class VectorSource:
             return WordVectors(matrix, f"from {file.name}")
         if self.own:
             matrix = _read_authors_matrix(self.own)
-            if len(matrix) != len(vocabulary):
-                raise InputError(f"{self.own} has {len(matrix):,} rows, for {len(vocabulary):,} words")
-            return WordVectors(matrix, "the data folder's own")
+            words = (self.own_words or vocabulary).words
+            if len(matrix) != len(words):
+                raise InputError(f"{self.own} has {len(matrix):,} rows, for {len(words):,} words")
+            kept = set(vocabulary.words)
+            return WordVectors(matrix[[word in kept for word in words]], "the data folder's own")
         matrix = _cached(self._cached_training, lambda: _run_fasttext(self.corpus, None), keep=keep)
         return WordVectors(matrix, f"trained on the training {self.corpus.noun}s")
 

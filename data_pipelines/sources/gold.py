@@ -8,6 +8,7 @@ from pathlib import Path
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.formats.plain_pickle import read_plain_pickle
+from data_pipelines.formats.treebank.labels import labels_of
 from data_pipelines.formats.treebank.parsing import ParsedTree
 from data_pipelines.sentences import fold
 from data_pipelines.storage.files import digest, find_file, write_if_different
@@ -30,6 +31,8 @@ class Gold:
     warnings: tuple[str, ...] = ()
     tags: Sequence[Sequence[str]] = ()
     """Universal part-of-speech tags: a list for each sentence, which may be empty, or no lists at all."""
+    own_tags: Sequence[Sequence[str]] = ()
+    """The same, in the treebank's own set of tags."""
 
     @property
     def is_tagged(self) -> bool:
@@ -88,7 +91,13 @@ def match_gold(parsed: Sequence[ParsedTree], sentences: Sequence[Sequence[str]],
         line if tree and len(line) == len(tree.words) else []
         for line, tree in zip(universal_tags(parsed), kept, strict=True)
     ]
-    return Gold([tree and _as_scored(tree) for tree in kept], path.name, tuple(warnings), tags if any(tags) else ())
+    scored = [tree and _as_scored(tree) for tree in kept]
+    if not any(tags):
+        return Gold(scored, path.name, tuple(warnings))
+    own_tags = [
+        [labels_of(tag)[0] for tag in entry.tags] if line else [] for entry, line in zip(parsed, tags, strict=True)
+    ]
+    return Gold(scored, path.name, tuple(warnings), tags, own_tags)
 
 
 def with_labels(trees: Sequence[Tree], path: Path) -> list[Tree]:

@@ -95,6 +95,8 @@ def keys() -> Iterator[str]:
         "## Training",
         "Each family below lists the defaults that it changes.",
         _key_table(TrainSettings(), "train."),
+        "`train.sentences=N` trains every row on a sample of N sentences. Several sizes, of which one may be `all`, "
+        "give a [learning curve](../paper.md#a-learning-curve).",
     )
     for family in FAMILIES:
         config = config_class(family)

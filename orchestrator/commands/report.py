@@ -4,28 +4,24 @@ from argparse import Namespace
 from dataclasses import replace
 
 from orchestrator.console import say
-from orchestrator.reports.files import write_results
 from orchestrator.reports.formats import as_text
-from orchestrator.results.pipeline import compare_rows, select_and_score
-from orchestrator.results.snapshot import check_complete, load_snapshot
-from orchestrator.results.tasks.registry import tasks_of
-from orchestrator.store.claims import Claims
+from orchestrator.run.rewriting import finished_sweeps, rewrite_series, rewrite_sweep
 from orchestrator.store.locations import location_of
+from orchestrator.store.series_record import is_series, read_series
 
 
 def run(arguments: Namespace) -> int:
     folder = location_of(arguments.sweep)
-    sweep = load_snapshot(folder)
-    check_complete(sweep, folder)
-    if columns := arguments.columns:
-        settings = sweep.spec.settings.model_copy(
-            update={"latex_columns": tuple(filter(None, map(str.strip, columns.split(","))))}
-        )
-        sweep = replace(sweep, spec=replace(sweep.spec, settings=settings))
-    tasks = tasks_of(sweep)
-    results = [select_and_score(sweep, tasks, trials) for trials in sweep.plan.values()]
-    with Claims(sweep.store) as claims, claims.holding(f"sweeps/{sweep.spec.settings.name}"):
-        tables, folder = write_results(compare_rows(sweep, tasks, results))
+    sweeps = finished_sweeps(folder)
+    columns = tuple(filter(None, map(str.strip, (arguments.columns or "").split(","))))
+    if is_series(folder):
+        finished = [rewrite_sweep(sweep)[1] for sweep in sweeps]
+        is_complete = all(finished)
+        tables = [rewrite_series(sweeps[0].store, folder.resolve().name, read_series(folder), columns)]
+    else:
+        (sweep,) = sweeps
+        settings = sweep.spec.settings.model_copy(update={"latex_columns": columns} if columns else {})
+        tables, is_complete = rewrite_sweep(replace(sweep, spec=replace(sweep.spec, settings=settings)))
     print("\n".join(map(as_text, tables)), end="", flush=True)
-    say(f"\nReport: {folder / 'report.html'}")
-    return 1 if any(result.missing for result in results) else 0
+    say(f"\nReport: {folder.resolve() / 'report.html'}")
+    return 0 if is_complete else 1

@@ -5,24 +5,26 @@ import bdb
 import gc
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
-from data_pipelines.errors import StorageError, redacted
+from data_pipelines.errors import InputError, StorageError, redacted
 from orchestrator.console import RESULTS_PREFIX, say, show_traceback
 from orchestrator.reports.formats import as_text
 from orchestrator.results.sweep import Sweep
 from orchestrator.run.loading import load_sweep
 from orchestrator.run.receipts import Receipt, keep_receipt, valid_receipt
-from orchestrator.spec.load import load_spec
+from orchestrator.spec.load import load_series
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.rungs import most_epochs, rungs_of
+from orchestrator.spec.settings import SeriesSpec
 from orchestrator.workload.workload import to_run
 
 if TYPE_CHECKING:
+    from orchestrator.backends.ray.session import Connection
     from orchestrator.run.sweep import Finished
 
 # At Python's 700, the collector walks the libraries and the gold trees again and again, for seconds in all.
@@ -33,10 +35,15 @@ def run(arguments: Namespace) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
-        sweep = load_sweep(load_spec(arguments.settings), dry_run=arguments.dry_run)
+        series = load_series(arguments.settings)
+        sweeps = [load_sweep(spec, dry_run=arguments.dry_run) for _, spec in series.sweeps]
+        if arguments.debug and not arguments.dry_run:
+            return _debug(sweeps[0])
+        if len(sweeps) > 1 and any(sweep.corpus.objects for sweep in sweeps):
+            raise InputError("several data sets share a table only if they are of sentences or captions, not objects")
         if arguments.dry_run:
-            return _dry_run(sweep)
-        return _debug(sweep) if arguments.debug else _sweep(sweep)
+            return max(map(_dry_run, sweeps))
+        return _series(series, sweeps) if len(sweeps) > 1 else _sweep(sweeps[0])
     except StorageError as error:
         room = " `treesweep prune` may make room." if "disk is full" in str(error) else ""
         raise StorageError(f"{error}.{room} Finished epochs are stored, and the same command resumes") from None
@@ -120,19 +127,22 @@ def _show(tables: str, closing: list[str]) -> None:
     say("\n".join(closing))
 
 
-def _sweep(sweep: Sweep) -> int:
+def _sweep(sweep: Sweep, shared: "Connection | None" = None) -> int:
+    """Run one sweep. One that shares its Ray with the others of a series prints no table of its own."""
     progress = sweep.progress()
     store = sweep.store
     say(_describe_work(sweep, progress))
     if receipt := valid_receipt(sweep):
-        _show(receipt.tables, receipt.closing)
+        if not shared:
+            _show(receipt.tables, receipt.closing)
         return 0
     from orchestrator.run.sweep import run_sweep
 
-    finished = run_sweep(sweep, progress)
+    finished = run_sweep(sweep, progress, shared)
     tables = "\n".join(map(as_text, finished.tables))
     closing = list(_closing(sweep, finished))
-    _show(tables, closing)
+    if not shared:
+        _show(tables, closing)
     missing = [trial for trial, epochs in finished.sweep.progress().items() if epochs < trial.epochs]
     if search := finished.sweep.search:
         missing += [trial for trial in progress if trial.label in search.failed and trial not in missing]
@@ -145,3 +155,23 @@ def _sweep(sweep: Sweep) -> int:
     if not missing and finished.mirror.experiment_id is not None:
         keep_receipt(sweep, Receipt(tables=tables, closing=closing, experiment_id=finished.mirror.experiment_id))
     return 1 if missing else 0
+
+
+def _series(spec: SeriesSpec, sweeps: Sequence[Sweep]) -> int:
+    from orchestrator.backends.ray.session import Connection
+    from orchestrator.run.series import finish_series
+
+    settings = sweeps[0].spec.settings
+    statuses = []
+    with Connection(settings) as connection:
+        for number, sweep in enumerate(sweeps, start=1):
+            say(f"\nSweep {number} of {len(sweeps)}: {sweep.spec.settings.name}")
+            statuses.append(_sweep(sweep, connection))
+    table = finish_series(spec, sweeps)
+    store = sweeps[0].store
+    closing = [f"\nIts sweeps: {' '.join(sweep.spec.settings.name for sweep in sweeps)}, in {store.sweeps}"]
+    closing.append(f"{RESULTS_PREFIX}{store.sweep(spec.name)}")
+    if settings.tracking_uri is None:
+        closing.append(f"MLflow:  treesweep ui {shlex.quote(str(settings.out))}")
+    _show(as_text(table), closing)
+    return max(statuses)

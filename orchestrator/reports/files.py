@@ -18,6 +18,7 @@ from orchestrator.reports.plots.overview import overview
 from orchestrator.reports.plots.plot import Plot
 from orchestrator.reports.plots.words import word_plots
 from orchestrator.reports.search import search_rows
+from orchestrator.reports.table_record import table_record
 from orchestrator.reports.tables import result_tables
 from orchestrator.reports.tree_browser import View
 from orchestrator.reports.tree_files import first_seeds, other_tree_files, selected_tree_files
@@ -30,6 +31,7 @@ from orchestrator.selection.outputs import WORD_TREES
 from orchestrator.spec.stored_models import settings_to_store
 from orchestrator.store.earlier import keeps_agreement
 from orchestrator.store.replacing import replace_together
+from orchestrator.store.series_record import SERIES
 from orchestrator.store.sweep_record import (
     RECORD,
     SNAPSHOT,
@@ -39,6 +41,7 @@ from orchestrator.store.sweep_record import (
     own_result_files,
     record_if_any,
     record_text,
+    with_command,
 )
 
 
@@ -66,6 +69,8 @@ def _record(results: SweepResults, notes: Sequence[str], files: list[str]) -> Sw
         files=files,
         models={row.name: settings_to_store(row) for row in sweep.spec.configurations},
         ties=sweep.ties,
+        test_sets=list(sweep.test_sets),
+        table=table_record(results),
         text_models={name: encoder.location for name, encoder in encoders.items() if encoder},
     )
 
@@ -116,24 +121,30 @@ def write_folder(
         *(plot for draw in (learning_curves, loss_curves, agreement_curves) for plot in draw(results.configs, title)),
     ]
     files = {**files, **comparison_files(results), **dict(file for plot in plots for file in plot.files().items())}
+    earlier = record_if_any(folder)
+    is_on_same_data = earlier and earlier.data.fingerprint == sweep.corpus.fingerprint
+    commands = with_command(earlier.commands if earlier and is_on_same_data else [], sweep.spec.command)
     about = settings.description
     data = sweep.describe_data()
-    report = render_report(title, description=about, data=data, tables=tables, plots=plots, views=views)
+    report = render_report(
+        title, description=about, data=data, tables=tables, plots=plots, views=views, commands=commands
+    )
     texts = {"results.md": "\n".join(map(as_markdown, tables)), "results.tex": results_tex(sweep, tables)}
-    earlier = record_if_any(folder)
     earlier_files = set(earlier.files if earlier else ())
     contents = _encoded(files)
     for name in _users_trees(sweep, folder, contents, earlier_files):
         del contents[name]
     record = _record(results, max((table.notes for table in tables), key=len), list(contents))
+    record.commands = commands
     record.keeps_agreement = settings.selection.by == "agreement" and keeps_agreement(earlier, sweep.corpus.fingerprint)
     epochs = {group: {seed: seeds[seed].epoch for seed in seeds} for group, seeds in record.selected.items()}
     contents |= _encoded(texts | {"report.html": report, "selection.json": json.dumps(epochs, indent=2) + "\n"})
     record.checksums = {name: checksum([content]) for name, content in contents.items()}
     contents |= _encoded({SNAPSHOT: snapshot_text(sweep), RECORD: record_text(record)})
     # The earlier run's files would pass for this one's. Their trials stay in the store.
-    stale = earlier_files - contents.keys() - _imported_from(sweep, folder)
-    replace_together(own_result_files(folder, earlier), contents, stale)
+    own = own_result_files(folder, earlier)
+    of_a_series = own.checksums.keys() if SERIES in own.checksums else set()
+    replace_together(own, contents, (earlier_files | of_a_series) - contents.keys() - _imported_from(sweep, folder))
     return folder
 
 

@@ -12,6 +12,7 @@ PAPER_ROW = "  (paper's)"
 ABSENT = "-"
 MARK = "*"
 UNDER_BASELINE = "†"
+FLAGGED = "(!)"
 OUTSIDE_TEXT = "(+text)"
 READS_PUNCTUATION = "(+punct)"
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {

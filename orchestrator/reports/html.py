@@ -14,6 +14,10 @@ from orchestrator.results.tables import Table
 _PAGE = Path(__file__).with_name("page")
 
 
+def page_templates() -> jinja2.Environment:
+    return jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True)
+
+
 def render_report(
     title: str,
     *,
@@ -22,10 +26,12 @@ def render_report(
     plots: Sequence[Plot],
     data: str = "",
     views: Sequence[View] = (),
+    commands: Sequence[str] = (),
 ) -> str:
     """Render the page. `views` come from `browser_view`."""
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True)
+    environment = page_templates()
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     content = {"tables": list(map(written, tables)), "plots": plots, "views": list(views), "paper_row": PAPER_ROW}
-    return environment.get_template("report.html.j2").render(content, title=title, description=description, data=data)
+    about = {"title": title, "description": description, "data": data, "commands": commands}
+    return environment.get_template("report.html.j2").render(content | about)

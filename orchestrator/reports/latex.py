@@ -17,7 +17,7 @@ def _key(heading: str) -> str:
     return re.sub(r"^corpus|[\W_]", "", heading.lower())
 
 
-def _with_columns(table: Table, columns: Sequence[str]) -> Table:
+def with_columns(table: Table, columns: Sequence[str]) -> Table:
     """Keep the rows' names and the chosen columns, in that order. A table with none of them stays whole."""
     keys = list(map(_key, table.header))
     places = [keys.index(_key(column), 1) for column in columns if _key(column) in keys[1:]]
@@ -45,5 +45,5 @@ def results_tex(sweep: Sweep, tables: Sequence[Table]) -> str:
             warn(f"results.tex lacks a column that was asked for: {unknown('column', column, dict.fromkeys(headings))}")
     names = {row.name: _readable(row) for row in sweep.spec.configurations}
     labels = [f"tab:{settings.name}" + (f"-{number}" if number > 1 else "") for number in range(1, len(tables) + 1)]
-    chosen = [_with_columns(table, settings.latex_columns) for table in tables]
+    chosen = [with_columns(table, settings.latex_columns) for table in tables]
     return "\n".join(as_latex(table, label=label, names=names) for table, label in zip(chosen, labels, strict=True))

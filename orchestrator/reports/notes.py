@@ -14,6 +14,11 @@ from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.workload.workload import too_long
 
 UNDER_BASELINE_NOTE = f"A row with {UNDER_BASELINE} does not beat the baseline, the strongest that needs no training."
+MARK_NOTES = {
+    OUTSIDE_TEXT: f"A row with {OUTSIDE_TEXT} uses outside text, through a pretrained language model.",
+    READS_PUNCTUATION: f"A row with {READS_PUNCTUATION} is told where punctuation stood, in training or in parsing. "
+    "The field's protocol hides that.",
+}
 
 
 def paper_note(source: str) -> str:
@@ -58,7 +63,7 @@ def _selection(results: SweepResults) -> Iterator[str]:
         yield f"A model with no trees to agree on is scored at its last epoch: {', '.join(others)}."
 
 
-def _directions(sweep: Sweep) -> Iterator[str]:
+def direction_notes(sweep: Sweep) -> Iterator[str]:
     rows = sweep.spec.configurations
     reading = {"right": "forwards", "left": "backwards"}
     if found := [row.name for row in rows if row.staging.direction == "auto"]:
@@ -81,13 +86,10 @@ def _inputs(sweep: Sweep) -> Iterator[str]:
     ]:
         yield Detail(f"Teachers guide training by parse-focusing: {'; '.join(taught)}.")
     if any(row.reads_segments for row in rows):
-        yield (
-            f"A row with {READS_PUNCTUATION} is told where punctuation stood, in training or in parsing. The field's "
-            "protocol hides that."
-        )
-    yield from _directions(sweep)
+        yield MARK_NOTES[READS_PUNCTUATION]
+    yield from direction_notes(sweep)
     if any(row.uses_outside_text for row in rows):
-        yield f"A row with {OUTSIDE_TEXT} uses outside text, through a pretrained language model."
+        yield MARK_NOTES[OUTSIDE_TEXT]
 
 
 def method_notes(sweep: Sweep, shown: Tasks) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.reports.comparisons import comparison_tables
-from orchestrator.reports.formats import OUTSIDE_TEXT, PAPER_ROW, READS_PUNCTUATION
+from orchestrator.reports.formats import FLAGGED, OUTSIDE_TEXT, PAPER_ROW, READS_PUNCTUATION
 from orchestrator.reports.notes import UNDER_BASELINE_NOTE, comparison_notes, method_notes, paper_note, sweep_notes
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored
@@ -16,13 +16,18 @@ from orchestrator.results.tasks.task import Task
 from orchestrator.spec.conventions import describe_method
 
 
-def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
+def marks_of(line: Scored) -> list[str]:
+    """Return the marks that follow a row's name."""
     if not isinstance(line, Result):
-        return [line.name, str(line.seeds)]
-    wanted = f" of {sweep.spec.settings.seeds}" if line.missing else ""
-    outside = f" {OUTSIDE_TEXT}" if line.configuration.uses_outside_text else ""
-    punctuation = f" {READS_PUNCTUATION}" if line.configuration.reads_segments else ""
-    return [line.name + outside + punctuation + (" (!)" if line.flags else ""), f"{line.seeds}{wanted}"]
+        return []
+    row = line.configuration
+    applies = {OUTSIDE_TEXT: row.uses_outside_text, READS_PUNCTUATION: row.reads_segments, FLAGGED: bool(line.flags)}
+    return [mark for mark in applies if applies[mark]]
+
+
+def labels(line: Scored, sweep: Sweep) -> list[str | Number]:
+    wanted = f" of {sweep.spec.settings.seeds}" if isinstance(line, Result) and line.missing else ""
+    return [" ".join([line.name, *marks_of(line)]), f"{line.seeds}{wanted}"]
 
 
 def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
@@ -49,7 +54,8 @@ def task_table(task: Task[Any], lines: Sequence[Scored]) -> Table:
         if any(cell.value is not None for cell in cells):
             rows.append([PAPER_ROW, "", *("" if cell.value is None else cell for cell in cells)])
     baselines = [metric.baseline for metric in shown if metric.baseline and metric.baseline.name in present]
-    for baseline in () if any(task.is_baseline(line.name) for line in lines) else baselines:
+    is_a_row = any(task.is_baseline(line.name) for line in lines)
+    for baseline in baselines[1:] if is_a_row else baselines:  # any further one is of another test set
         # A baseline depends on the gold alone, so any line that has it will do.
         of_task = (row for line in lines for row in line.rows if row.key.output == task.output.name)
         known = {row.key.category: row.summary for row in of_task if baseline.name in row.summary}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from data_pipelines.brackets import Brackets
+from data_pipelines.corpus import Split
 from models.registry import config_class
 from orchestrator.spec.settings import Configuration, Staging
 from orchestrator.workload.workload import Workload
@@ -43,11 +44,13 @@ def _beside_the_rows(workload: Workload, output: str, imported: Collection[str])
             yield baseline
 
 
-def baseline_parses(workload: Workload, output: str, imported: Collection[str] = ()) -> Iterator[tuple[str, Brackets]]:
+def baseline_parses(
+    workload: Workload, output: str, imported: Collection[str] = (), *, test: Split | None = None
+) -> Iterator[tuple[str, Brackets]]:
     """Yield the name and the test trees of each baseline that gives this output."""
     import torch
 
-    test = workload.corpus.split("test")
+    test = test or workload.corpus.split("test")
     for baseline in _beside_the_rows(workload, output, imported):
         if output not in baseline.model.abilities:
             continue

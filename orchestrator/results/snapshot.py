@@ -34,7 +34,7 @@ from orchestrator.store import earlier
 from orchestrator.store.hashed_files import checked_trees, read_gold, read_used_vectors
 from orchestrator.store.layout import Store
 from orchestrator.store.locations import open_sweep
-from orchestrator.store.sweep_record import SNAPSHOT, SweepRecord, read_record
+from orchestrator.store.sweep_record import SNAPSHOT, SweepRecord, read_record, record_if_any
 
 _TREES = TypeAdapter(list[Tree | None])
 
@@ -51,6 +51,7 @@ class _Gold(BaseModel):
     fingerprint: str
     source: str
     tags: list[str] = []
+    own_tags: list[str] = []
 
 
 class _Parts(BaseModel):
@@ -84,6 +85,7 @@ class _Snapshot(BaseModel):
     imported: dict[str, _ImportedTrees] = {}
     search: SearchRecord | None = None
     teacher_files: dict[str, str] = {}
+    test_sets: dict[str, _Gold] = {}
     direction: Direction
     """That of the training text."""
     wide_signs: bool
@@ -96,7 +98,12 @@ def _keep_gold(store: Store, gold: Mapping[str, Gold]) -> dict[str, _Gold]:
     for trees in gold.values():
         trees.save(store.gold)
     return {
-        split: _Gold(fingerprint=trees.fingerprint, source=trees.source, tags=list(map(" ".join, trees.tags)))
+        split: _Gold(
+            fingerprint=trees.fingerprint,
+            source=trees.source,
+            tags=list(map(" ".join, trees.tags)),
+            own_tags=list(map(" ".join, trees.own_tags)),
+        )
         for split, trees in gold.items()
     }
 
@@ -151,6 +158,7 @@ def snapshot_text(sweep: Sweep) -> str:
         imported={name: _keep_imported(sweep, trees) for name, trees in sweep.imported.items()},
         search=sweep.search,
         teacher_files=dict(sweep.teacher_files),
+        test_sets=_keep_gold(store, sweep.test_sets),
         direction=sweep.text.direction,
         wide_signs=sweep.text.wide_signs,
         ties=sweep.ties,
@@ -163,14 +171,29 @@ def save_snapshot(sweep: Sweep) -> None:
     write_atomically(sweep.store.sweep(sweep.spec.settings.name) / SNAPSHOT, snapshot_text(sweep))
 
 
-def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
-    def gold(stored: Mapping[str, _Gold]) -> dict[str, Gold]:
-        trees = {split: read_gold(store.gold / f"{stored[split].fingerprint}.json") for split in stored}
-        return {
-            split: Gold(_TREES.validate_python(trees[split]), saved.source, tags=list(map(str.split, saved.tags)))
-            for split, saved in stored.items()
-        }
+def _gold(store: Store, stored: Mapping[str, _Gold]) -> dict[str, Gold]:
+    return {
+        name: Gold(
+            _TREES.validate_python(read_gold(store.gold / f"{saved.fingerprint}.json")),
+            saved.source,
+            tags=list(map(str.split, saved.tags)),
+            own_tags=list(map(str.split, saved.own_tags)),
+        )
+        for name, saved in stored.items()
+    }
 
+
+def stored_test_sets(store: Store, name: str, fingerprint: str) -> dict[str, Gold]:
+    """Return the test sets of the last sweep of this name, if it was on the same data, so that a rerun keeps them."""
+    record = record_if_any(store.sweep(name))
+    if not record or record.data.fingerprint != fingerprint or not record.test_sets:
+        return {}
+    stored = read_sealed(store.sweep(name) / SNAPSHOT)["test_sets"]
+    return _gold(store, TypeAdapter(dict[str, _Gold]).validate_python(stored))
+
+
+def _source(snapshot: _Snapshot, record: SweepRecord, store: Store) -> Source:
+    gold = partial(_gold, store)
     shards = Shards(store.data(record.data.fingerprint))
     kept = snapshot.parts
     corpus = replace(
@@ -243,6 +266,7 @@ def load_snapshot(folder: Location) -> Sweep:
         snapshot.ties,
         text=text,
         teacher_files=files,
+        test_sets=_gold(store, snapshot.test_sets),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from data_pipelines.brackets import Brackets
+from data_pipelines.sources.gold import Gold
 from data_pipelines.sources.source import Source
 from models.structs.consensus import Ties, consensus
 from orchestrator.results.imported_trees import ImportedTrees
@@ -25,6 +26,8 @@ class Sweep(Workload):
     """The record of the search that left these configurations, if there was one."""
     ties: Ties = "drawn"
     """How its consensus trees break ties."""
+    test_sets: Mapping[str, Gold] = field(default_factory=dict, kw_only=True)
+    """The other treebanks that `treesweep score` has added, by name."""
 
     def consensus(self, parses: Sequence[Brackets], split: str, weights: Sequence[float] | None = None) -> Brackets:
         """Return the consensus of several parses of a whole split."""

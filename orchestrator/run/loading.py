@@ -19,6 +19,7 @@ from data_pipelines.sources.layouts import read_source
 from data_pipelines.sources.partit.categories import count_part_types
 from data_pipelines.sources.partit.generator import ambiguous
 from data_pipelines.sources.partit.generator.write import REVISION, SIZES, generate_partit
+from data_pipelines.sources.sampling import sampled_rows, with_sample
 from data_pipelines.sources.source import Source
 from data_pipelines.storage.checksums import check_generated, folder_checksum, seal
 from data_pipelines.storage.files import digest
@@ -29,6 +30,7 @@ from models.config import Inputs
 from orchestrator.console import say, warn
 from orchestrator.results.doubts import doubts
 from orchestrator.results.imported_trees import read_imported, read_parse
+from orchestrator.results.snapshot import stored_test_sets
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tasks.registry import tasks_of
 from orchestrator.run.checks import (
@@ -101,11 +103,12 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     models = [configuration.model for configuration in spec.with_stages()]
     store = Store(settings.out.resolve())
     store.exists()
-    source = _read(settings, store, dry_run=dry_run)
+    whole = _read(settings, store, dry_run=dry_run)
+    source = with_sample(whole, spec.sentences)
     corpus = source.corpus
     spec = with_stored_selection(spec, store, corpus.fingerprint)
     vector_file = _fetch(settings.fasttext) if settings.fasttext else None
-    vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors)
+    vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors, whole.corpus.vocabulary)
     needs_vectors = any(model.uses_word_vectors for model in models)
     must_train = needs_vectors and vector_source.must_train
     vectors = vector_source.load(keep=not dry_run) if needs_vectors and not must_train else None
@@ -124,7 +127,10 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     imported = read_imported(settings.trees, corpus.captions["test"], taken, punctuation=settings.scoring.punctuation)
     check_consensus(spec, imported)
     paths = dict.fromkeys(path for row in spec.configurations for path in row.teacher_files)
-    given = {path: read_parse(_fetch(locate(path)), corpus.captions["train"], "training") for path in paths}
+    every_line = whole.corpus.captions["train"]
+    in_sample = sampled_rows(len(every_line), spec.sentences)
+    given = {path: read_parse(_fetch(locate(path)), every_line, "training").of_sentences(in_sample) for path in paths}
+    test_sets = stored_test_sets(store, settings.name, corpus.fingerprint)
     files = {path: digest(trees.lengths, trees.keys) for path, trees in given.items()}
     teachers = {files[path]: trees for path, trees in given.items()}
     plan_with = partial(
@@ -152,6 +158,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
             norms,
             imported,
             text=text,
+            test_sets=test_sets,
             teacher_trees=teachers,
             teacher_files=files,
         )

@@ -45,6 +45,7 @@ def _state(sweep: Sweep, receipt: Receipt) -> str:
         code_fingerprint(),
         repr([sweep.spec, str(store.root), sweep.describe_data(), sweep.vectors and sweep.vectors.description]),
         repr([source.notes, source.photographs, source.parts and (source.parts.part_names, source.parts.problems)]),
+        [[name, test_set.fingerprint] for name, test_set in sweep.test_sets.items()],
         [gold, sweep.norms, trials, list(map(files_in, folders)), facts_of(store.rosters / f"{name}.json")],
         [facts_of(store.gold / f"{fingerprint}.json") for fingerprint, *_ in gold],
         *(part for trees in sweep.imported.values() for parse in trees.parses for part in (trees.origin, parse.keys)),

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from data_pipelines.storage.remote import Location
-from orchestrator.backends.ray.session import Session
+from orchestrator.backends.ray.session import Connection, Session
 from orchestrator.console import say
 from orchestrator.results.rows import Result
 from orchestrator.results.sweep import Sweep
@@ -107,9 +107,13 @@ def _search(session: Session, sweep: Sweep) -> Sweep:
     return run_search(sweep, train)
 
 
-def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
-    """Train what the store lacks and write the results. `progress` is what `sweep.progress()` gave."""
-    with Claims(sweep.store, sweep.spec.settings.name) as claims, Session(sweep, claims) as session:
+def run_sweep(sweep: Sweep, progress: Mapping[Trial, int], shared: Connection | None = None) -> Finished:
+    """Train what the store lacks and write the results. `progress` is what `sweep.progress()` gave.
+
+    A `shared` Ray stays up for the next sweep of a series.
+    """
+    with Claims(sweep.store, sweep.spec.settings.name) as claims, Connection(sweep.spec.settings) as own:
+        session = Session(sweep, claims, shared or own)
         planned = {trial.id for trial in progress}
         if sweep.spec.is_search:
             if sweep.spec.settings.tracking_uri:
@@ -130,7 +134,7 @@ def run_sweep(sweep: Sweep, progress: Mapping[Trial, int]) -> Finished:
                 reporter.forget(name for name, row in sweep.plan.items() if ids.intersection(t.id for t in row))
                 train({}, lost)
             written = reporter.write(results)
-            session.close()  # meanwhile
+            own.close()  # meanwhile
             tables, folder = written.result()
         if sweep.spec.settings.prune:  # the losers of a search, and the stages that were done before
             prune_trials(sweep.store, sweep.spec.settings.name, planned)

@@ -18,6 +18,7 @@ from orchestrator.backends.mlflow.location import is_whole_database
 from orchestrator.parsers.exporting import FILES, read_exported
 from orchestrator.store.hashed_files import checked_trees, read_gold, read_used_vectors
 from orchestrator.store.layout import Store, TrialFolder
+from orchestrator.store.series_record import SERIES, is_series, read_series
 from orchestrator.store.sweep_record import RECORD, SNAPSHOT, check_result_file, has_results, read_record
 from orchestrator.store.tensor_files import check_tensors
 
@@ -108,6 +109,12 @@ class Inspection:
         for path in (path for path in needed if not path.exists()):
             self._add(path, f"{folder.name} needs it, and there is no such file")
 
+    def _series(self, folder: Location) -> None:
+        if self._check(folder / SERIES, partial(read_series, folder)):
+            record = read_series(folder)
+            for name in record.files:
+                self._check(folder / name, partial(check_result_file, folder, record, name))
+
     def _mlflow(self) -> None:
         database = self.store.mlflow_database
         if database.exists():
@@ -142,6 +149,8 @@ class Inspection:
             self._check(generated, partial(check_generated, generated))
         for folder in filter(has_results, _visible(store.sweeps)):
             self._sweep(folder)
+        for folder in filter(is_series, _visible(store.sweeps)):
+            self._series(folder)
         self._mlflow()
 
     def set_aside(self) -> Location:

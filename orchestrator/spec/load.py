@@ -1,6 +1,6 @@
 """Load a `Spec` from the arguments of `sweep` and the grid that they name."""
 
-import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +11,12 @@ from data_pipelines.errors import InputError, redacted, unknown
 from data_pipelines.storage.remote import has_password
 from models.config import TrainSettings
 from models.registry import FAMILIES, config_class, path_of
+from orchestrator.spec.axes import MAX_SWEEPS, SENTENCES, data_sets, take_sizes
 from orchestrator.spec.controls import with_controls
 from orchestrator.spec.expand import OF_EVERY_ROW, block_presets, expand, is_of_configuration
+from orchestrator.spec.naming import as_name
 from orchestrator.spec.protocols import with_protocol
-from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, Spec, SweepSettings
+from orchestrator.spec.settings import MAX_CHECKPOINTS, Configuration, Paper, SeriesSpec, Spec, SweepSettings
 from orchestrator.spec.space import sample_space
 from orchestrator.spec.values import (
     VARIABLES,
@@ -69,7 +71,7 @@ def _check_for_passwords(values: Values) -> None:
 def _check_keys(values: Values, also: Sequence[str], families: Callable[[], Iterable[str]]) -> None:
     """Refuse unknown keys. Model keys are checked later, and those of the grid's `families` serve as suggestions."""
     _check_for_passwords(values)
-    known = [*also, *keys_of(SweepSettings), "model", *OF_EVERY_ROW, *keys_of(TrainSettings, "train.")]
+    known = [*also, SENTENCES, *keys_of(SweepSettings), "model", *OF_EVERY_ROW, *keys_of(TrainSettings, "train.")]
     unknown_keys = {key: given for key, given in values.items() if key not in known and not key.startswith("model.")}
     if unknown_keys:
         of_models = (key for family in families() for key in keys_of(config_class(family), "model."))
@@ -108,11 +110,8 @@ def _layers(path: Path, within: Sequence[Path] = ()) -> list[tuple[Values, Value
     return [(values, preset)]
 
 
-def _as_name(text: str) -> str:
-    return re.sub(r"[^\w.+-]|^\W", "_", text)
-
-
-def load_spec(arguments: Sequence[str]) -> Spec:
+def load_series(arguments: Sequence[str]) -> SeriesSpec:
+    """Load a command's sweeps. Where there are several, each is named NAME.DATA, NAME.SIZE or NAME.DATA.SIZE."""
     overrides = _parse_arguments(arguments)
     _check_keys(overrides, ["grid"], partial(_families_of, overrides))
     if "grid" in overrides:
@@ -120,10 +119,33 @@ def load_spec(arguments: Sequence[str]) -> Spec:
         layers = _layers(path)
     elif "model" in overrides:  # an empty grid, named after the model
         path = Path(_COMMAND_LINE)
-        name = _as_name(path_of(overrides["model"].value))
+        name = as_name(path_of(overrides["model"].value))
         layers = [({"name": Given(name or "model", _COMMAND_LINE)}, {})]
     else:
         raise InputError("name a grid, as in grid=table5 or grid=FILE.yaml, or a model, as in model=vgnsl")
+    every_layer = [*(values for values, _ in layers), overrides]
+    sizes = take_sizes(every_layer)
+    places = data_sets(next((values["data"] for values in reversed(every_layer) if "data" in values), None))
+    if len(places) * len(sizes) > MAX_SWEEPS:
+        raise InputError(f"data= and {SENTENCES}= make more than the limit of {MAX_SWEEPS} sweeps")
+    command = shlex.join(["treesweep", "sweep", *map(redacted, arguments)])
+    sweeps = []
+    for data, place in places.items():
+        whole = _spec(path, layers, overrides | ({"data": place} if place else {}))
+        name = whole.settings.name
+        for size in sizes:
+            suffixes = ([data] if len(places) > 1 else []) + ([str(size or "all")] if len(sizes) > 1 else [])
+            settings = whole.settings.model_copy(update={"name": ".".join([name, *suffixes])})
+            sweeps.append((data or "generated", replace(whole, settings=settings, sentences=size, command=command)))
+    return SeriesSpec(name, sweeps)
+
+
+def load_spec(arguments: Sequence[str]) -> Spec:
+    """Load a command's first sweep. Most commands have no other."""
+    return load_series(arguments).sweeps[0][1]
+
+
+def _spec(path: Path, layers: Sequence[tuple[Values, Values]], overrides: Values) -> Spec:
     generated = "data" not in overrides and not any("data" in values for values, _ in layers)
     # The last to name a protocol decides, so that protocol=null undoes a grid's.
     named = [
@@ -138,7 +160,7 @@ def load_spec(arguments: Sequence[str]) -> Spec:
     for values, preset in layers:
         grid |= with_protocol(values, protocol) | (preset if generated else {})
         presets |= preset
-    grid.setdefault("name", Given(_as_name(path.stem), str(path)))
+    grid.setdefault("name", Given(as_name(path.stem), str(path)))
 
     defaults = {key: Given(value, f"${VARIABLES[key]}") for key in VARIABLES if (value := from_environment(key))}
     merged = defaults | grid | overrides

@@ -12,9 +12,16 @@ from orchestrator.spec.distributions import Drawn
 from orchestrator.spec.settings import Configuration, check_name
 from orchestrator.spec.values import Values
 
+_WITHOUT = ("-", "!")
+
 
 class NothingLeft(InputError):
     """A grid or a pattern leaves no configuration. More samples of a search space may mend that."""
+
+
+def as_name(text: str) -> str:
+    """Make any text fit to name a folder."""
+    return re.sub(r"[^\w.+-]|^\W", "_", text)
 
 
 def dotted(configuration: Configuration) -> dict[str, Any]:
@@ -78,11 +85,18 @@ def sample_name(name: str, values: Values) -> str:
 
 
 def named_by(patterns: Sequence[str], stems: Mapping[str, str]) -> set[str]:
-    """Return the names that match a pattern, in full or by their stem: the name without its drawn values."""
-    kept: set[str] = set()
+    """Return the names that match a pattern, in full or by their stem: the name without its drawn values.
+
+    A pattern that starts with `-` or `!` leaves its matches out. If all are such, the rest are kept.
+    """
+    kept: set[str] = set() if any(not pattern.startswith(_WITHOUT) for pattern in patterns) else set(stems)
+    left_out: set[str] = set()
     for pattern in patterns:
-        matches = {name for name in stems for form in (name, stems[name]) if fnmatchcase(form.lower(), pattern.lower())}
+        glob = pattern[1:] if pattern.startswith(_WITHOUT) else pattern
+        matches = {name for name in stems for form in (name, stems[name]) if fnmatchcase(form.lower(), glob.lower())}
         if not matches:
-            raise NothingLeft(f"only=: {unknown('configuration', pattern, stems)}")
-        kept |= matches
-    return kept
+            raise NothingLeft(f"only=: {unknown('configuration', glob, stems)}")
+        (kept if glob == pattern else left_out).update(matches)
+    if not kept - left_out:
+        raise NothingLeft(f"only={','.join(patterns)} leaves no configuration")
+    return kept - left_out

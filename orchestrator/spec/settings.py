@@ -1,6 +1,7 @@
 """The typed settings of a sweep."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -170,7 +171,7 @@ class SweepSettings(Settings):
     protocol: Literal["field"] | None = None
     """`field` sets the protocol of recent papers: no punctuation, selection by dev likelihood, and their columns."""
     data: _Location | None = None
-    """A data folder, or its URI. Without one, the sweep runs on generated data."""
+    """A data folder, or its URI. Several give [one table](../paper.md). With none, the data is generated."""
     generate: Literal["captions", "partit", "ambiguous"] = "captions"
     """What to generate if there is no `data`."""
     out: _Location = Path("runs")
@@ -180,7 +181,8 @@ class SweepSettings(Settings):
     epochs: PositiveInt = 30
     """More epochs extend the stored trials, and fewer select among their first epochs."""
     only: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
-    """Patterns for the configurations to keep, as in `only='original*,1_mhi_*'`."""
+    """Patterns for the configurations to keep, as in `only='original*,1_mhi_*'`. One that starts with `-`
+    leaves its matches out, as in `only='-*_no_punct'`."""
     images: Annotated[tuple[ImageKind, ...], BeforeValidator(_names)] = ()
     """The kinds of image to train on, as controls. Each grounded configuration gets a row for each kind."""
     trees: Annotated[tuple[_Text, ...], BeforeValidator(_comma_separated)] = ()
@@ -367,7 +369,20 @@ class Spec:
     """The model and training settings given on the command line, as `key=value`."""
     is_search: bool = False
     """Whether the configurations have still to compete, so that one is left."""
+    sentences: int | None = None
+    """The size of the sample of training sentences, or None for all of them."""
+    command: str = ""
+    """The command that asks for it, with no password."""
 
     def with_stages(self) -> list[Configuration]:
         """The rows, and the configurations that they start from."""
         return list(dict.fromkeys(config for row in self.configurations for config in row.with_stages()))
+
+
+@dataclass(frozen=True)
+class SeriesSpec:
+    """The sweeps of one command: one for each data set and each size of sample."""
+
+    name: str
+    sweeps: Sequence[tuple[str, Spec]]
+    """Each sweep, after the short name of its data set."""

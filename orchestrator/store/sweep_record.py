@@ -1,5 +1,6 @@
 """`sweep.json`: what a finished sweep was, and which checkpoints it selected."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from data_pipelines.storage.own_files import OwnFiles, holds
 from data_pipelines.storage.remote import Location
 from models.structs.consensus import Ties
 from orchestrator.store.replacing import finish_replacing
+from orchestrator.store.series_record import SERIES, SeriesRecord, is_series, read_series
 
 RECORD = "sweep.json"
 SNAPSHOT = "inputs.json"
@@ -36,6 +38,32 @@ class DataRecord(BaseModel):
 class SelectedEpoch(BaseModel):
     trial: str
     epoch: int
+
+
+class RowRecord(BaseModel):
+    marks: list[str]
+    seeds: int
+    steps: int
+    """The steps that one seed trained for."""
+    self_f1: float | None
+    by_seed: dict[int, dict[str, float]]
+
+
+class BaselineRecord(BaseModel):
+    name: str
+    f1: float
+
+
+class TableRecord(BaseModel):
+    """The figures that a series takes from one of its sweeps."""
+
+    rows: dict[str, RowRecord]
+    baselines: dict[str, BaselineRecord]
+    """The strongest on each test set that has gold. The data's own has no name."""
+    sentences: int
+    """The number of training sentences."""
+    about_data: str
+    notes: list[str]
 
 
 class SweepRecord(BaseModel):
@@ -65,6 +93,15 @@ class SweepRecord(BaseModel):
     """The language model's name or folder, for each configuration whose parser reads its features."""
     ties: Ties = "earlier"
     """How its consensus trees break ties, so that an ensemble parses new text in the same way."""
+    commands: list[str] = []
+    """The commands that made these results, the latest last."""
+    test_sets: list[str] = []
+    table: TableRecord | None = None
+
+
+def with_command(commands: Sequence[str], command: str) -> list[str]:
+    """Add a command to a history, where each stands once."""
+    return [*(earlier for earlier in commands if earlier != command), *([command] if command else [])]
 
 
 def record_text(record: SweepRecord) -> str:
@@ -86,6 +123,9 @@ def has_results(folder: Location) -> bool:
 
 def read_record(folder: Location) -> SweepRecord:
     finish_replacing(folder)
+    if not has_results(folder) and is_series(folder):
+        parts = ", ".join(str(folder.with_name(part.sweep)) for part in read_series(folder).parts)
+        raise InputError(f"{folder}: it holds the table of several sweeps. Name one of them: {parts}")
     if not has_results(folder):
         raise InputError(f"{folder}: not the folder of a finished sweep, such as runs/sweeps/table5")
     try:
@@ -102,16 +142,18 @@ def record_if_any(folder: Location) -> SweepRecord | None:
 
 
 def own_result_files(folder: Location, record: SweepRecord | None) -> OwnFiles:
-    """Return what the last run wrote. The record has the checksums of all but two files, which hold their own."""
+    """Return what the last run wrote. The record has the checksums of all but the records, which hold their own."""
     own = OwnFiles(folder, record.checksums if record else None)
-    for name, indent in ((RECORD, 2), (SNAPSHOT, None)):
+    with suppress(Damaged):
+        own.checksums |= read_series(folder).checksums if is_series(folder) else {}
+    for name, indent in ((RECORD, 2), (SNAPSHOT, None), (SERIES, 2)):
         with suppress(Damaged):
             if holds(folder / name, sealed(read_sealed(folder / name), indent=indent).encode()):
                 own.add([name])
     return own
 
 
-def check_result_file(folder: Location, record: SweepRecord, name: str) -> None:
+def check_result_file(folder: Location, record: SweepRecord | SeriesRecord, name: str) -> None:
     if not (folder / name).is_file():
         raise Damaged(folder / name, "there is no such file")
     if name in record.checksums and checksum(chunks_of(folder / name)) != record.checksums[name]:

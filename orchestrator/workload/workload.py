@@ -1,5 +1,6 @@
 """The trials of a sweep, their data, and how far the store has come with them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -35,6 +36,22 @@ def too_long(trial: Trial, train: Split, epoch: int) -> tuple[int, int]:
     fits = trial.text.read_split(train).within(max_length=settings.max_length, max_parts=settings.max_parts)
     usable = fits[train.objects.rows_of(trial.train_on)] if train.objects else fits
     return int((~usable).sum()), len(usable)
+
+
+def count_steps(trial: Trial, train: Split) -> int:
+    """Return the steps of all of a trial's epochs, for a model that takes the usual batches of sentences."""
+    settings = trial.configuration.train
+    if not settings:
+        return 0
+    if settings.steps:
+        return trial.epochs * settings.steps
+    read = trial.text.read_split(train)
+    steps = 0
+    for epoch in range(1, trial.epochs + 1):
+        usable = read.within(max_length=settings.in_epoch(epoch).max_length, max_parts=settings.max_parts).sum()
+        batches = max(1, math.ceil(usable / settings.batch_size))
+        steps += batches * max(1, math.ceil(settings.least_steps / batches))
+    return steps
 
 
 def to_run(progress: Mapping[Trial, int]) -> dict[Trial, int]:

@@ -149,7 +149,14 @@ class Mirror:
     def _retire_stale_runs(self) -> None:
         others = read_heartbeats(self._sweep.store, self._claims.file.name if self._claims else None)
         has_twin = any(alive and heartbeat.sweep == self._sweep.spec.settings.name for _, heartbeat, alive in others)
-        retire_runs(self._client, str(self.experiment_id), self._sweep, self._run_ids, spare_running=has_twin)
+        retire_runs(
+            self._client,
+            str(self.experiment_id),
+            self._sweep.spec.settings,
+            self._sweep.store,
+            self._run_ids,
+            spare_running=has_twin,
+        )
 
     def _warn_once(self, error: Exception | None) -> None:
         if error and not self._warned and not isinstance(error, Damaged):  # that is said at the end

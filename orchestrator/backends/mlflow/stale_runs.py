@@ -21,7 +21,7 @@ from orchestrator.backends.mlflow.runs import (
     sweep_tag,
 )
 from orchestrator.backends.mlflow.stale_models import retire_models
-from orchestrator.results.sweep import Sweep
+from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.layout import Store
 
 _NOTE_TAG = "mlflow.note.content"
@@ -69,12 +69,11 @@ def _sweeps_of(run: Run) -> set[str]:
     return {tag for tag in run.data.tags if tag.startswith(SWEEP_TAG_PREFIX)}
 
 
-def _was_written_by(sweep: Sweep, family: Sequence[Run]) -> bool:
-    settings = sweep.spec.settings
+def _was_written_by(settings: SweepSettings, store: Store, family: Sequence[Run]) -> bool:
     sweeps = _sweeps_of(family[0])
     # A run that names no sweep belongs to the one after which its experiment is named.
     has_our_name = sweep_tag(settings.name) in sweeps if sweeps else not settings.experiment
-    return has_our_name and (not settings.tracking_uri or all(_is_from(sweep.store, run) for run in family))
+    return has_our_name and (not settings.tracking_uri or all(_is_from(store, run) for run in family))
 
 
 def _is_annotated(client: MlflowClient, run: Run) -> bool:
@@ -111,17 +110,23 @@ def _retire(client: MlflowClient, family: Sequence[Run], *, has_users_run: bool)
 
 
 def retire_runs(
-    client: MlflowClient, experiment_id: str, sweep: Sweep, current: Collection[str], *, spare_running: bool
+    client: MlflowClient,
+    experiment_id: str,
+    settings: SweepSettings,
+    store: Store,
+    current: Collection[str],
+    *,
+    spare_running: bool,
 ) -> None:
     """Retire the sweep's runs whose ids are not among `current`."""
     runs = list(active_runs(client, experiment_id))
     parents_of_users_runs = {run.data.tags.get(PARENT_TAG) for run in runs if KEY_TAG not in run.data.tags}
     others = [run for run in runs if KEY_TAG in run.data.tags and run.info.run_id not in current]
-    our_tag = sweep_tag(sweep.spec.settings.name)
+    our_tag = sweep_tag(settings.name)
     for family in _families(others):
         head = family[0]
         is_surplus_seed = head.data.tags.get(PARENT_TAG) in current
-        if not is_surplus_seed and not _was_written_by(sweep, family):
+        if not is_surplus_seed and not _was_written_by(settings, store, family):
             continue
         if spare_running and any(run.info.status == "RUNNING" for run in family):
             continue

@@ -12,6 +12,7 @@ from orchestrator.backends.ray.nodes import await_first_worker, check_nodes, mos
 from orchestrator.console import say
 from orchestrator.scheduling.schedule import ProgressListener
 from orchestrator.spec.plan import Trial
+from orchestrator.spec.settings import SweepSettings
 from orchestrator.store.claims import Claims
 from orchestrator.workload.workload import Workload
 
@@ -20,17 +21,15 @@ if TYPE_CHECKING:
     from orchestrator.workload.workload import TrainingData
 
 
-class Session(ExitStack):
-    def __init__(self, workload: Workload, claims: Claims) -> None:
+class Connection(ExitStack):
+    """One Ray for all the sweeps of a command."""
+
+    def __init__(self, settings: SweepSettings) -> None:
         super().__init__()
-        self._workload = workload
-        self._claims = claims
-        self._settings = workload.spec.settings
-        self._shared: tuple[set[int], Any] | None = None
-        """The sides of the part images in Ray's copy of the data, and that copy. A search trains many times."""
+        self._settings = settings
 
     @cached_property
-    def _scratch(self) -> Path:
+    def scratch(self) -> Path:
         address = address_of(self._settings)
         say("Starting Ray..." if address == "local" else f"Connecting to Ray at {address}...")
         # Ray prints news of a dead worker on standard output, which is for results.
@@ -38,10 +37,22 @@ class Session(ExitStack):
         return self.enter_context(connect(self._settings))
 
     @cached_property
-    def _gpus(self) -> "Gpus":
+    def gpus(self) -> "Gpus":
         from orchestrator.backends.ray.gpus import Gpus
 
         return Gpus()
+
+
+class Session:
+    """Trains the trials of one sweep."""
+
+    def __init__(self, workload: Workload, claims: Claims, connection: Connection) -> None:
+        self._connection = connection
+        self._workload = workload
+        self._claims = claims
+        self._settings = workload.spec.settings
+        self._shared: tuple[set[int], Any] | None = None
+        """The sides of the part images in Ray's copy of the data, and that copy. A search trains many times."""
 
     def _read(self, sides: Collection[int]) -> "TrainingData":
         from orchestrator.backends.ray.data import dismiss_helpers, read_splits, stream_pixels
@@ -63,7 +74,7 @@ class Session(ExitStack):
 
     def train(self, pending: Mapping[Trial, int], afresh: Collection[Trial], progress: ProgressListener) -> None:
         self._workload.shards()  # before Ray takes its time to start, while the data is as it was read
-        scratch = self._scratch
+        scratch = self._connection.scratch
         settings = self._settings
         sides = self._workload.part_sides(pending)
         from orchestrator.backends.ray.placing import place
@@ -72,7 +83,7 @@ class Session(ExitStack):
         await_first_worker(settings, growth_ahead(settings))
         growth = growth_ahead(settings)  # a node may have joined during the wait
         check_nodes(self._claims.file, growth, pending)
-        placement = place(self._workload, pending, self._gpus, growth)
+        placement = place(self._workload, pending, self._connection.gpus, growth)
         if not self._shared or not self._shared[0].issuperset(sides):
             self._shared = set(sides), share(self._read(sides))
         self._claims.activity = progress.activity

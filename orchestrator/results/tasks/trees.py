@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import product
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.sources.gold import Gold
 from orchestrator.evaluation.labels import labels_to_show, labels_to_store
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.results.baselines import baseline_parses
+from orchestrator.results.other_test_sets import OtherTestSet
 from orchestrator.results.rows import Numbers, Result, Row
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Detail
@@ -126,6 +128,14 @@ class TreeTask(Task[Brackets]):
         return {name: {epoch: numbers[name] for epoch, numbers in enumerate(scores)} for name in scores[0]}
 
 
+def _metrics_of(test_set: OtherTestSet) -> tuple[Metric, Metric]:
+    baseline = Metric(test_set.metric("baseline_f1"), std=None)
+    return (
+        Metric(test_set.metric("f1"), f"{test_set.name} F1", charted=True, baseline=baseline),
+        Metric(test_set.metric("sentence_f1"), shown="never"),
+    )
+
+
 class CaptionTrees(TreeTask):
     output = WORD_TREES
     title = ""
@@ -137,12 +147,14 @@ class CaptionTrees(TreeTask):
         both = self.scoring.convention == "pcfg"  # the papers of that convention give both kinds of F1
         labels = labels_to_show(self.scoring.labels, self.gold("test"))
         short = self.scoring.short
+        self.test_sets = {name: OtherTestSet(sweep, name, gold) for name, gold in sweep.test_sets.items()}
         self.metrics = (
             *(Metric(label.lower(), label, std="csv") for label in labels),
             *(Metric(label.lower(), std="csv", shown="never") for label in self.labels if label not in labels),
             Metric("f1", "corpus F1" if both else "F1", charted=True, baseline=_BASELINE),
             Metric("sentence_f1", "sentence F1", shown="always" if both else "never"),
             *([Metric("short_f1", f"F1 to {short}", std="csv", shown="if any")] if short else []),
+            *(metric for test_set in self.test_sets.values() for metric in _metrics_of(test_set)),
             Metric("perplexity", "dev PPL", std="csv", shown="if any"),
             _SELF_F1,
             Metric("untrained_f1", "untrained", std=None, by_category=False),
@@ -169,8 +181,18 @@ class CaptionTrees(TreeTask):
             by_seed[done.trial.seed]["dev_f1"] = done.curves[self.dev_curve][done.epoch]
         for done in (done for done in result.finished if done.epoch in done.curves.get(DEV_LIKELIHOOD, ())):
             by_seed[done.trial.seed]["perplexity"] = math.exp(min(-done.curves[DEV_LIKELIHOOD][done.epoch], 700))
+        for test_set, done in product(self.test_sets.values(), result.finished):
+            by_seed[done.trial.seed] |= test_set.score(done)
+        together = {test_set.metric("baseline_f1"): test_set.baseline[1] for test_set in self.test_sets.values()}
         dev = self_f1([*self.read(result.epochs, "dev").values()], self.scoring.convention)
-        return result.with_row(replace(row, by_seed=by_seed).adding({} if dev is None else {"dev_self_f1": dev}))
+        together |= {} if dev is None else {"dev_self_f1": dev}
+        return result.with_row(replace(row, by_seed=by_seed).adding(together))
+
+    def baseline_heading(self, baseline: Metric) -> str:
+        for name, test_set in self.test_sets.items():
+            if baseline.name == test_set.metric("baseline_f1"):
+                return f"(baseline: {test_set.baseline[0]}, on {name})"
+        return super().baseline_heading(baseline)
 
     def notes(self) -> list[str]:
         most = self.scoring.short
@@ -188,6 +210,10 @@ class CaptionTrees(TreeTask):
             *(
                 Detail(f"F1 to {most} is the corpus F1 of the {short.sentences:,} sentences of at most {most} words.")
                 for short in filter(None, [self._short_scorer])
+            ),
+            *(
+                f"{name} F1 is the corpus F1 of the same checkpoints on {other.gold.source}: {other.scorer.describe()}."
+                for name, other in self.test_sets.items()
             ),
         ]
 
