@@ -1,7 +1,8 @@
 """Training batches, cut from arrays that many trials share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import Literal
 
@@ -31,6 +32,12 @@ class Batch:
     texts: Float[Tensor, "batch text_feature"] = _EMPTY
     span_bonus: Float[Tensor, "batch first last"] | None = None
     """What parse-focusing adds to the log score of a tree for each span that it has; None if there is no teacher."""
+    _words: Callable[[], list[list[str]]] = list
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        """Each sentence as strings, one for each of its `tokens`, in the order in which the model reads them."""
+        return self._words()
 
 
 def part_images(split: Split, numbers: NDArray[np.int64], device: torch.device) -> Float[Tensor, "part 1 side side"]:
@@ -56,6 +63,7 @@ def batch_of(split: Split, rows: NDArray[np.int64], device: torch.device, *, foc
         tokens=torch.from_numpy(split.sentences.padded(rows)).to(device),
         lengths=torch.from_numpy(split.sentences.lengths[rows]),
         images=torch.from_numpy(features).to(device),
+        _words=lambda: list(map(split.sentences.words, rows.tolist())),
         **extras,
     )
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNKNOWN = range(4)
 PUNCTUATION = -1
 MAX_WORDS = 250
-_BY_TOKEN = ("ids", "word_ids", "spellings", "segments")
+_BY_TOKEN = ("ids", "word_ids", "spellings", "segments", "form_ids")
 
 
 def fold(word: str) -> str:
@@ -44,9 +44,20 @@ class Sentences:
     """Each token's last three characters and whether it has a capital, as `tokens.spelling` packs them."""
     segments: NDArray[np.int32] | None = None
     """With `tokens=segments`, a number for each word. Two neighbours differ in it if punctuation stood between them."""
+    forms: tuple[str, ...] = field(default=(), repr=False)
+    """The distinct tokens, as they are written."""
+    form_ids: NDArray[np.int32] | None = None
+    """Each token's place among the `forms`."""
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def words(self, row: int) -> list[str]:
+        """Return a sentence as strings, unknown words too. Made-up sentences, as in `check_model`, give their ids."""
+        if self.form_ids is None:
+            return list(map(str, self[row].tolist()))
+        start = self._starts[row]
+        return [self.forms[form] for form in self.form_ids[start : start + self.lengths[row]].tolist()]
 
     def __getitem__(self, row: int) -> NDArray[np.int32]:
         return self.ids[self._starts[row] : self._starts[row] + self.lengths[row]]
@@ -141,9 +152,16 @@ class Vocabulary:
             words = caption.split()
             tokens.extend([distinct.setdefault(word, len(distinct)) for word in words])
             lengths.append(len(words))
-        places = np.array(tokens, dtype=np.int64)
+        places = np.array(tokens, dtype=np.int32)
         forms = list(map(self.form, distinct))
         ids = np.array([self.ids.get(form, UNKNOWN) for form in forms], dtype=np.int32)
         word_ids = np.array(list(map(self._word_id, forms)), dtype=np.int32)
         spellings = np.array(list(map(spelling, distinct)), dtype=np.int64)
-        return Sentences(ids[places], np.array(lengths, dtype=np.int64), word_ids[places], spellings=spellings[places])
+        return Sentences(
+            ids[places],
+            np.array(lengths, dtype=np.int64),
+            word_ids[places],
+            spellings=spellings[places],
+            forms=tuple(distinct),
+            form_ids=places,
+        )

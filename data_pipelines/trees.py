@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from data_pipelines.brackets import Brackets, Span
 
 NO_BREAK = "\u00a0\u2007\u202f"
+_NO_LABEL = "X"
 _WORD = re.compile(rf"\S+(?:[{NO_BREAK}]\S+)*")
 _ESCAPES = {"**LP**": "(", "**RP**": ")", "-LRB-": "(", "-RRB-": ")"}
 _ESCAPES |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "*LRB*": "(", "*RRB*": ")"}
@@ -42,6 +43,19 @@ def format_labelled(words: Sequence[str], nodes: Iterable[tuple[int, int, str]])
         tokens[start] = f"({label} {tokens[start]}"
         tokens[end - 1] += ")"
     return " ".join(tokens)
+
+
+def format_penn(words: Sequence[str], nodes: Iterable[tuple[int, int, str]]) -> str:
+    """Format a tree as the Penn Treebank does, for NLTK and EVALB. A phrase or a word with no label gets X."""
+    if not words:
+        return ""
+    labelled = [(start, end, label or _NO_LABEL) for start, end, label in nodes]
+    tagged = {start for start, end, _ in labelled if end - start == 1}
+    labelled += [(place, place + 1, _NO_LABEL) for place in range(len(words)) if place not in tagged]
+    if not any(end - start == len(words) > 1 for start, end, _ in labelled):
+        labelled.append((0, len(words), _NO_LABEL))
+    escaped = ["_".join(word.replace("(", "-LRB-").replace(")", "-RRB-").split()) for word in words]
+    return format_labelled(escaped, labelled)
 
 
 def format_tree(words: Sequence[str], spans: Iterable[Span]) -> str:

@@ -132,6 +132,9 @@ class Model(nn.Module):
         batches = shuffled_batches(train, size=size, seed=seed, device=device, similar=similar, focus=focus, **limits)
         return map(self.loss, batches)
 
+    def take_word_vectors(self, vectors: NDArray[np.float32]) -> None:
+        """Start from vectors with a row for each word. The loop calls this after `start`, if there is no stage."""
+
     def settle(self, train: Split) -> None:
         """Compute whatever `predict` needs from the training set. The loop calls this after each epoch."""
 

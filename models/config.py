@@ -157,6 +157,17 @@ class Inputs:
         return cls(vocabulary_size, image_size, vectors, part_types, text_size)
 
 
+class PretrainedWords(Settings):
+    later_settings: ClassVar[tuple[str, ...]] = ("pretrained_words",)
+
+    pretrained_words: bool = False
+    """Start the words' embeddings from word vectors: those of `fasttext=`, or else some trained on the data."""
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        return self.pretrained_words
+
+
 class ModelConfig(Settings, ABC):
     revision: ClassVar[int] = 1
     """The revision is part of a trial's id. Raise it when a change to the code changes what is learned."""

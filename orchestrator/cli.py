@@ -131,9 +131,9 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
         row = "a configuration of its table, or CONFIG/CATEGORY"
         sub.add_argument("config", nargs="?" if may_be_exported else None, metavar="CONFIG", help=row)
         sub.add_argument("--seed", type=int, metavar="K", help="whose checkpoint to use (default: the first)")
-        if name != "sample":
+        if name not in ("sample", "inspect"):
             sub.add_argument("--ensemble", action="store_true", help="in place of --seed: let all the seeds vote")
-        if name != "export":
+        if name not in ("export", "inspect"):
             sub.add_argument("--labelled", action="store_true", help="print a grammar's labelled trees")
         return sub
 
@@ -141,6 +141,12 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     parse.add_argument("file", type=Path, nargs="?", metavar="FILE", help="a sentence on each line (default: stdin)")
     parse.add_argument("--tokenized", action="store_true", help="split at spaces only")
     parse.add_argument("--json", action="store_true", help="print JSON Lines, with a PCFG's log_prob and marginals")
+    parse.add_argument("--penn", action="store_true", help="print the Penn Treebank's form, for NLTK and EVALB")
+    parse.add_argument("--svg", type=Path, metavar="FILE", help="also draw the trees, of up to 200 lines")
+
+    inspect = checkpoint_command("inspect", "Show what a grammar's symbols stand for, and write that as a page.")
+    inspect.add_argument("--sentences", type=_positive, default=2000, metavar="N", help="to parse (default: 2000)")
+    inspect.add_argument("--out", type=Path, metavar="FILE", help="the page (default: in SWEEP_DIR/inspect)")
 
     export = checkpoint_command("export", "Write a seed or an ensemble as a folder that parses with no store.")
     export.add_argument("out", type=Path, metavar="OUT", help="a new folder")

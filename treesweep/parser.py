@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.trees import format_labelled, format_tree
+from data_pipelines.trees import format_labelled, format_penn, format_tree
+from orchestrator.reports.tree_drawing import trees_as_svg
 from orchestrator.store.locations import location_of, open_sweep
 
 if TYPE_CHECKING:
+    import nltk
     from torch import nn
 
     from orchestrator.parsers.loading import LoadedParser
@@ -29,6 +31,28 @@ class Tree:
     def __str__(self) -> str:
         """Format the tree as `treesweep parse` prints it: `( ( A cat ) sleeps )`."""
         return format_labelled(self.words, self.labels) if self.labels else format_tree(self.words, self.spans)
+
+    @property
+    def _nodes(self) -> Sequence[tuple[int, int, str]]:
+        return self.labels or [(start, end, "") for start, end in self.spans]
+
+    def penn(self) -> str:
+        """Format the tree as NLTK and EVALB read it: `(X (X (X A) (X cat)) (X sleeps))`."""
+        return format_penn(self.words, self._nodes)
+
+    def to_nltk(self) -> "nltk.Tree":
+        """Return the Penn form as an `nltk.Tree`, with the words as they are written."""
+        import nltk
+
+        words = iter(self.words)
+        return nltk.Tree.fromstring(self.penn() or "(X)", read_leaf=lambda _: next(words))
+
+    def svg(self) -> str:
+        """Draw the tree. A notebook shows this picture by itself."""
+        return trees_as_svg([(self.words, self._nodes)])
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
 
 
 class Parser:
@@ -55,7 +79,7 @@ class Parser:
     def parse(self, sentences: Iterable[Sentence], *, tokenized: bool = False, labelled: bool = False) -> list[Tree]:
         """Return a tree for each sentence. A string is split as in training, or only at spaces if `tokenized`.
 
-        With `labelled`, a full-rank PCFG gives its most probable derivation, with the symbols that it induced.
+        With `labelled`, a PCFG gives the symbols that it induced.
         """
         from orchestrator.parsers.parsing import find_labelled, find_spans
 

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from models.config import Inputs, ModelConfig, SelectionRule, TrainSettings, Width
+from models.config import Inputs, ModelConfig, PretrainedWords, SelectionRule, TrainSettings, Width
 from models.low_rank.config import LowRankConfig
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class GrammarKind(NamedTuple):
     """Its share of `train.focus`."""
 
 
-class EnsembleConfig(ModelConfig):
+class EnsembleConfig(PretrainedWords, ModelConfig):
     """Small low-rank PCFGs that start from word classes, and parse by the mean of their span marginals."""
 
     default_selection: ClassVar[SelectionRule] = "likelihood"

@@ -75,6 +75,13 @@ class EnsemblePCFG(Model):
             grammar.learn_classes(segments)
         super().start(train, stages)
 
+    def take_word_vectors(self, vectors: NDArray[np.float32]) -> None:
+        of_common_words = vectors[self.words.common.words.cpu().numpy()]
+        # A spelling has no vector.
+        padded = np.pad(of_common_words, [(0, self.words.size - len(of_common_words)), (0, 0)])
+        for grammar in self.grammars:
+            grammar.take_word_vectors(padded)
+
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         return self.grammars[self._turn].loss(batch)
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from models.config import Inputs, ModelConfig, SelectionRule, TrainSettings, Width
+from models.config import Inputs, ModelConfig, PretrainedWords, SelectionRule, TrainSettings, Width
 
 if TYPE_CHECKING:
     from models.api import Model
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _Symbols = Annotated[int, Field(ge=1, le=20_000)]
 
 
-class LowRankConfig(ModelConfig):
+class LowRankConfig(PretrainedWords, ModelConfig):
     """A low-rank PCFG. The defaults are the smallest of TN-PCFG's published sizes."""
 
     default_selection: ClassVar[SelectionRule] = "likelihood"

@@ -14,6 +14,7 @@ from models.api import LabelledTree, Model
 from models.config import Inputs
 from models.low_rank.config import LowRankConfig
 from models.nn.layers import residual_network, start_with_xavier
+from models.nn.pretrained_words import start_from_vectors
 from models.nn.words import CommonWords
 from models.pcfg.sentence_model import Chart
 from models.structs.derivations import with_labels
@@ -61,6 +62,11 @@ class LowRankPCFG(Model):
     def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
         self.words.count(train.sentences)
         super().start(train, stages)
+
+    def take_word_vectors(self, vectors: NDArray[np.float32]) -> None:
+        output = self.emission[-1].weight
+        assert isinstance(output, Tensor)
+        start_from_vectors(output, vectors, self.words.words)
 
     def grammar(self) -> LowRankGrammar:
         parents = self.parents(self.symbols[: self.config.nonterminals]).softmax(1) if self.parents else None

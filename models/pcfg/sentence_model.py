@@ -16,6 +16,7 @@ from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
 from models.api import LabelledTree, Model
 from models.nn.layers import start_with_xavier
+from models.nn.pretrained_words import start_from_vectors
 from models.pcfg.language import LanguageGrammar
 from models.pcfg.modality import Decoded, Modality, Padded
 from models.pcfg.settings import AlignmentSettings, LanguageSettings
@@ -63,6 +64,12 @@ class SentenceModel(Model):
     def start(self, train: Split, stages: Mapping[str, Tensor]) -> None:
         self._grammar.words.count(train.sentences)
         super().start(train, stages)
+
+    def take_word_vectors(self, vectors: NDArray[np.float32]) -> None:
+        embeddings = [module for module in self.modules() if isinstance(module, torch.nn.Embedding)]
+        for layer in (self._grammar.emission[-1], *embeddings):
+            assert isinstance(layer.weight, Tensor)
+            start_from_vectors(layer.weight, vectors, self._grammar.words.words)
 
     def decode_sentences(self, sentences: Sentences, *, align: bool) -> Decoded:
         return self.language.decode(self._tokens(sentences), sentences.lengths, align=align)

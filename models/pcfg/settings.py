@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeFloat
 
-from models.config import Settings, TrainSettings, Width
+from models.config import PretrainedWords, Settings, TrainSettings, Width
 
 Symbols = Annotated[int, Field(ge=1, le=256)]
 Decoder = Literal["mbr", "viterbi"]
@@ -25,7 +25,7 @@ class GrammarSettings(Settings):
         return [self.model_copy(update={"decoder": other}) for other in get_args(Decoder) if other != self.decoder]
 
 
-class LanguageSettings(GrammarSettings):
+class LanguageSettings(GrammarSettings, PretrainedWords):
     nonterminals: Symbols = 20
     """The number of symbols for phrases."""
     preterminals: Symbols = 30

@@ -3,14 +3,11 @@
 import json
 import re
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from data_pipelines.errors import InputError
-from data_pipelines.storage.files import digest
-from data_pipelines.storage.local_copies import cache_folder
-from data_pipelines.storage.own_files import OwnFiles, free_name
-from orchestrator.console import say, warn
+from orchestrator.commands.output_file import write_output
+from orchestrator.console import say
 from orchestrator.reports.comparisons import ComparisonReport
 from orchestrator.reports.formats import as_csv
 from orchestrator.results.compare import compare
@@ -21,19 +18,6 @@ from orchestrator.store.locations import location_of
 def _check_not_compared(file: Path, sides: list[str]) -> None:
     if file.exists() and any(Path(side).exists() and file.samefile(side) for side in sides):
         raise InputError(f"--csv {file}: it is one of the files that are compared. Name another")
-
-
-def _write_spans(file: Path, content: bytes, *, is_named: bool) -> Path:
-    """Write the CSV file, and return its path. A default name gives way to a file of the user's."""
-    # The ledger lies in the cache, so that the user's folder gets no hidden file.
-    own = OwnFiles.load(file.parent, ledger=cache_folder("written") / f"{digest(str(file.parent.resolve()))}.json")
-    name = file.name if is_named or own.is_own(file.name) else free_name(file, content=content).name
-    own.write(name, content)
-    with suppress(OSError):  # the next run then keeps a spare copy
-        own.save()
-    for kept in own.kept:
-        warn(str(kept))
-    return file.with_name(name)
 
 
 def run(arguments: Namespace) -> int:
@@ -55,6 +39,6 @@ def run(arguments: Namespace) -> int:
     if comparison.examples:
         file = file or Path(re.sub(r"[^\w.+-]", "_", f"{Path(arguments.first).name}-vs-{Path(second).name}.csv"))
         spans = as_csv([span._asdict() for span in comparison.examples.spans], GoldSpan._fields)
-        file = _write_spans(file, spans.encode(), is_named=bool(arguments.csv))
+        file = write_output(file, spans.encode(), is_named=bool(arguments.csv))
         say(f"Every gold span, with the share of each side's seeds that find it: {file}")
     return 0

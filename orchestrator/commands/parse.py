@@ -10,12 +10,16 @@ from typing import Any
 
 from data_pipelines.errors import InputError, shorten
 from data_pipelines.storage.files import MAX_TEXT_BYTES, decode_every_line, read_bytes
-from data_pipelines.trees import format_labelled, format_tree
+from data_pipelines.trees import format_labelled, format_penn, format_tree
+from orchestrator.commands.output_file import write_output
 from orchestrator.console import say, warn
 from orchestrator.parsers import parsing
 from orchestrator.parsers.exporting import exported_folder
 from orchestrator.parsers.loading import LoadedParser, load_exported, load_selected
+from orchestrator.reports.tree_drawing import trees_as_svg
 from orchestrator.store.locations import location_of
+
+_MOST_DRAWN = 200
 
 
 def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
@@ -51,18 +55,31 @@ def _records(selected: LoadedParser, sentences: Sequence[list[str]], *, labelled
             yield {"words": words, "tree": format_tree(words, found), "spans": found}
 
 
+def _nodes(record: dict[str, Any]) -> list[tuple[int, int, str]]:
+    return list(record.get("labels") or [(start, end, "") for start, end in record["spans"]])
+
+
 def run(arguments: Namespace) -> int:
     if arguments.labelled and arguments.ensemble:
         raise InputError("--labelled cannot go with --ensemble: its members vote on spans, and share no labels")
     selected, file = _load(arguments)
     if arguments.labelled:
         selected.grammar()  # refused before any input is waited for
+    if arguments.svg and file and arguments.svg.resolve() == file.resolve():
+        raise InputError(f"--svg {arguments.svg}: it is the file to parse. Name another")
     source, lines = _read(file)
+    if arguments.svg and len(lines) > _MOST_DRAWN:
+        raise InputError(f"--svg draws up to {_MOST_DRAWN} trees, and {source} has {len(lines):,} lines")
     sentences = parsing.split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")
     if strange := parsing.mostly_unknown(selected, sentences):
         numbers = f"line{'s' * (len(strange) > 1)} {shorten(', '.join(map(str, strange)), 60)}"
         warn(f"{source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
     records = list(_records(selected, sentences, labelled=arguments.labelled))
+    for record in records if arguments.penn else ():
+        record["tree"] = format_penn(record["words"], _nodes(record))
+    if arguments.svg:
+        trees = [(record["words"], _nodes(record)) for record in records if record["words"]]
+        say(f"Picture: {write_output(arguments.svg, trees_as_svg(trees).encode())}")
     as_json = arguments.json
     if as_json and selected.has_probabilities:
         scores = zip(

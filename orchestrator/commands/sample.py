@@ -8,22 +8,18 @@ from data_pipelines.errors import InputError
 from data_pipelines.sentences import MAX_WORDS
 from data_pipelines.trees import format_labelled
 from orchestrator.parsers.loading import load_selected
+from orchestrator.parsers.parsing import draw_sentences
 from orchestrator.store.locations import location_of
-
-_ATTEMPTS = 100
 
 
 def run(arguments: Namespace) -> int:
     if arguments.count < 1:
         raise InputError(f"--count {arguments.count}: expected 1 or more")
     selected = load_selected(location_of(arguments.sweep), arguments.config, arguments.seed)
-    grammar = selected.grammar()
     torch.manual_seed(arguments.draw % 2**32)
-    for _ in range(arguments.count):
-        attempts = (grammar.generate(max_length=MAX_WORDS) for _ in range(_ATTEMPTS))
-        drawn = next(filter(None, attempts), None)
-        if not drawn:
-            raise InputError(f"{selected.name}: {_ATTEMPTS} sentences in a row grew past {MAX_WORDS} words")
-        words, nodes = drawn
+    drawn = list(draw_sentences(selected, arguments.count, max_length=MAX_WORDS))
+    for words, nodes in drawn:
         print(format_labelled(words, nodes) if arguments.labelled else " ".join(words))
+    if len(drawn) < arguments.count:
+        raise InputError(f"{selected.name}: its sentences keep growing past {MAX_WORDS} words")
     return 0

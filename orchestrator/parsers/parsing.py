@@ -1,7 +1,7 @@
 """Parse new text with a loaded parser. A blank line stays blank, so that line numbers match."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from data_pipelines.text.text_input import as_line
 from models.api import LabelledTree
 from orchestrator.parsers.loading import LoadedParser
 
+_ATTEMPTS = 100
 _Answer = TypeVar("_Answer")
 
 
@@ -65,3 +66,14 @@ def find_log_probs(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -
 
 def find_marginals(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[dict[Span, float]]:
     return _for_each(selected, sentences, selected.probabilistic().marginals, dict)
+
+
+def draw_sentences(selected: LoadedParser, count: int, *, max_length: int) -> Iterator[tuple[list[str], LabelledTree]]:
+    """Draw up to `count` sentences from torch's global random stream. It stops if a grammar's are all too long."""
+    grammar = selected.grammar()
+    for _ in range(count):
+        attempts = (grammar.generate(max_length=max_length) for _ in range(_ATTEMPTS))
+        drawn = next(filter(None, attempts), None)
+        if not drawn:
+            return
+        yield drawn

@@ -117,7 +117,8 @@ class Trial:
         if is_outside(self.configuration.family):
             # Its family holds the hash of its code and revision. A stored trial must keep its id when they are edited,
             # so this has the settings that there were, and takes no account of today's defaults.
-            unused = set(model.later_settings) - identity["model"].keys()
+            later = {key for kind in type(model).__mro__ for key in getattr(kind, "later_settings", ())}
+            unused = later - identity["model"].keys()
             given = model.as_trained().model_dump(mode="json", exclude_unset=True, exclude=unused)
             identity |= {"revision": None, "model": given}
         return identity | self.context

@@ -132,6 +132,8 @@ class Learner:
         self.model = trial.configuration.model.build(inputs).to(device)
         stages = {name: weights for stage in trial.starts for name, weights in last_weights(stage, folder).items()}
         self.model.start(self.splits["train"], stages)
+        if inputs.word_vectors is not None and not stages:
+            self.model.take_word_vectors(inputs.word_vectors)
         self.optimiser = Optimiser(self.model, self._settings) if self._settings else None
         self.finished = 0
         if not self._resume():

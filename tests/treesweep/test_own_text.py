@@ -110,7 +110,7 @@ def test_a_trial_stored_under_its_former_id_serves_only_the_settings_that_it_had
 
     second = firsts()[1]
     settings = second.configuration.model.model_dump(mode="json")
-    of_the_grammar = settings.keys() & LanguageSettings.model_fields.keys() - {"span_lstm"}
+    of_the_grammar = settings.keys() & LanguageSettings.model_fields.keys() - {"span_lstm", "pretrained_words"}
     former = digest(second.identity | {"model": {key: settings[key] for key in of_the_grammar}})
     (tmp_path / "trials" / former).mkdir(parents=True)
     (tmp_path / "trials" / former / "trial.json").write_text(json.dumps({"model": settings}))

@@ -71,7 +71,6 @@ def mirror_series(series: Series, tracking_uri: str | None, experiment: str | No
             create_database(store)
         return _send(series, settings, uri, experiment_name(settings))
     except Exception as error:  # each driver has its own
-        warn(
-            f"MLflow at {redacted(uri)} lacks the table of {series.name}: {describe_fault(error, uri)}. `treesweep sync` sends it"
-        )
+        cause = describe_fault(error, uri)
+        warn(f"MLflow at {redacted(uri)} lacks the table of {series.name}: {cause}. `treesweep sync` sends it")
         return None
