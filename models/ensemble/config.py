@@ -54,7 +54,7 @@ class EnsembleConfig(PretrainedWords, ModelConfig):
     symbol_size: Width = 64
     """The width of each symbol's embedding."""
     word_classes: bool = True
-    """Whether the preterminals start as word classes."""
+    """Whether the preterminals start as word classes, which also help to parse."""
     max_words: Annotated[int, Field(ge=5)] = 4000
     """The commonest words of the training set are kept, and the rest are read by their spelling."""
     final_focus: Annotated[float, Field(ge=0, le=1)] = 0.5

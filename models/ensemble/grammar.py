@@ -29,10 +29,7 @@ class ClassPCFG(LowRankPCFG):
         self.kind = kind
         self.register_buffer("class_logits", torch.zeros(kind.sizes.preterminals, words))
 
-    def learn_classes(self, segments: Sentences) -> None:
-        preterminals, words = self.class_logits.shape
-        classes = WordClasses(words, preterminals)
-        classes.learn(segments)
+    def start_from(self, classes: WordClasses) -> None:
         emissions = classes.emissions[:, 1:].T
         self.class_logits.copy_(emissions.lerp(emissions.mean(0), _SMOOTHING).log())
 

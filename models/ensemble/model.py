@@ -1,7 +1,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import count, zip_longest
 
 import numpy as np
 import torch
@@ -20,9 +20,12 @@ from models.nn.words import SpelledWords
 from models.pcfg.sentence_model import Chart
 from models.structs.mbr import best_brackets, rows_of_one_length
 from models.structs.segments import crossing, straddling
+from models.word_classes.edges import CLASS_MODELS, object_edges
+from models.word_classes.hmm import WordClasses
 
 _CHART_CELLS = 1 << 14
 _STRADDLE_PENALTY = 1.0
+_OBJECT_BONUS = 0.5
 # Where no grammar joins the segments, they branch to the right.
 _FINAL_BONUS = 0.001
 # Two words have only one tree.
@@ -56,7 +59,12 @@ class EnsemblePCFG(Model):
         self.config = config
         self.words = SpelledWords(inputs.vocabulary_size, config.max_words)
         self.members = nn.ModuleList(ClassPCFG(kind, self.words.size) for kind in config.grammars())
+        self.classes = nn.ModuleList(self._new_classes() for _ in range(min(CLASS_MODELS, len(self.members))))
+        """The word classes of the first grammars. Parsing reads them too."""
         self._turn = 0
+
+    def _new_classes(self) -> WordClasses:
+        return WordClasses(self.words.size, self.config.preterminals)
 
     @property
     def grammars(self) -> list[ClassPCFG]:
@@ -71,8 +79,11 @@ class EnsemblePCFG(Model):
         self.words.count(train.sentences)
         segments = self.words.read(train.sentences).of_segments()
         # Classes of its own make each grammar less like the others.
-        for grammar in self.grammars if self.config.word_classes else ():
-            grammar.learn_classes(segments)
+        for grammar, kept in zip_longest(self.grammars, self.classes) if self.config.word_classes else ():
+            classes = kept or self._new_classes()
+            assert isinstance(classes, WordClasses)
+            classes.learn(segments)
+            grammar.start_from(classes)
         super().start(train, stages)
 
     def take_word_vectors(self, vectors: NDArray[np.float32]) -> None:
@@ -124,11 +135,18 @@ class EnsemblePCFG(Model):
 
     @torch.no_grad()
     def parse(self, sentences: Sentences) -> Brackets:
+        """Take the tree with the most expected spans. Punctuation and word classes add to a span's score."""
         charts = self._charts(sentences)
         starts_segment = sentences.starts_segment()
+        objects = np.zeros((2, len(sentences.ids)))
+        if self.config.word_classes:
+            objects = object_edges(self.classes, self.words.read(sentences).of_segments())
 
         def scores(rows: NDArray[np.int64]) -> NDArray[np.float64]:
-            chart = charts(rows) - _STRADDLE_PENALTY * straddling(starts_segment[sentences.places(rows)])
+            places = sentences.places(rows)
+            opens, closes = objects[:, places]
+            chart = charts(rows) - _STRADDLE_PENALTY * straddling(starts_segment[places])
+            chart += _OBJECT_BONUS * opens[:, :, None] * closes[:, None, :] * ~crossing(starts_segment[places])
             chart[:, :, -1] += _FINAL_BONUS
             return chart
 
