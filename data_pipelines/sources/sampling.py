@@ -37,7 +37,7 @@ def with_sample(source: Source, size: int | None) -> Source:
     if not size or size >= total:
         return source
     rows = np.flatnonzero(sampled_rows(total, size))
-    lines = [corpus.captions["train"][row] for row in rows]
+    lines = [corpus.captions["train"][row] for row in rows.tolist()]
     images = dict(corpus.images)
     if "train" in images:
         images["train"] = Images(images["train"].features, images["train"].rows[rows])

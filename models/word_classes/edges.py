@@ -29,7 +29,7 @@ def edge_scores(models: Iterable[nn.Module], segments: Sentences) -> NDArray[np.
         words = torch.from_numpy(segments.padded(rows))
         by_model = _LEAST_RATIO + torch.stack([model.edge_ratios(words) for model in exact])
         ratios[:, segments.places(rows)] = by_model.log().mean(0).exp().numpy()
-    return ratios / (ratios + _HALFWAY)
+    return np.asarray(ratios / (ratios + _HALFWAY))
 
 
 def object_edges(models: Iterable[nn.Module], segments: Sentences) -> NDArray[np.float64]:

@@ -61,7 +61,7 @@ def series_table(series: Series) -> Table:
     has_gold = any(part.table.baselines for part in series.every_part)
     metrics = [column.metric("f1" if has_gold else "self_f1") for column in series.columns]
     counts = ["sentences", "steps"] if series.steps > 1 else []
-    lines = [
+    lines: list[list[str | Number]] = [
         [
             " ".join([row.name, *row.marks]),
             *(_counts(series, row, measure) for measure in counts),
