@@ -22,6 +22,7 @@ nav:
       - own-text.md
       - preparing.md
       - reproduce.md
+      - paper.md
       - grids.md
       - search.md
       - consensus.md
@@ -32,6 +33,7 @@ nav:
       - viewing.md
       - comparing.md
       - parsing.md
+      - inspecting.md
       - python.md
       - gpus.md
       - clusters.md

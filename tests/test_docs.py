@@ -10,6 +10,7 @@ import pytest
 from docs.tools.reference import pages
 from orchestrator.spec.load import load_spec
 from tests.support import ROOT, TREESWEEP
+from tests.sweep_support import train_here
 
 
 def blocks(page, language):
@@ -22,7 +23,19 @@ def test_the_reference_is_what_the_source_says():
 
 
 def test_the_recipe_on_its_page_is_the_tested_file():
-    assert blocks("docs/change-model.md", "python") == [(ROOT / "docs/example/confident_pcfg.py").read_text()]
+    assert blocks("docs/change-model.md", "python") == [
+        (ROOT / f"docs/example/{name}_pcfg.py").read_text() for name in ("confident", "rewarded")
+    ]
+
+
+@pytest.mark.slow
+def test_the_recommended_model_trains_with_a_reward_that_reads_words(data, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs/example")
+    (tmp_path / "reward.yaml").write_text(blocks("docs/change-model.md", "yaml")[1])
+    (data / "train_caps.txt").write_text("Old Tom sees New York .\n" * 320)
+    small = ["seeds=1", "train.steps=3", "model.preterminals=4", "model.classes=4", "model.sentence_grammars=1"]
+    sweep = train_here(f"grid={tmp_path}/reward.yaml", f"data={data}", f"out={tmp_path}/runs", "only=rewarded", *small)
+    assert sweep.store.trial(sweep.plan["rewarded"][0].id).metrics(1)["reward"] > 0
 
 
 @pytest.mark.parametrize("page", ["grids", "change-model", "search"])
