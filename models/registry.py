@@ -7,6 +7,7 @@ stored with it, so an edited model is trained anew, and a stored sweep still fin
 import inspect
 import re
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import entry_points
 from types import ModuleType
@@ -78,6 +79,11 @@ def _path_of_entry_point(name: str) -> str:
     return "".join(paths[0].split())
 
 
+def _names_in(method: Callable[..., object]) -> tuple[str, ...]:
+    function = inspect.unwrap(method)
+    return function.__code__.co_names if inspect.isfunction(function) else ()
+
+
 def _config_that_builds(model: type, module: ModuleType, path: str) -> type:
     """Return the config class beside a `Model` class whose `build` refers to that class."""
     configs = {
@@ -85,7 +91,7 @@ def _config_that_builds(model: type, module: ModuleType, path: str) -> type:
         for namespace in (module, sys.modules[model.__module__])
         for config in vars(namespace).values()
         if isinstance(config, type) and issubclass(config, ModelConfig) and is_outside_class(config)
-        if inspect.isfunction(build := inspect.unwrap(config.build)) and model.__name__ in build.__code__.co_names
+        if model.__name__ in _names_in(config.build)
     }
     if len(configs) != 1:
         paths = ", ".join(f"{config.__module__}:{config.__name__}" for config in configs)

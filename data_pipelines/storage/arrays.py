@@ -68,7 +68,8 @@ def read_matrix(path: Location, *, on_regions: Callable[[int], None] | None = No
 
 def _owners(matrix: NDArray[Any]) -> list[Any]:
     """Return the array, the arrays that it is a view of, and last the owner of their memory, if they have one."""
-    return [matrix, *(_owners(base) if isinstance(base := matrix.base, np.ndarray) else [base])]
+    base = matrix.base
+    return [matrix, *(_owners(base) if isinstance(base, np.ndarray) else [base])]
 
 
 def row_blocks(matrix: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:

@@ -10,7 +10,7 @@ from orchestrator.commands.output_file import write_output
 from orchestrator.console import say, warn
 from orchestrator.parsers.loading import load_selected
 from orchestrator.parsers.parsing import draw_sentences, find_labelled
-from orchestrator.reports.inspection import Inspection, inspection_page, inspection_text
+from orchestrator.reports.inspection import GrammarSummary, inspection_page, inspection_text
 from orchestrator.results.analysis.symbols import count_symbols, label_agreement, tag_agreement
 from orchestrator.results.snapshot import load_snapshot
 from orchestrator.store.locations import location_of
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
     agreements = {"tags": tag_agreement(gold, of_dev), "labels": label_agreement(gold, of_dev)} if gold else {}
     torch.manual_seed(1)
     generated = "GENERATED " if source.corpus.generated else ""
-    inspection = Inspection(
+    inspection = GrammarSummary(
         title=f"{selected.name}, {selected.origin}",
         about=f"The symbols are counted in its trees of {len(dev):,} dev and {len(train):,} training sentences of "
         f"{generated}{source.corpus.name}. A symbol that is never used is not listed.",

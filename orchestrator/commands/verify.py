@@ -29,9 +29,7 @@ def run(arguments: Namespace) -> int:
         print(f"{fault.path}: missing or damaged ({fault.cause})")
     print(f"{inspection.files:,} files checked, {len(inspection.faults):,} missing or damaged.")
     if inspection.unchecked:
-        print(
-            f"An earlier release wrote {inspection.unchecked:,} of them, with no checksum: only their form is checked."
-        )
+        print(f"{inspection.unchecked:,} of them have no checksum: only their form is checked.")
     if not inspection.faults:
         return 0
     if not arguments.repair:

@@ -34,7 +34,7 @@ class HeatMap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Inspection:
+class GrammarSummary:
     title: str
     about: str
     symbols: Mapping[str, Symbol]
@@ -88,7 +88,7 @@ class Inspection:
             yield HeatMap(f"Symbols against gold {name}", shown, rows)
 
 
-def inspection_text(inspection: Inspection) -> str:
+def inspection_text(inspection: GrammarSummary) -> str:
     lines = [inspection.title, inspection.about, "", "Preterminals: share of the words, and likeliest words"]
     for line in inspection.lines("T", _WORDS):
         lines.append(shorten(f"{line.name:>6} {line.share:5.1f}%  {' '.join(line.examples)}", _TERMINAL_WIDTH))
@@ -101,7 +101,7 @@ def inspection_text(inspection: Inspection) -> str:
     return as_lines(lines) + (f"\n{as_text(scores)}" if scores else "")
 
 
-def inspection_page(inspection: Inspection) -> str:
+def inspection_page(inspection: GrammarSummary) -> str:
     scores = inspection.scores()
     return (
         page_templates()

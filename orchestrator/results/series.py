@@ -16,7 +16,7 @@ MEAN = "mean"
 MEASURES = ("f1", "sentence_f1")
 
 
-class Part(NamedTuple):
+class ScoredPart(NamedTuple):
     data: str
     record: SweepRecord
     table: TableRecord
@@ -54,7 +54,7 @@ class Series:
     name: str
     store: Store
     record: SeriesRecord
-    parts: Mapping[str, Sequence[Part]]
+    parts: Mapping[str, Sequence[ScoredPart]]
     """Each data set's sweeps, from the smallest sample to the largest."""
 
     @property
@@ -63,7 +63,7 @@ class Series:
         return len(next(iter(self.parts.values())))
 
     @property
-    def every_part(self) -> list[Part]:
+    def every_part(self) -> list[ScoredPart]:
         return [part for parts in self.parts.values() for part in parts]
 
     @property
@@ -117,13 +117,13 @@ class Series:
 
 def series_of(store: Store, name: str, record: SeriesRecord) -> Series:
     """Read the figures that the series' sweeps have now."""
-    parts: dict[str, list[Part]] = {}
+    parts: dict[str, list[ScoredPart]] = {}
     for part in record.parts:
         folder = store.sweep(part.sweep)
         stored = read_record(folder)
         if not stored.table or stored.data.fingerprint != part.fingerprint:
             raise InputError(f"{folder}: no longer the sweep of {name} on {part.data}. Run the command of {name} again")
-        parts.setdefault(part.data, []).append(Part(part.data, stored, stored.table))
+        parts.setdefault(part.data, []).append(ScoredPart(part.data, stored, stored.table))
     return Series(name, store, record, parts)
 
 

@@ -128,11 +128,13 @@ def run_sweep(sweep: Sweep, progress: Mapping[Trial, int], shared: Connection | 
             train(progress)
             # Each is trained again only once, so one that fails is reported when its weights are read.
             retrained: set[Trial] = set()
-            while lost := _pruned(sweep, _selected(results := reporter.results(), without=retrained)):
+            results = reporter.results()
+            while lost := _pruned(sweep, _selected(results, without=retrained)):
                 retrained.update(lost)
                 ids = {trial.id for trial in lost}
                 reporter.forget(name for name, row in sweep.plan.items() if ids.intersection(t.id for t in row))
                 train({}, lost)
+                results = reporter.results()
             written = reporter.write(results)
             own.close()  # meanwhile
             tables, folder = written.result()

@@ -49,7 +49,7 @@ class Inspection:
     faults: list[Fault] = field(default_factory=list)
     files: int = 0
     unchecked: int = 0
-    """The files of weights and trees that have no checksum, since an earlier release wrote them."""
+    """The files of weights and trees that have no checksum."""
 
     def _check(self, path: Location, check: Callable[[], object], *also: Location) -> bool:
         self.files += 1
@@ -84,7 +84,7 @@ class Inspection:
     def _data(self, shards: Shards) -> None:
         if self._check(shards.folder / MANIFEST, lambda: shards.manifest):
             are_whole = [self._check(shards.folder / name, partial(shards.read, name)) for name in shards.names()]
-            if all(are_whole):  # an earlier release may have stored other features than those of the fingerprint
+            if all(are_whole):  # shards with no checksum may hold other features than those of the fingerprint
                 self._check(shards.folder / MANIFEST, shards.corpus, *self._derived(shards))
                 self.files -= 1
         for path in self._derived(shards):

@@ -63,6 +63,10 @@ def bytes_free(folder: Path) -> int:
 
 def lack_of_space(workload: Workload) -> str | None:
     root = workload.store.root
-    if isinstance(root, Path) and (needed := bytes_needed(workload)) > (free := bytes_free(root)):
+    if not isinstance(root, Path):
+        return None
+    needed = bytes_needed(workload)
+    free = bytes_free(root)
+    if needed > free:
         return f"the sweep needs about {decimal(needed)} in {root}, and only {decimal(free)} is free"
     return None

@@ -123,7 +123,8 @@ class Workload:
             pairs += [(split.images.rows, ours.images.rows)] if split.images and ours.images else []
             if not all(np.array_equal(*pair) for pair in pairs):
                 raise Damaged(folder / MANIFEST, f"the {name} sentences beside it are not the data's")
-            if split.images and isinstance(features := split.images.features, StreamedFeatures):
+            features = split.images.features if split.images else None
+            if isinstance(features, StreamedFeatures):
                 if checksum(chunks_of(local_copy(features.path))) != self.corpus.feature_checksums[name]:
                     raise Damaged(features.path)
             elif (

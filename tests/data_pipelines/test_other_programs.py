@@ -123,7 +123,8 @@ def test_a_table_gives_each_of_its_captions(tmp_path, name, text):
 
 
 def test_a_stray_quote_in_a_csv_names_its_line_and_a_long_cell_is_kept(tmp_path):
-    (file := tmp_path / "t.csv").write_text(f"image,caption\nx.jpg,{TWO[0]}\nx.jpg,{TWO[1]}\n")
+    file = tmp_path / "t.csv"
+    file.write_text(f"image,caption\nx.jpg,{TWO[0]}\nx.jpg,{TWO[1]}\n")
     with pytest.raises(InputError, match="line 2: its quotes do not pair up"):
         read_own_captions(file)
     file.write_text('image,caption\nx.jpg,"two\nlines"\n')
@@ -178,7 +179,8 @@ def test_a_folder_needs_no_features_or_vocabulary_unless_its_model_does(data, cl
 def test_the_authors_vectors_may_be_a_torch_file_but_run_nothing(data, tmp_path, kind, zipped):
     path = data / "vocab.pkl.fasttext_embeddings.npy"
     words = len(read_source(data).corpus.vocabulary)
-    torch.save(kind(matrix := np.arange(2.0 * words).reshape(-1, 2)), path, _use_new_zipfile_serialization=zipped)
+    matrix = np.arange(2.0 * words).reshape(-1, 2)
+    torch.save(kind(matrix), path, _use_new_zipfile_serialization=zipped)
     vectors = VectorSource(read_source(data).corpus, tmp_path, own=path)
     assert np.array_equal(vectors.load().matrix, matrix)
     torch.save(shutil.rmtree, path)

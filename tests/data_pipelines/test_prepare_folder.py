@@ -37,7 +37,8 @@ def test_a_folder_of_the_users_is_refused(prepare, tmp_path, name):
 
 def test_a_set_from_other_sources_is_replaced_only_on_request(prepare, tmp_path):
     prepare("treebank")
-    (tmp_path / "out/test_trees.txt").write_text(corrected := "( old ( mills ( grind rye ) ) )\n")
+    corrected = "( old ( mills ( grind rye ) ) )\n"
+    (tmp_path / "out/test_trees.txt").write_text(corrected)
     before = contents(tmp_path / "out")
     assert "--replace" in prepare("text", lines=LINES[1:], expect=2).err
     assert contents(tmp_path / "out") == before

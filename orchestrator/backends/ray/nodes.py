@@ -73,7 +73,8 @@ def check_nodes(probe_file: Location, growth: Growth, trials: Iterable[Trial] = 
     from ray.exceptions import RayError, RayTaskError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    if growth.rented and isinstance(store := probe_file.parent.parent, Path) and _on_local_disk(store):
+    store = probe_file.parent.parent
+    if growth.rented and isinstance(store, Path) and _on_local_disk(store):
         raise InputError(f"out={store} is on this machine's own disk, which the workers will not have. {_SHARE_OUT}")
     here = ray.get_runtime_context().get_node_id()
     inspect = ray.remote(num_cpus=0, max_retries=0)(_inspect)

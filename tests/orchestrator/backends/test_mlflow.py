@@ -58,7 +58,8 @@ def test_a_database_without_its_driver_names_the_package(cli, data, monkeypatch)
 @pytest.mark.slow
 def test_a_bare_database_keeps_its_models_in_the_store(cli, tmp_path):
     shutil.copytree(ROOT / "tests/stores/format-1", tmp_path / "runs")
-    cli("sync", "--tracking-uri", uri := f"sqlite:///{tmp_path}/lab.db", "--experiment", "ours")
+    uri = f"sqlite:///{tmp_path}/lab.db"
+    cli("sync", "--tracking-uri", uri, "--experiment", "ours")
     assert MlflowClient(uri).get_experiment_by_name("ours")
     assert list(tmp_path.glob("runs/mlflow-artifacts/**/MLmodel"))
     assert not (tmp_path / "mlruns").exists()
