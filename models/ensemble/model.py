@@ -24,6 +24,8 @@ from models.word_classes.edges import CLASS_MODELS, object_edges
 from models.word_classes.hmm import WordClasses
 
 _CHART_CELLS = 1 << 14
+# The grammars of segments vary more from seed to seed, so each has half the say.
+_SENTENCE_WEIGHT = 2
 _STRADDLE_PENALTY = 1.0
 _OBJECT_BONUS = 0.5
 # Where no grammar joins the segments, they branch to the right.
@@ -121,15 +123,17 @@ class EnsemblePCFG(Model):
             yield {name: torch.stack([each[name] for each in losses]).sum() for name in losses[0]}
 
     def _charts(self, sentences: Sentences) -> Charts:
-        """A span's probability is its mean marginal, over the grammars that can have it."""
+        """A span's probability is its weighted mean marginal, over the grammars that can have it."""
         read = self.words.read(sentences)
         of_grammars = [grammar.charts(read) for grammar in self.grammars]
+        weights = [1 if grammar.kind.reads_segments else _SENTENCE_WEIGHT for grammar in self.grammars]
         starts_segment = sentences.starts_segment()
 
         def of_rows(rows: NDArray[np.int64]) -> NDArray[np.float64]:
             is_crossing = crossing(starts_segment[sentences.places(rows)])
-            voters = np.where(is_crossing, self.config.sentence_grammars, len(of_grammars))
-            return np.asarray(sum(charts(rows) for charts in of_grammars) / voters)
+            voters = np.where(is_crossing, _SENTENCE_WEIGHT * self.config.sentence_grammars, sum(weights))
+            votes = sum(weight * charts(rows) for weight, charts in zip(weights, of_grammars, strict=True))
+            return np.asarray(votes / voters)
 
         return of_rows
 
