@@ -20,15 +20,3 @@ generated:
   seeds: 3
   epochs: 2
   model: {nonterminals: 10, preterminals: 20, rank: 16, symbol_size: 32, word_size: 32, lstm_size: 32, joint_size: 32}
-
-paper:
-  source: >-
-    recalled, and not checked against the papers: Zhao and Titov (2020) for the compound PCFG and VC-PCFG, and Li et al.
-    (2024) for LC-PCFG; 413,915 MSCOCO captions, ResNet features, a language model of billions of parameters
-  convention: pcfg
-  punctuation: drop
-  columns: [f1]
-  rows:
-    compound_pcfg: [53.6]
-    vc_pcfg: [59.3]
-    lc_pcfg: [67.2]

@@ -57,6 +57,7 @@ def _parameters(sweep: Sweep, trial: Trial) -> dict[str, Any]:
         **({"teachers": ", ".join(staging.teacher_entries)} if staging.teachers else {}),
         "tokens": staging.tokens,
         **({"direction": "left"} if trial.text.direction == "left" else {}),
+        **({"reads_punctuation": True} if configuration.reads_segments else {}),
         "fasttext_fingerprint": trial.word_vectors,
         **_method(sweep, sweep.spec.settings.selection.rule_for(configuration.model)),
     }

@@ -23,7 +23,7 @@ from tests.sweep_support import scored
 
 pytestmark = pytest.mark.slow
 FIRST, SECOND = ROWS
-NOT_METRICS = {"may_be_best", "outside_text", "data_fingerprint", "selected_epochs"}
+NOT_METRICS = {"may_be_best", "outside_text", "reads_punctuation", "data_fingerprint", "selected_epochs"}
 
 
 @pytest.fixture(scope="module")

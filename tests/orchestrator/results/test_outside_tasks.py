@@ -119,7 +119,7 @@ def test_its_figure_is_in_the_csv_latex_html_mlflow_and_dataframe(cli, data, pro
     assert 0 < mean < 100
 
     (line,) = lines_of(results.folder)
-    assert list(line)[-3:] == ["heads_uas", "heads_uas_std", "heads_next_word"]
+    assert [name for name in line if name.startswith("heads")] == ["heads_uas", "heads_uas_std", "heads_next_word"]
     assert (float(line["heads_uas"]), float(line["heads_uas_std"])) == pytest.approx((mean, std), abs=1e-4)
     assert results.table["heads_uas"].tolist() == pytest.approx([mean], abs=1e-4)
     assert f"{mean:.1f} ± {std:.1f} (next word) {float(line['heads_next_word']):.1f}" in " ".join(printed.split())

@@ -137,7 +137,7 @@ def test_the_optimiser_is_dense_adam_with_clipping():
 @pytest.mark.parametrize(("least", "steps"), [(0, 5), (5, 5), (6, 10)])
 def test_an_epoch_repeats_a_small_data_set_until_it_has_enough_steps(data, tmp_path, monkeypatch, least, steps):
     taken = []
-    monkeypatch.setattr("orchestrator.training.loop.Optimiser.step", lambda _, loss: taken.append(loss))
+    monkeypatch.setattr("orchestrator.training.loop.Optimiser.step", lambda _, loss, _share: taken.append(loss))
     settings = ["model.dim=1", "train.batch_size=64", f"train.least_steps={least}", "seeds=1", "epochs=1"]
     train_here("model=vgnsl", *settings, f"data={data}", f"out={tmp_path}/runs")
     assert len(taken) == steps
