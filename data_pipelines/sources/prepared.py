@@ -1,6 +1,7 @@
 """A prepared set of captions on disk."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +51,18 @@ def read_gold(path: Path, captions: Sequence[str], source: str) -> Gold:
         raise InputError(f"{path} has {len(rows):,} trees, but its split has {len(sentences):,} sentences")
     matched = match_gold(list(rows.values()), [sentences[row] for row in rows], path=path, other=path.parent)
     trees = dict(zip(rows, matched.trees, strict=True))
-    tags = dict(zip(rows, matched.tags, strict=False))
     every_row = range(len(sentences))
-    return Gold(
-        [trees.get(row) for row in every_row],
-        source,
-        matched.warnings,
-        [tags.get(row, []) for row in every_row] if tags else (),
+
+    def on_their_rows(tags: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+        by_row = dict(zip(rows, tags, strict=False))
+        return [by_row.get(row, []) for row in every_row] if tags else ()
+
+    return replace(
+        matched,
+        trees=[trees.get(row) for row in every_row],
+        source=source,
+        tags=on_their_rows(matched.tags),
+        own_tags=on_their_rows(matched.own_tags),
     )
 
 

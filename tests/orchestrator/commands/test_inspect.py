@@ -15,11 +15,12 @@ from data_pipelines.batching import batch_of
 from data_pipelines.corpus import Split
 from data_pipelines.sentences import Vocabulary
 from data_pipelines.sources.gold import Gold
+from data_pipelines.sources.prepared import read_gold
 from data_pipelines.text.text_input import TextInput
 from data_pipelines.trees import Tree
 from models.registry import config_class
 from models.samples import sample_for
-from orchestrator.results.analysis.symbols import Agreement, count_symbols, label_agreement
+from orchestrator.results.analysis.symbols import Agreement, count_symbols, label_agreement, tag_agreement
 from tests.orchestrator.parsers.test_one_way_in import block
 from tests.support import set_line, write_data
 from tests.sweep_support import reported, train_here
@@ -108,3 +109,10 @@ def test_a_grammar_can_start_from_word_vectors(family):
     tables = [weight for name, weight in model.named_parameters() if "emission" in name and len(weight) >= 60]
     assert all(torch.allclose(table[10], table[11], atol=1e-6) for table in tables if table.dim() == 2)
     assert tables and not torch.allclose(tables[0][10], tables[0][12])
+
+
+def test_a_prepared_treebank_is_compared_with_its_own_tags(tmp_path):
+    (tmp_path / "dev_trees.txt").write_text("(IP-MAT (PP (NP (N 本)) (P を)) (VB 買う))\n")
+    gold = read_gold(tmp_path / "dev_trees.txt", ["本 を 買う"], "keyaki")
+    found = tag_agreement(gold, [[(0, 1, "T1"), (1, 2, "T2"), (2, 3, "T3")]])
+    assert found.counts == {("T1", "N"): 1, ("T2", "P"): 1, ("T3", "VB"): 1}
