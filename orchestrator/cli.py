@@ -143,6 +143,7 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     parse.add_argument("--json", action="store_true", help="print JSON Lines, with a PCFG's log_prob and marginals")
     parse.add_argument("--penn", action="store_true", help="print the Penn Treebank's form, for NLTK and EVALB")
     parse.add_argument("--svg", type=Path, metavar="FILE", help="also draw the trees, of up to 200 lines")
+    parse.add_argument("--jobs", type=_positive, metavar="N", help="how many cores to use (default: all)")
 
     inspect = checkpoint_command("inspect", "Show what a grammar's symbols stand for, and write that as a page.")
     inspect.add_argument("--sentences", type=_positive, default=2000, metavar="N", help="to parse (default: 2000)")
@@ -197,7 +198,7 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
     report.add_argument("--columns", metavar="A,B", help=columns)
 
     score = command("score", "Score a finished sweep on another treebank, with no training, and add its column.")
-    score.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/best")
+    score.add_argument("sweep", metavar="SWEEP_DIR", help="such as runs/sweeps/best.gum")
     score.add_argument("gold", type=Path, nargs="?", metavar="GOLD", help="a file of gold trees")
     score.add_argument("--name", metavar="NAME", help="of the column (default: the file's)")
     score.add_argument("--remove", metavar="NAME", help="take a column that was added away again")

@@ -1,8 +1,9 @@
 """Parsers, and their trees."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError, shorten
@@ -55,6 +56,12 @@ class Tree:
         return self.svg()
 
 
+def _each(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    if isinstance(sentences, str):
+        raise InputError(f"expected a list of sentences, as in parse([{shorten(sentences, 40)!r}])")
+    return iter(sentences)
+
+
 class Parser:
     """A selected checkpoint, or an ensemble of them. `load_parser` and `Results.parser` give one."""
 
@@ -64,31 +71,43 @@ class Parser:
     def __repr__(self) -> str:
         return f"<Parser: {self._selected}>"
 
-    def _split(self, sentences: Iterable[Sentence], *, tokenized: bool) -> list[list[str]]:
+    def _split(self, sentences: Iterable[Sentence], *, tokenized: bool, first: int = 1) -> list[list[str]]:
         from orchestrator.parsers.parsing import split_words
 
-        if isinstance(sentences, str):
-            raise InputError(f"expected a list of sentences, as in parse([{shorten(sentences, 40)!r}])")
-        lines = list(sentences)
-        for number, line in enumerate(lines, start=1):
+        lines = list(_each(sentences))
+        for number, line in enumerate(lines, start=first):
             are_tokens = isinstance(line, list | tuple) and all(isinstance(word, str) and word.strip() for word in line)
             if not isinstance(line, str) and not are_tokens:
                 raise InputError(f"sentence {number}: expected a string or a list of tokens, not {shorten(repr(line))}")
-        return split_words(self._selected, lines, tokenized=tokenized, unit="sentence")
+        return split_words(self._selected, lines, tokenized=tokenized, first=first)
 
     def parse(self, sentences: Iterable[Sentence], *, tokenized: bool = False, labelled: bool = False) -> list[Tree]:
         """Return a tree for each sentence. A string is split as in training, or only at spaces if `tokenized`.
 
         With `labelled`, a PCFG gives the symbols that it induced.
         """
-        from orchestrator.parsers.parsing import find_labelled, find_spans
+        return self._trees(self._split(sentences, tokenized=tokenized), labelled=labelled)
 
-        split = self._split(sentences, tokenized=tokenized)
+    def iter_parse(
+        self, sentences: Iterable[Sentence], *, tokenized: bool = False, labelled: bool = False, batch_size: int = 1000
+    ) -> Iterator[Tree]:
+        """Yield the trees of `parse` in order, reading only `batch_size` sentences ahead. An open file will do."""
+        if batch_size < 1:
+            raise InputError(f"batch_size must be at least 1, not {batch_size}")
+        waiting = _each(sentences)
+        first = 1
+        while batch := list(islice(waiting, batch_size)):
+            yield from self._trees(self._split(batch, tokenized=tokenized, first=first), labelled=labelled)
+            first += len(batch)
+
+    def _trees(self, split: list[list[str]], *, labelled: bool) -> list[Tree]:
+        from orchestrator.parsers.parsing import Reading
+
         if not labelled:
-            return list(map(Tree, map(tuple, split), map(tuple, find_spans(self._selected, split))))
+            return list(map(Tree, map(tuple, split), map(tuple, Reading(self._selected, split).spans())))
         return [
             Tree(tuple(words), tuple(sorted({node[:2] for node in nodes if node[1] - node[0] > 1})), tuple(nodes))
-            for words, nodes in zip(split, find_labelled(self._selected, split), strict=True)
+            for words, nodes in zip(split, Reading(self._selected, split).labelled(), strict=True)
         ]
 
     def log_prob(self, sentences: Iterable[Sentence], *, tokenized: bool = False) -> list[float]:
@@ -96,17 +115,17 @@ class Parser:
 
         A PCFG cannot generate a sentence of one word, so that gets `-inf`. A blank one gets `nan`.
         """
-        from orchestrator.parsers.parsing import find_log_probs
+        from orchestrator.parsers.parsing import Reading
 
-        return find_log_probs(self._selected, self._split(sentences, tokenized=tokenized))
+        return Reading(self._selected, self._split(sentences, tokenized=tokenized)).log_probs()
 
     def marginals(
         self, sentences: Iterable[Sentence], *, tokenized: bool = False
     ) -> list[dict[tuple[int, int], float]]:
         """Return for each sentence the probability, under a PCFG, that each `(start, end)` is a constituent."""
-        from orchestrator.parsers.parsing import find_marginals
+        from orchestrator.parsers.parsing import Reading
 
-        return find_marginals(self._selected, self._split(sentences, tokenized=tokenized))
+        return Reading(self._selected, self._split(sentences, tokenized=tokenized)).marginals()
 
     @property
     def module(self) -> "nn.Module":

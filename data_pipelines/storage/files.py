@@ -1,5 +1,6 @@
 """Text files as people save them, atomic writes, and content hashes; on a disk or in a bucket."""
 
+import codecs
 import errno
 import hashlib
 import io
@@ -11,8 +12,9 @@ import stat
 import tempfile
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, cast
 
@@ -57,25 +59,35 @@ def text_encoding(head: bytes) -> str:
     return json.detect_encoding(head)
 
 
-def decode_every_line(content: bytes, source: object) -> list[str]:
-    """The lines of a text, whatever its byte-order mark and line ends."""
-    try:
-        text = content.decode(text_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}, line {line}: not UTF-8 text. Save the file as UTF-8") from None
-    if "\0" in text:
-        raise InputError(f"{source}: not UTF-8 text (it has NUL bytes). Save the file as UTF-8")
-    # Not str.splitlines, which also breaks at characters that captions contain, such as U+2028.
-    lines = text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if not lines[-1]:
-        lines.pop()
-    return [line.lstrip("\ufeff") for line in lines]
+def decode_blocks(chunks: Iterable[bytes], source: object, *, longest: int | None = None) -> Iterator[list[str]]:
+    """Yield the lines that each chunk of a text completes, whatever its byte-order mark and line ends.
+
+    A line that is still unfinished at the end of a chunk keeps only its `longest` first characters.
+    """
+    decoder = None
+    unfinished = ""
+    finished = 0
+    for chunk in chain(chunks, [b""]):
+        decoder = decoder or io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(text_encoding(chunk))(), True)
+        try:
+            text = unfinished[:longest] + decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            line = finished + error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{source}, line {line}: not UTF-8 text. Save the file as UTF-8") from None
+        if "\0" in text:
+            raise InputError(f"{source}: not UTF-8 text (it has NUL bytes). Save the file as UTF-8")
+        # Not str.splitlines, which also breaks at characters that captions contain, such as U+2028.
+        *lines, unfinished = text.split("\n")
+        if not chunk and unfinished.removesuffix("\x1a"):
+            lines.append(unfinished.removesuffix("\x1a"))
+        finished += len(lines)
+        if lines:
+            yield [line.lstrip("\ufeff") for line in lines]
 
 
 def decode_lines(content: bytes, source: object) -> list[str]:
     """The lines of a text, less blank last lines."""
-    lines = decode_every_line(content, source)
+    lines = [line for block in decode_blocks([content], source) for line in block]
     while lines and not lines[-1].strip():
         lines.pop()
     return lines

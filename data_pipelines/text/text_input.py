@@ -30,6 +30,9 @@ _Node = tuple[int, int, str]
 
 def as_line(tokens: Sequence[str]) -> str:
     """Join tokens with spaces, as a corpus holds them. A space inside a token becomes `_`."""
+    line = " ".join(tokens)
+    if line.split() == tokens:
+        return line
     return " ".join("_".join(token.split()) for token in tokens)
 
 
@@ -93,6 +96,8 @@ class TextInput:
 
     def split_at_spaces(self, line: str) -> list[str]:
         """Split text that is tokenised already. An escape such as `&apos;` is undone, unless training had it too."""
+        if without_escapes(line) == line:
+            return line.split()
         known = self.vocabulary
         return [token if known.form(token) in known.ids else without_escapes(token) for token in line.split()]
 

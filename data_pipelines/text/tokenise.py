@@ -1,9 +1,11 @@
 """Split raw text into sentences and tokens: by default, as MSCOCO's captions were split for VG-NSL."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import import_module
 
 from data_pipelines.tokens import without_escapes
 
@@ -14,6 +16,20 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1) if 
 _AS_NLTK_KNOWS = _FULL_WIDTH | {ord("\u2019"): ord("'")}
 # The full stops of Chinese, Japanese and Indian scripts, with any closing quotes or brackets.
 _OTHER_SENTENCE = re.compile(r".+?(?:[\u3002\uff01\uff1f\u0964]+[\u300d\u300f\u201d\uff09]*|$)")
+
+
+def import_nltk_lightly() -> None:
+    """Import NLTK without its optional libraries, which are four fifths of its time and which no tokeniser needs.
+
+    Only a command may do this, since the rest of NLTK then lacks them for the life of the process.
+    """
+    hidden = [name for name in ("scipy", "sklearn") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("nltk")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @cache

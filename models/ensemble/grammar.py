@@ -1,7 +1,5 @@
 """One grammar of an ensemble."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from jaxtyping import Float
@@ -12,11 +10,10 @@ from data_pipelines.sentences import Sentences
 from models.config import Inputs
 from models.ensemble.config import GrammarKind
 from models.low_rank.model import LowRankPCFG
+from models.structs.mbr import Scores
 from models.word_classes.hmm import WordClasses
 
 _SMOOTHING = 0.05
-Charts = Callable[[NDArray[np.int64]], NDArray[np.float64]]
-"""Gives some sentences of one length their spans' probabilities, by sentence, first word and last word."""
 
 
 class ClassPCFG(LowRankPCFG):
@@ -36,12 +33,12 @@ class ClassPCFG(LowRankPCFG):
     def lexicon(self) -> Float[Tensor, "preterminal word"]:
         return torch.log_softmax(self.emission(self.preterminals) + self.class_logits, 1)
 
-    def charts(self, sentences: Sentences) -> Charts:
+    def charts(self, sentences: Sentences, dtype: torch.dtype) -> Scores:
         """A grammar of segments gives nothing to a span that has punctuation inside."""
         if not self.kind.reads_segments:
-            return super().charts(sentences)
+            return super().charts(sentences, dtype)
         segments = sentences.of_segments()
-        of_segments = self.marginals(segments)
+        of_segments = self.every_chart(segments, dtype)
         first_segments = segments.lengths.cumsum().searchsorted(sentences.lengths.cumsum() - sentences.lengths, "right")
 
         def of_rows(rows: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -15,10 +15,10 @@ from data_pipelines.sentences import Sentences
 from models.api import LabelledTree, Model
 from models.config import Inputs, TrainSettings
 from models.ensemble.config import EnsembleConfig, GrammarKind
-from models.ensemble.grammar import Charts, ClassPCFG
+from models.ensemble.grammar import ClassPCFG
 from models.nn.words import SpelledWords
 from models.pcfg.sentence_model import Chart
-from models.structs.mbr import best_brackets, rows_of_one_length
+from models.structs.mbr import Scores, by_row, exact_brackets
 from models.structs.segments import crossing, straddling
 from models.word_classes.edges import CLASS_MODELS, object_edges
 from models.word_classes.hmm import WordClasses
@@ -122,10 +122,10 @@ class EnsemblePCFG(Model):
                 losses.append({name: value / words for name, value in self.loss(batch).items()})
             yield {name: torch.stack([each[name] for each in losses]).sum() for name in losses[0]}
 
-    def _charts(self, sentences: Sentences) -> Charts:
+    def _charts(self, sentences: Sentences, dtype: torch.dtype) -> Scores:
         """A span's probability is its weighted mean marginal, over the grammars that can have it."""
         read = self.words.read(sentences)
-        of_grammars = [grammar.charts(read) for grammar in self.grammars]
+        of_grammars = [grammar.charts(read, dtype) for grammar in self.grammars]
         weights = [1 if grammar.kind.reads_segments else _SENTENCE_WEIGHT for grammar in self.grammars]
         starts_segment = sentences.starts_segment()
 
@@ -137,10 +137,9 @@ class EnsemblePCFG(Model):
 
         return of_rows
 
-    @torch.no_grad()
-    def parse(self, sentences: Sentences) -> Brackets:
-        """Take the tree with the most expected spans. Punctuation and word classes add to a span's score."""
-        charts = self._charts(sentences)
+    def _scores(self, sentences: Sentences, dtype: torch.dtype) -> Scores:
+        """Punctuation and word classes add to a span's probability."""
+        charts = self._charts(sentences, dtype)
         starts_segment = sentences.starts_segment()
         objects = np.zeros((2, len(sentences.ids)))
         if self.config.word_classes:
@@ -154,15 +153,15 @@ class EnsemblePCFG(Model):
             chart[:, :, -1] += _FINAL_BONUS
             return chart
 
-        return best_brackets(sentences.lengths, scores, cells=_CHART_CELLS)
+        return scores
+
+    @torch.no_grad()
+    def parse(self, sentences: Sentences) -> Brackets:
+        return exact_brackets(sentences, self._scores, cells=_CHART_CELLS, on_cpu=self.words.endings.is_cpu)
 
     @torch.no_grad()
     def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
-        charts = self._charts(sentences)
-        by_row = dict[int, NDArray[np.float64]]()
-        for rows in rows_of_one_length(sentences.lengths, _CHART_CELLS):
-            by_row.update(zip(rows.tolist(), charts(rows), strict=True))
-        return [by_row[row] for row in range(len(sentences))]
+        return by_row(sentences.lengths, self._charts(sentences, torch.float64), cells=_CHART_CELLS)
 
     def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
         """Return the log of the mean probability under the grammars of whole sentences."""

@@ -21,7 +21,7 @@ from models.structs.derivations import with_labels
 from models.structs.generation import generate
 from models.structs.low_rank import LowRankPotentials, log_partition, span_marginals
 from models.structs.low_rank_symbols import FactoredPotentials, LowRankGrammar, label_tree, labelled_inside
-from models.structs.mbr import best_brackets, rows_of_one_length
+from models.structs.mbr import Scores, are_few, by_row, exact_brackets, rows_of_one_length
 
 # A chart of about so many numbers stays in a CPU's cache.
 _CHART_SIZE = 1 << 20
@@ -103,17 +103,18 @@ class LowRankPCFG(Model):
 
         return of_rows
 
-    def charts(self, sentences: Sentences) -> Callable[[NDArray[np.int64]], NDArray[np.float64]]:
-        """Return a function from some sentences of one length to their span marginals.
+    def charts(self, sentences: Sentences, dtype: torch.dtype) -> Scores:
+        """Return a function from some sentences of one length to their span marginals."""
+        potentials = self._potentials(sentences, dtype)
+        plain = are_few(sentences.lengths)
+        return lambda rows: span_marginals(potentials(rows), plain=plain).cpu().numpy()
 
-        They are in double precision, so that rounding that depends on the batch cannot change a tree.
-        """
-        potentials = self._potentials(sentences, torch.float64)
-        return lambda rows: span_marginals(potentials(rows)).cpu().numpy()
+    def every_chart(self, sentences: Sentences, dtype: torch.dtype) -> list[NDArray[np.float64]]:
+        return by_row(sentences.lengths, self.charts(sentences, dtype), cells=_CHART_SIZE // self.config.rank)
 
     @torch.no_grad()
     def parse(self, sentences: Sentences) -> Brackets:
-        return best_brackets(sentences.lengths, self.charts(sentences), cells=_CHART_SIZE // self.config.rank)
+        return exact_brackets(sentences, self.charts, cells=_CHART_SIZE // self.config.rank, on_cpu=self.symbols.is_cpu)
 
     @torch.no_grad()
     def with_labels(self, sentences: Sentences, trees: Brackets) -> list[LabelledTree]:
@@ -141,20 +142,13 @@ class LowRankPCFG(Model):
         groups = rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank)
         return sum(float(log_partition(potentials(rows)).sum()) for rows in groups)
 
-    def _by_row(
-        self, sentences: Sentences, compute: Callable[[LowRankPotentials], Tensor]
-    ) -> list[NDArray[np.float64]]:
-        potentials = self._potentials(sentences, torch.float64)
-        by_row = dict[int, NDArray[np.float64]]()
-        for rows in rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank):
-            by_row.update(zip(rows.tolist(), compute(potentials(rows)).cpu().numpy(), strict=True))
-        return [by_row[row] for row in sorted(by_row)]
-
     @torch.no_grad()
     def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
-        log_zs = self._by_row(sentences, log_partition)
+        potentials = self._potentials(sentences, torch.float64)
+        cells = _CHART_SIZE // self.config.rank
+        log_zs = by_row(sentences.lengths, lambda rows: log_partition(potentials(rows)).cpu().numpy(), cells=cells)
         return np.where(sentences.lengths > 1, log_zs, -np.inf)  # the root always has two children
 
     @torch.no_grad()
     def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
-        return self._by_row(sentences, span_marginals)
+        return self.every_chart(sentences, torch.float64)

@@ -17,7 +17,7 @@ from models.pcfg.settings import Decoder
 from models.pcfg.spans import expected_direction, shortest_spans
 from models.structs.derivations import Derivation, viterbi
 from models.structs.inside import inside
-from models.structs.mbr import best_trees, best_trees_and_leads
+from models.structs.mbr import CLEAR_LEAD, best_trees, best_trees_and_leads
 from models.structs.potentials import Potentials
 
 Padded = Callable[[NDArray[np.int64]], Tensor | tuple[Tensor, Tensor]]
@@ -26,9 +26,6 @@ Padded = Callable[[NDArray[np.int64]], Tensor | tuple[Tensor, Tensor]]
 _MAX_ROWS = 32
 _MAX_CELLS = 32 * 24**2
 _MAX_RULE_BYTES = 8 << 20
-# The lead over the next best tree, per item, at which an MBR tree found in single precision is kept.
-# Single precision moves all of a sequence's marginals together by under a twentieth of this.
-_CLEAR_LEAD = 1e-4
 _PROBE_ROWS = 128
 _MIN_CLEAR_SHARE = 0.25
 
@@ -121,7 +118,7 @@ class Modality(nn.Module):
         for _, rows, _, potentials, _ in self._batches(padded, lengths, torch.float32):
             trees_and_leads = best_trees_and_leads(inside(potentials).marginals().sum(3).numpy(), lengths[rows])
             for row, (spans, lead) in zip(rows.tolist(), trees_and_leads, strict=True):
-                if lead > _CLEAR_LEAD * lengths[row]:
+                if lead > CLEAR_LEAD * lengths[row]:
                     trees[row] = spans
             tried += len(rows)
             if tried >= _PROBE_ROWS and len(trees) < _MIN_CLEAR_SHARE * tried:  # as in an untrained grammar

@@ -1,13 +1,15 @@
 """Labelled trees of given sequences, read from a chart top down: the best one, or a draw from the posterior."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from models.jit import compiles_for
 from models.structs.charts import whole_spans
-from models.structs.log_chart import IMPOSSIBLE, Reduce, log_chart
+from models.structs.log_chart import IMPOSSIBLE, log_chart
 from models.structs.potentials import Potentials
 
 Derivation = list[tuple[int, int, int]]
@@ -17,7 +19,9 @@ Derivation = list[tuple[int, int, int]]
 _RESOLUTION = 2**24
 
 
-def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Tensor]) -> list[Derivation]:
+def _trace(
+    potentials: Potentials, fill: Callable[[Potentials], list[Tensor]], choose: Callable[[Tensor], Tensor]
+) -> list[Derivation]:
     batch, items, preterminals = potentials.emission.shape
     nonterminals = potentials.nonterminals
     lengths = potentials.lengths.to(potentials.emission.device)
@@ -29,7 +33,7 @@ def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Te
     chart[:, :, 1, nonterminals:] = potentials.leaves()
     tops = chart[:, 0, 1].clone()
     if items > 1:
-        cells = log_chart(potentials, reduce)
+        cells = fill(potentials)
         for width, width_cells in enumerate(cells, start=2):
             chart[:, : items - width + 1, width, :nonterminals] = width_cells
         roots = pad(whole_spans(cells, potentials.lengths) + potentials.root, (0, preterminals), value=IMPOSSIBLE)
@@ -45,23 +49,30 @@ def _trace(potentials: Potentials, reduce: Reduce, choose: Callable[[Tensor], Te
         split = choice // symbols**2 + 1
         labels[row, start, split] = choice // symbols % symbols
         labels[row, start + split, width - split] = choice % symbols
-    return [
-        [(start, start + width, int(row_labels[start, width])) for start, width in (row_labels >= 0).nonzero().tolist()]
-        for row_labels in labels.cpu()
-    ]
+    derivations: list[Derivation] = [[] for _ in range(batch)]
+    is_node = labels >= 0
+    for (sequence, first, size), symbol in zip(is_node.nonzero().tolist(), labels[is_node].tolist(), strict=True):
+        derivations[sequence].append((first, first + size, symbol))
+    return derivations
 
 
 @torch.no_grad()
-def viterbi(potentials: Potentials) -> list[Derivation]:
+def viterbi(potentials: Potentials, *, plain: bool = False) -> list[Derivation]:
     """Return the most probable derivation of each sequence."""
     rounded = potentials.map(lambda values: (values.double() * _RESOLUTION).round() / _RESOLUTION)
-    return _trace(rounded, torch.amax, lambda scores: scores.argmax(1))
+    choose = partial(torch.argmax, dim=1)
+    if plain or rounded.span_bonus is not None or not compiles_for(rounded.emission):
+        return _trace(rounded, partial(log_chart, reduce=torch.amax), choose)
+    from models.structs.viterbi_tuned import best_chart
+
+    return _trace(rounded, best_chart, choose)
 
 
 @torch.no_grad()
 def sample_derivations(potentials: Potentials) -> list[Derivation]:
     """Sample a derivation of each sequence from its posterior, using torch's global random stream."""
-    return _trace(potentials, torch.logsumexp, lambda scores: scores.softmax(1).multinomial(1)[:, 0])
+    fill = partial(log_chart, reduce=torch.logsumexp)
+    return _trace(potentials, fill, lambda scores: scores.softmax(1).multinomial(1)[:, 0])
 
 
 def with_labels(nodes: Derivation, nonterminals: int) -> list[tuple[int, int, str]]:

@@ -111,6 +111,8 @@ def span_marginals(potentials: LowRankPotentials, *, plain: bool = False) -> Flo
         chart = TunedChart(potentials)
         if chart.is_accurate:
             return chart.marginals()
+        if potentials.emission.dtype != torch.float64:
+            return span_marginals(potentials.double()).to(potentials.emission.dtype)
     with torch.enable_grad():
         exact = potentials.double()
         log_z, cells = _plain(replace(exact, emission=exact.emission.detach().requires_grad_()))

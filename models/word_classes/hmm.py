@@ -6,7 +6,6 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from data_pipelines.sentences import Sentences
-from models.word_classes.clustering import cluster
 
 _STEPS = 100
 _MOST_PASSES = 20
@@ -80,6 +79,8 @@ class WordClasses(nn.Module):
 
     def learn(self, sentences: Sentences) -> None:
         """Cluster the words, and refine the clusters by stepwise EM. It draws from torch's global random stream."""
+        from models.word_classes.clustering import cluster  # it loads Numba, which parsing a line can do without
+
         words, states = self.emissions.shape
         device = self.emissions.device
         stream = np.insert(sentences.ids.astype(np.int64), [0, *sentences.lengths.cumsum()], words)

@@ -9,7 +9,7 @@ from data_pipelines.storage.own_files import OwnFiles
 from orchestrator.commands.output_file import write_output
 from orchestrator.console import say, warn
 from orchestrator.parsers.loading import load_selected
-from orchestrator.parsers.parsing import draw_sentences, find_labelled
+from orchestrator.parsers.parsing import Reading, draw_sentences
 from orchestrator.reports.inspection import GrammarSummary, inspection_page, inspection_text
 from orchestrator.results.analysis.symbols import count_symbols, label_agreement, tag_agreement
 from orchestrator.results.snapshot import load_snapshot
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
     dev = source.corpus.captions["dev"][: arguments.sentences]
     train = source.corpus.captions["train"][: arguments.sentences - len(dev)]
     sentences = [line.split() for line in (*dev, *train)]
-    trees = find_labelled(selected, sentences)
+    trees = Reading(selected, sentences).labelled()
     gold = source.gold.get("dev")
     of_dev = trees[: len(dev)]
     agreements = {"tags": tag_agreement(gold, of_dev), "labels": label_agreement(gold, of_dev)} if gold else {}

@@ -1,25 +1,36 @@
 """`treesweep parse`: parse new sentences with a selected checkpoint, the votes of several, or an exported parser."""
 
-import json
-import math
+import io
 import sys
+import time
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import cast
+
+import torch
 
 from data_pipelines.errors import InputError, shorten
-from data_pipelines.storage.files import MAX_TEXT_BYTES, decode_every_line, read_bytes
-from data_pipelines.trees import format_labelled, format_penn, format_tree
+from data_pipelines.storage.files import decode_blocks, open_input
+from data_pipelines.text.tokenise import import_nltk_lightly
 from orchestrator.commands.output_file import write_output
-from orchestrator.console import say, warn
-from orchestrator.parsers import parsing
+from orchestrator.console import ERROR_PREFIX, clock, say, warn
+from orchestrator.parsers.answers import MAX_CHARACTERS, Answer, Answerer, Line
+from orchestrator.parsers.cores import OnCores
 from orchestrator.parsers.exporting import exported_folder
 from orchestrator.parsers.loading import LoadedParser, load_exported, load_selected
 from orchestrator.reports.tree_drawing import trees_as_svg
+from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.store.locations import location_of
 
 _MOST_DRAWN = 200
+_BYTES_FOR_A_CORE = 128 << 10
+_SECONDS_BETWEEN_LINES = 10
+_NUMBERS_SHOWN = 20
+_LINE_REFUSED = 2
 
 
 def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
@@ -37,58 +48,75 @@ def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
     return selected, arguments.config and Path(arguments.config)
 
 
-def _read(file: Path | None) -> tuple[str, list[str]]:
-    if file is None or file == Path("-"):
-        return "standard input", decode_every_line(sys.stdin.buffer.read(), "standard input")
-    if " " in str(file) and not file.exists():
+def _blocks(file: Path | None, source: str, size: int) -> Iterator[list[Line]]:
+    """Yield the lines that have arrived, up to `size` bytes of them, without waiting for more."""
+    if file and " " in str(file) and not file.exists():
         raise InputError(f"{file}: no such file. To parse a sentence, pipe it in: echo ... | treesweep parse ...")
-    return str(file), decode_every_line(read_bytes(file, limit=MAX_TEXT_BYTES), file)
+    numbers = count(1)
+    with open_input(file) if file else nullcontext(sys.stdin.buffer) as stream:
+        chunks = iter(partial(cast(io.BufferedReader, stream).read1, size), b"")
+        for texts in decode_blocks(chunks, source, longest=MAX_CHARACTERS + 1):
+            yield [Line(next(numbers), text) for text in texts]
 
 
-def _records(selected: LoadedParser, sentences: Sequence[list[str]], *, labelled: bool) -> Iterator[dict[str, Any]]:
-    if labelled:
-        for words, nodes in zip(sentences, parsing.find_labelled(selected, sentences), strict=True):
-            spans = sorted({(start, end) for start, end, _ in nodes if end - start > 1})
-            yield {"words": words, "tree": format_labelled(words, nodes), "spans": spans, "labels": nodes}
-    else:
-        for words, found in zip(sentences, parsing.find_spans(selected, sentences), strict=True):
-            yield {"words": words, "tree": format_tree(words, found), "spans": found}
+class _Output:
+    """Prints the trees as they come, with any faults and the progress on standard error."""
 
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._began = self._last_progress = time.monotonic()
+        self._unknown: list[int] = []
+        self.has_faults = False
 
-def _nodes(record: dict[str, Any]) -> list[tuple[int, int, str]]:
-    return list(record.get("labels") or [(start, end, "") for start, end in record["spans"]])
+    def write(self, lines: list[Line], answers: list[Answer]) -> None:
+        for line, answer in zip(lines, answers, strict=True):
+            if answer.fault:
+                say(f"{ERROR_PREFIX}{self._source}, {answer.fault}. It has no tree")
+                self.has_faults = True
+            if answer.is_mostly_unknown and len(self._unknown) < _NUMBERS_SHOWN:
+                self._unknown.append(line.number)
+        print(*(answer.output for answer in answers), sep="\n", flush=True)
+        now = time.monotonic()
+        if len(lines) > 1 and now - self._last_progress > _SECONDS_BETWEEN_LINES:  # a single line was typed
+            self._last_progress = now
+            say(f"[{clock(now - self._began)} elapsed] {lines[-1].number:,} lines parsed")
+
+    def warn_of_unknown_words(self) -> None:
+        if self._unknown:
+            numbers = f"line{'s' * (len(self._unknown) > 1)} {shorten(', '.join(map(str, self._unknown)), 60)}"
+            warn(f"{self._source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
 
 
 def run(arguments: Namespace) -> int:
     if arguments.labelled and arguments.ensemble:
         raise InputError("--labelled cannot go with --ensemble: its members vote on spans, and share no labels")
     selected, file = _load(arguments)
+    file = None if file == Path("-") else file
+    source = str(file or "standard input")
     if arguments.labelled:
         selected.grammar()  # refused before any input is waited for
     if arguments.svg and file and arguments.svg.resolve() == file.resolve():
         raise InputError(f"--svg {arguments.svg}: it is the file to parse. Name another")
-    source, lines = _read(file)
-    if arguments.svg and len(lines) > _MOST_DRAWN:
-        raise InputError(f"--svg draws up to {_MOST_DRAWN} trees, and {source} has {len(lines):,} lines")
-    sentences = parsing.split_words(selected, lines, tokenized=arguments.tokenized, unit=f"{source}, line")
-    if strange := parsing.mostly_unknown(selected, sentences):
-        numbers = f"line{'s' * (len(strange) > 1)} {shorten(', '.join(map(str, strange)), 60)}"
-        warn(f"{source}, {numbers}: most of the words are unknown to this parser, so its tree means little")
-    records = list(_records(selected, sentences, labelled=arguments.labelled))
-    for record in records if arguments.penn else ():
-        record["tree"] = format_penn(record["words"], _nodes(record))
-    if arguments.svg:
-        trees = [(record["words"], _nodes(record)) for record in records if record["words"]]
-        say(f"Picture: {write_output(arguments.svg, trees_as_svg(trees).encode())}")
-    as_json = arguments.json
-    if as_json and selected.has_probabilities:
-        scores = zip(
-            parsing.find_log_probs(selected, sentences), parsing.find_marginals(selected, sentences), strict=True
-        )
-        for record, (log_prob, marginals) in zip(records, scores, strict=True):
-            record["log_prob"] = log_prob if math.isfinite(log_prob) else None  # JSON has no infinity
-            record["marginals"] = [[*span, probability] for span, probability in marginals.items()]
-    sys.stdout.writelines(
-        f"{json.dumps(record, ensure_ascii=False) if as_json else record['tree']}\n" for record in records
+    if not arguments.tokenized and selected.text.tokeniser == "nltk":
+        import_nltk_lightly()
+    cores = arguments.jobs or usable_cpus()
+    # A language model gains from threads, and may be on a GPU, which a forked process cannot use.
+    processes = 1 if selected.text.encoder else cores
+    torch.set_num_threads(cores // processes)
+    torch.set_flush_denormal(True)
+    answerer = Answerer(
+        selected, arguments.tokenized, arguments.labelled, arguments.penn, arguments.json, drawn=bool(arguments.svg)
     )
-    return 0
+    output = _Output(source)
+    drawings = []
+    with OnCores(answerer, processes) as answer:
+        for lines in _blocks(file, source, processes * _BYTES_FOR_A_CORE):
+            if arguments.svg and lines[-1].number > _MOST_DRAWN:
+                raise InputError(f"--svg draws up to {_MOST_DRAWN} trees, and {source} has more lines")
+            answers = answer(lines)
+            output.write(lines, answers)
+            drawings += [each.drawing for each in answers if each.drawing]
+    output.warn_of_unknown_words()
+    if arguments.svg:
+        say(f"Picture: {write_output(arguments.svg, trees_as_svg(drawings).encode())}")
+    return _LINE_REFUSED if output.has_faults else 0

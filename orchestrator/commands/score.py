@@ -10,8 +10,10 @@ from data_pipelines.errors import InputError, redacted, unknown
 from data_pipelines.formats.bracketed import TreeFile
 from data_pipelines.sentences import check_length
 from data_pipelines.sources.gold import Gold, match_gold
+from data_pipelines.text.text_input import as_line
 from orchestrator.commands.sync import sync_store
-from orchestrator.console import say
+from orchestrator.console import say, warn
+from orchestrator.parsers.parsing import share_unknown
 from orchestrator.reports.formats import as_text
 from orchestrator.results.sweep import Sweep
 from orchestrator.run.rewriting import every_series, finished_sweeps, rewrite_series, rewrite_sweep
@@ -38,6 +40,14 @@ def _name(arguments: Namespace) -> str:
     return name
 
 
+def _check_language(sweep: Sweep, gold: Gold) -> None:
+    encoded = sweep.corpus.vocabulary.encode(as_line(tree.words) for tree in gold.trees if tree)
+    unknown = share_unknown(encoded).mean()
+    if unknown > 1 / 2:
+        name = sweep.spec.settings.name
+        warn(f"{unknown:.0%} of the words of {gold.source} are unknown to {name}. Is it in another language?")
+
+
 def _with_test_set(sweep: Sweep, name: str, gold: Gold | None, command: str) -> Sweep:
     """Add a test set or, with no gold, take it away."""
     if sweep.corpus.objects:
@@ -47,6 +57,7 @@ def _with_test_set(sweep: Sweep, name: str, gold: Gold | None, command: str) -> 
     test_sets = dict(sweep.test_sets)
     if gold:
         test_sets[name] = gold
+        _check_language(sweep, gold)
     elif not test_sets.pop(name, None):
         raise InputError(f"{sweep.spec.settings.name}: {unknown('test set', name, test_sets)}")
     return replace(sweep, test_sets=test_sets, spec=replace(sweep.spec, command=command))

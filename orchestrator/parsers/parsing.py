@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from data_pipelines.brackets import Span
 from data_pipelines.sentences import PUNCTUATION, UNKNOWN, Sentences, check_length
-from data_pipelines.text.text_input import as_line
 from models.api import LabelledTree
 from orchestrator.parsers.loading import LoadedParser
 
@@ -18,54 +20,57 @@ _Answer = TypeVar("_Answer")
 
 
 def split_words(
-    selected: LoadedParser, lines: Sequence[str | Sequence[str]], *, tokenized: bool, unit: str
+    selected: LoadedParser, lines: Sequence[str | Sequence[str]], *, tokenized: bool, first: int
 ) -> list[list[str]]:
-    """Tokenise lines like the training data, or at spaces if `tokenized`. An error names a line as `unit` N."""
+    """Tokenise lines like the training data, or at spaces if `tokenized`. Errors count them from `first`."""
     tokenise = selected.text.split_at_spaces if tokenized else selected.text.tokenise
     sentences = [tokenise(line) if isinstance(line, str) else list(line) for line in lines]
-    for number, words in enumerate(sentences, start=1):
-        check_length(words, f"{unit} {number}")
+    for number, words in enumerate(sentences, start=first):
+        check_length(words, f"sentence {number}")
     return sentences
 
 
-def mostly_unknown(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[int]:
-    """Return the numbers of the sentences in which most of the words, punctuation aside, are unknown."""
-    encoded = selected.text.vocabulary.encode(map(as_line, sentences))
-    rows = np.arange(len(sentences)).repeat(encoded.lengths)
-    unknown = np.bincount(rows, encoded.word_ids == UNKNOWN, len(sentences))
-    words = np.bincount(rows, encoded.word_ids != PUNCTUATION, len(sentences))
-    return list((np.flatnonzero(2 * unknown > words) + 1).tolist())
+def share_unknown(encoded: Sentences) -> NDArray[np.float64]:
+    """Return the share of each sentence's words, punctuation aside, that are unknown."""
+    rows = np.arange(len(encoded)).repeat(encoded.lengths)
+    unknown = np.bincount(rows, encoded.word_ids == UNKNOWN, len(encoded))
+    words = np.bincount(rows, encoded.word_ids != PUNCTUATION, len(encoded))
+    return np.asarray(unknown / words.clip(1))
 
 
-@torch.no_grad()
-def _for_each(
-    selected: LoadedParser,
-    sentences: Sequence[Sequence[str]],
-    ask: Callable[[Sentences], Sequence[_Answer]],
-    blank: Callable[[], _Answer],
-) -> list[_Answer]:
-    """Ask the parser about the sentences that have words. Each of the others gets a `blank` answer."""
-    with_words = [words for words in sentences if words]
-    answers = iter(ask(selected.text.encode(with_words)) if with_words else ())
-    return [next(answers) if words else blank() for words in sentences]
+@dataclass(frozen=True)
+class Reading:
+    """A parser's answers about some sentences, which it encodes once."""
 
+    selected: LoadedParser
+    sentences: Sequence[Sequence[str]]
 
-def find_spans(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[Sequence[Span]]:
-    return _for_each(selected, sentences, lambda encoded: selected.parse(encoded).spans(), list)
+    @cached_property
+    def _encoded(self) -> Sentences:
+        return self.selected.text.encode([words for words in self.sentences if words])
 
+    @torch.no_grad()
+    def _for_each(self, ask: Callable[[Sentences], Sequence[_Answer]], blank: Callable[[], _Answer]) -> list[_Answer]:
+        """Ask about the sentences that have words. Each of the others gets a `blank` answer."""
+        answers = iter(ask(self._encoded) if any(self.sentences) else ())
+        return [next(answers) if words else blank() for words in self.sentences]
 
-def find_labelled(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[LabelledTree]:
-    return _for_each(selected, sentences, selected.grammar().labelled, list)
+    def mostly_unknown(self) -> list[bool]:
+        return self._for_each(lambda encoded: (share_unknown(encoded) > 1 / 2).tolist(), bool)
 
+    def spans(self) -> list[Sequence[Span]]:
+        return self._for_each(lambda encoded: self.selected.parse(encoded).spans(), list)
 
-def find_log_probs(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[float]:
-    """Return each sentence's log probability, or NaN for a blank one."""
-    parser = selected.probabilistic()
-    return _for_each(selected, sentences, lambda encoded: parser.log_probs(encoded).tolist(), lambda: math.nan)
+    def labelled(self) -> list[LabelledTree]:
+        return self._for_each(self.selected.grammar().labelled, list)
 
+    def log_probs(self) -> list[float]:
+        """Return each sentence's log probability, or NaN for a blank one."""
+        parser = self.selected.probabilistic()
+        return self._for_each(lambda encoded: parser.log_probs(encoded).tolist(), lambda: math.nan)
 
-def find_marginals(selected: LoadedParser, sentences: Sequence[Sequence[str]]) -> list[dict[Span, float]]:
-    return _for_each(selected, sentences, selected.probabilistic().marginals, dict)
+    def marginals(self) -> list[dict[Span, float]]:
+        return self._for_each(self.selected.probabilistic().marginals, dict)
 
 
 def draw_sentences(selected: LoadedParser, count: int, *, max_length: int) -> Iterator[tuple[list[str], LabelledTree]]:

@@ -94,7 +94,7 @@ class ComparisonReport(Comparison):
         aim = f"find a true difference of this size {POWER:.0%} of the time"
         if lone := [name for name, seeds in zip((self.first, self.second), self.seeds, strict=True) if seeds == 1]:
             side = "above" if difference.low > 0 else "below" if difference.high < 0 else "not told from"
-            left_out = f"what other seeds of {' and '.join(lone)} would do, since there is only one parse"
+            left_out = f"what other seeds of {' and '.join(lone)} would do, since there is only one seed or file"
             yield f"These trees of A are {side} B's. The interval leaves out {left_out}."
             return
         if difference.is_real:

@@ -36,6 +36,16 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
         yield f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
 
 
+def _changes(sweep: Sweep) -> Iterator[str]:
+    if sweep.spec.changes:
+        yield f"The command, or its protocol, set: {', '.join(sweep.spec.changes)}."
+
+
+def caveats(sweep: Sweep) -> list[str]:
+    """Return the notes that must go with a sweep's figures into any other table."""
+    return [*(f"Warning: {doubt}." for doubt in doubts(sweep)), *_changes(sweep), *_not_trained_on(sweep)]
+
+
 def _selection(results: SweepResults) -> Iterator[str]:
     sweep = results.sweep
     tasks = results.tasks
@@ -144,8 +154,7 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     notes += [sweep.describe_data(), *sweep.source.notes]
     if spec.preset:
         notes.append(f"Generated data gets a smaller preset: {', '.join(spec.preset)}.")
-    if spec.changes:
-        notes.append(f"The command, or its protocol, set: {', '.join(spec.changes)}.")
+    notes += _changes(sweep)
     if sweep.vectors:
         notes.append(f"fastText vectors: {sweep.vectors.description}.")
     if sweep.inputs.text_size:

@@ -38,9 +38,14 @@ def _notes(series: Series, rows: list[SeriesRow], *, has_gold: bool) -> Iterator
         yield f"Each figure is corpus F1 on test: {method}. ± is the standard deviation over seeds (n-1)."
     else:
         yield "No set has gold trees, so each figure is self-F1, the F1 between the seeds' test trees."
+    of_every_part = [part.table.notes for part in series.every_part]
+    shared = [note for note in of_every_part[0] if all(note in notes for notes in of_every_part)]
+    yield from shared
     for data, parts in series.parts.items():
-        yield f"{data}: {parts[-1].table.about_data}"
-        yield from (f"{data}: {note}" for note in dict.fromkeys(note for part in parts for note in part.table.notes))
+        about = parts[-1].table.about_data
+        yield about if f" {data} " in about else f"{data}: {about}"
+        own = dict.fromkeys(note for part in parts for note in part.table.notes if note not in shared)
+        yield from (f"On {data}: {note}" for note in own)
         if has_gold and "" not in parts[-1].table.baselines:
             yield f"{data} has no gold trees, so there is no F1 for it, and no {MEAN}."
     if series.steps > 1:

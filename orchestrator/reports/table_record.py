@@ -1,6 +1,6 @@
 """What `sweep.json` keeps of a sweep's figures, so that a series can make its table with no scoring."""
 
-from orchestrator.reports.notes import direction_notes
+from orchestrator.reports.notes import caveats, direction_notes
 from orchestrator.reports.tables import marks_of
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.rows import Result, Scored
@@ -37,5 +37,5 @@ def table_record(results: SweepResults) -> TableRecord | None:
         baselines={name: BaselineRecord(name=baseline, f1=f1) for name, (baseline, f1) in baselines.items()},
         sentences=len(sweep.corpus.captions["train"]),
         about_data=sweep.describe_data(),
-        notes=[*preset, *direction_notes(sweep)],
+        notes=[*preset, *direction_notes(sweep), *caveats(sweep)],
     )

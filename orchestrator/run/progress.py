@@ -1,6 +1,7 @@
 """The progress of a sweep, or of a preparation: one live view on a terminal, and plain lines anywhere else."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,11 +14,13 @@ from rich.progress import Progress as Bar
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from data_pipelines.errors import shorten
 from orchestrator.console import clock, say
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Activity
 
 _SECONDS_BETWEEN_LINES = 30
+_SECONDS_OF_SILENCE = 60
 _RUNNING_SHOWN = 12
 _SECONDS_THAT_HIDE_THE_START = 600
 
@@ -34,6 +37,7 @@ class Progress:
         self._began = self._last_line = self._last_epoch = time.monotonic()
         self._warm: tuple[float, int] | None = None
         """The time and the count of epochs when the first workers had each finished one, and so had started up."""
+        self._over = threading.Event()
         self._live = None
         console = Console(stderr=True)
         if sys.stderr.isatty() and not console.is_dumb_terminal:
@@ -43,9 +47,20 @@ class Progress:
         self._began = self._last_line = self._last_epoch = time.monotonic()
         if self._live:
             self._live.start()
+        else:
+            threading.Thread(target=self._break_silences, daemon=True).start()
         return self
 
+    def _break_silences(self) -> None:
+        """Print a line whenever a long epoch has left a log silent."""
+        while not self._over.wait(_SECONDS_OF_SILENCE / 10):
+            if time.monotonic() - self._last_line >= _SECONDS_OF_SILENCE:
+                self._last_line = time.monotonic()
+                running = shorten(", ".join(trial.label for trial in list(self._running)), 100)
+                say(f"[{self._summary()}] {f'training {running}' if running else 'waiting for a worker'}")
+
     def __exit__(self, *_: object) -> None:
+        self._over.set()
         if self._live:
             self._live.stop()
 

@@ -1,0 +1,153 @@
+"""What a user waits for: parsing, starting up, an epoch, and a seed of the recipe.
+
+python -m benchmarks.waiting GUM COCO [ROW ...]
+
+GUM and COCO are data folders. The rows are parse, start, cores, epoch, recipe and viterbi; by default, all.
+"""
+
+import io
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache, partial
+from pathlib import Path
+
+import torch
+
+from data_pipelines.corpus import SPLITS
+from data_pipelines.sources.layouts import read_source
+from models.structs.derivations import viterbi
+from models.structs.potentials import Potentials
+from orchestrator import cli
+from orchestrator.run.bench.timing import unit_work
+from orchestrator.run.loading import load_sweep
+from orchestrator.spec.load import load_spec
+from orchestrator.training.loop import CPU, prepare_process, train
+
+LOW_RANK = f"grid={Path(__file__).with_name('low_rank.yaml')}"
+TREESWEEP = [sys.executable, "-m", "orchestrator"]
+SENTENCES = 5000
+
+
+def cpu_seconds(action: Callable[[], object]) -> float:
+    """Count this process's time, and that of the processes that it waited for."""
+
+    def spent() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    began = spent()
+    action()
+    return spent() - began
+
+
+def in_units(action: Callable[[], object]) -> float:
+    product = partial(next, unit_work())
+    product()
+    before = [cpu_seconds(product) for _ in range(3)]
+    seconds = cpu_seconds(action)
+    after = [cpu_seconds(product) for _ in range(3)]
+    return seconds / statistics.median(before + after)
+
+
+def quietly(*arguments: object) -> None:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        status = cli.main(list(map(str, arguments)))
+    if status:
+        sys.exit(errors.getvalue())
+
+
+def run(command: Sequence[object], text: str = "") -> None:
+    subprocess.run(list(map(str, command)), input=text, text=True, capture_output=True, check=True)
+
+
+def training(arguments: Sequence[str]) -> Callable[[], None]:
+    """Read a sweep's data, and return a function that trains its trials in this process."""
+    sweep = load_sweep(load_spec(list(arguments)))
+    data = sweep.data_of({name: sweep.corpus.split(name) for name in SPLITS}, {})
+
+    def train_all() -> None:
+        for trial in sweep.pending():
+            list(train(trial, data, sweep.store.trial(trial.id)))
+
+    return train_all
+
+
+class Benchmark:
+    def __init__(self, gum: Path, coco: Path, scratch: Path) -> None:
+        self._gum = gum
+        self._coco = coco
+        self._scratch = scratch
+        self._exported = cache(self._export)
+
+    def _export(self, data: Path) -> Path:
+        arguments = [LOW_RANK, "only=large", f"data={data}", f"out={self._scratch}/runs", f"name={data.name}"]
+        training(arguments)()
+        run([*TREESWEEP, "sweep", *arguments])
+        quietly("export", self._scratch / "runs/sweeps" / data.name, "large", self._scratch / data.name)
+        return self._scratch / data.name
+
+    def _sentences(self, data: Path, copies: int = 1) -> Path:
+        lines = read_source(data).corpus.captions["train"][:SENTENCES]
+        file = self._scratch / f"{data.name}.{copies}.txt"
+        file.write_text("".join(f"{line}\n" for line in lines) * copies, encoding="utf-8")
+        return file
+
+    def parse(self) -> None:
+        for data in (self._gum, self._coco):
+            parse = partial(quietly, "parse", self._exported(data), self._sentences(data), "--tokenized", "--jobs", 1)
+            parse()  # start-up
+            print(f"parse of {SENTENCES:,} sentences of {data.name}: {in_units(parse):.1f} U")
+
+    def start(self) -> None:
+        one_line = partial(run, [*TREESWEEP, "parse", self._exported(self._gum)], "The kettle whistled twice.")
+        torch_alone = partial(run, [sys.executable, "-c", "import torch"])
+        ratio = statistics.median(cpu_seconds(one_line) / cpu_seconds(torch_alone) for _ in range(3))
+        print(f"parse of one raw line: {ratio:.2f} times `import torch`")
+
+    def cores(self) -> None:
+        parse = [*TREESWEEP, "parse", self._exported(self._gum), self._sentences(self._gum, 20), "--tokenized"]
+        seconds = []
+        for jobs in (1, 2):
+            began = time.perf_counter()
+            run([*parse, "--jobs", jobs])
+            seconds.append(time.perf_counter() - began)
+        print(f"parse of {20 * SENTENCES:,} sentences: two cores are {seconds[0] / seconds[1]:.2f} times as quick")
+
+    def epoch(self) -> None:
+        arguments = [LOW_RANK, "only=small", f"data={self._coco}", f"out={self._scratch}/runs"]
+        training([*arguments, "train.steps=1"])()  # start-up
+        one = in_units(training(arguments))
+        three = in_units(training([*arguments, "epochs=3", f"out={self._scratch}/longer"]))
+        print(f"an epoch of the small low-rank model, with its parses and its checkpoint: {(three - one) / 2:.0f} U")
+
+    def recipe(self) -> None:
+        arguments = ["grid=best", "only=focused_pcfg", "seeds=1", f"data={self._gum}", f"out={self._scratch}/runs"]
+        print(f"one seed of focused_pcfg, with its teacher: {in_units(training(arguments)):.0f} U")
+
+    def viterbi(self) -> None:
+        torch.manual_seed(1)
+        rules = (3 * torch.randn(32, 20, 60 * 60)).log_softmax(2).unflatten(2, (60, 60))
+        words = (3 * torch.randn(32, 12, 40)).log_softmax(2)
+        potentials = Potentials(torch.randn(32, 20).log_softmax(1), rules, words, torch.full((32,), 12))
+        viterbi(potentials)  # start-up
+        plain, tuned = (cpu_seconds(partial(viterbi, potentials, plain=plain)) for plain in (True, False))
+        print(f"Viterbi on random grammars: {tuned / plain:.2f} of the plain form's time")
+
+
+def main() -> None:
+    gum, coco, *rows = sys.argv[1:]
+    prepare_process(threads=1, device=CPU)
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(Path(gum), Path(coco), Path(scratch))
+        for row in rows or ("parse", "start", "cores", "epoch", "recipe", "viterbi"):
+            getattr(benchmark, row)()
+
+
+if __name__ == "__main__":
+    main()
