@@ -2,7 +2,7 @@
 
 python -m benchmarks.waiting GUM COCO [ROW ...]
 
-GUM and COCO are data folders. The rows are parse, start, cores, epoch, recipe and viterbi; by default, all.
+GUM and COCO are data folders. The rows are parse, start, cores, epoch, recipe, viterbi and scale; by default, all.
 """
 
 import io
@@ -17,8 +17,10 @@ from contextlib import redirect_stderr, redirect_stdout
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from benchmarks.memory import sample_memory
 from data_pipelines.corpus import SPLITS
 from data_pipelines.sources.layouts import read_source
 from models.structs.derivations import viterbi
@@ -102,7 +104,8 @@ class Benchmark:
         for data in (self._gum, self._coco):
             parse = partial(quietly, "parse", self._exported(data), self._sentences(data), "--tokenized", "--jobs", 1)
             parse()  # start-up
-            print(f"parse of {SENTENCES:,} sentences of {data.name}: {in_units(parse):.1f} U")
+            units = statistics.median(in_units(parse) for _ in range(3))
+            print(f"parse of {SENTENCES:,} sentences of {data.name}: {units:.1f} U")
 
     def start(self) -> None:
         one_line = partial(run, [*TREESWEEP, "parse", self._exported(self._gum)], "The kettle whistled twice.")
@@ -139,13 +142,33 @@ class Benchmark:
         plain, tuned = (cpu_seconds(partial(viterbi, potentials, plain=plain)) for plain in (True, False))
         print(f"Viterbi on random grammars: {tuned / plain:.2f} of the plain form's time")
 
+    def _costs(self, lines: Sequence[str]) -> list[float]:
+        """Return the seconds to prepare, train on and parse these sentences."""
+        text = self._scratch / f"{len(lines)}.txt"
+        text.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        data = text.with_suffix("")
+        preparing = cpu_seconds(partial(quietly, "prepare", "text", data, "--train", text))
+        epoch = cpu_seconds(training([LOW_RANK, "only=small", f"data={data}", f"out={self._scratch}/runs"]))
+        parse = partial(quietly, "parse", self._exported(self._coco), text, "--tokenized", "--jobs", 1)
+        return [preparing, epoch, cpu_seconds(parse)]
+
+    def scale(self) -> None:
+        lines = read_source(self._coco).corpus.captions["train"]
+        tenth = len(lines) // 10
+        self._costs(lines[:200])  # start-up
+        ratios = np.divide(self._costs(lines[: 10 * tenth]), self._costs(lines[:tenth]))
+        print("ten times the sentences: prepare {:.1f}, train {:.1f} and parse {:.1f} times as long".format(*ratios))
+        parse = [*TREESWEEP, "parse", self._exported(self._coco), "--tokenized", "--jobs", 1]
+        few, many = (max(sample_memory([*parse, self._sentences(self._coco, copies)])) for copies in (3, 30))
+        print(f"ten times the sentences: parse takes {many / few:.2f} times the memory")
+
 
 def main() -> None:
     gum, coco, *rows = sys.argv[1:]
     prepare_process(threads=1, device=CPU)
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(Path(gum), Path(coco), Path(scratch))
-        for row in rows or ("parse", "start", "cores", "epoch", "recipe", "viterbi"):
+        for row in rows or ("parse", "start", "cores", "epoch", "recipe", "viterbi", "scale"):
             getattr(benchmark, row)()
 
 

@@ -27,7 +27,7 @@ from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.store.locations import location_of
 
 _MOST_DRAWN = 200
-_BYTES_FOR_A_CORE = 128 << 10
+_BYTES_FOR_A_CORE = 256 << 10
 _SECONDS_BETWEEN_LINES = 10
 _NUMBERS_SHOWN = 20
 _LINE_REFUSED = 2
