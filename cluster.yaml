@@ -47,7 +47,7 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
   cpu:
-    # Small models are quickest here. A sweep measures its trials, and rents the kinds of node that they need.
+    # Small models are quickest here. A sweep rents the kinds of node that its models need.
     resources: {CPU: 16}
     min_workers: 0
     max_workers: 4

@@ -33,6 +33,9 @@ Ability = Literal["vision", "language", "clusters", "retrieval"]
 SelectionRule = Literal["agreement", "likelihood", "last"]
 Width = Annotated[int, Field(ge=1, le=8192)]
 _Beta = Annotated[float, Field(ge=0, lt=1)]
+GPU_SHARE = 0.25
+# At 256 pixels a side, one batch of the largest objects takes over 10 GB.
+_LARGEST_SIDE_TO_SHARE = 128
 _LEAST_COSINE_SHARE = 1e-3
 
 
@@ -234,6 +237,13 @@ class ModelConfig(Settings, ABC):
     def tag_width(self) -> int | None:
         """How many numbers its parser knows of a word, if that is all that it knows."""
         return None
+
+    @property
+    def gpu_share(self) -> float:
+        """The share of a GPU that a trial takes if there is one, or 0 if it is quicker on a CPU."""
+        if self.training is None:
+            return 0
+        return 1 if (self.part_side or 0) > _LARGEST_SIDE_TO_SHARE else GPU_SHARE
 
     @property
     def trains_together(self) -> bool:

@@ -9,6 +9,7 @@ import torch
 from data_pipelines.errors import one_line
 
 _WHEELS = "https://pytorch.org/get-started/locally/"
+_MISPLACED_TENSOR = re.compile(r"on the same device|when checking argument|(?:Input|weight) type \(")
 _GPU_LIBRARY = re.compile(r"CUDA|cuda runtime|(?i:cudnn|cublas|cusparse|cusolver|cufft|curand)|NVIDIA|NVML|NCCL")
 
 
@@ -50,14 +51,23 @@ def why_unusable() -> str | None:
     return None
 
 
+def use_full_precision() -> None:
+    """Turn TF32 off. By default, recent cards would keep only 10 bits in a convolution."""
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+
+
 def best_device() -> torch.device:
     """Return a GPU if torch can use one, and otherwise the CPU."""
-    return torch.device("cpu" if why_unusable() else "cuda")
+    if why_unusable():
+        return torch.device("cpu")
+    use_full_precision()
+    return torch.device("cuda")
 
 
 def is_gpu_fault(error: BaseException | None) -> bool:
     """Whether an error came from a GPU or its libraries. Those outlast a trial, so a new process may do better."""
-    if error is None or isinstance(error, NotImplementedError):
+    if error is None or isinstance(error, NotImplementedError) or _MISPLACED_TENSOR.search(str(error)):
         return False
     is_torchs = isinstance(error, RuntimeError | torch.cuda.DeferredCudaCallError)
     return bool(is_torchs and _GPU_LIBRARY.search(str(error))) or is_gpu_fault(error.__cause__)

@@ -21,14 +21,14 @@ BERT_WIDTH = 768
 _BATCH_SIZE = 32
 
 
-def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
+def encode(sentences: Sequence[str], model: str, *, may_use_gpu: bool = True) -> NDArray[np.float32]:
     """Return the last layer's mean over each sentence's word pieces. `model` is a Hugging Face name or a folder."""
     import torch
 
-    from data_pipelines.features.devices import best_device
+    from data_pipelines.features.devices import best_device, is_gpu_fault
 
     transformers = quiet_transformers()
-    device = best_device()
+    device = best_device() if may_use_gpu else torch.device("cpu")
     order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
     batch_features = []
     try:
@@ -45,6 +45,9 @@ def encode(sentences: Sequence[str], model: str) -> NDArray[np.float32]:
                 mask = pieces["attention_mask"][..., None]
                 batch_features.append(((network(**pieces).last_hidden_state * mask).sum(1) / mask.sum(1)).cpu().numpy())
     except Exception as error:  # the hub, the files and the model each have errors of their own
+        if device.type == "cuda" and is_gpu_fault(error):
+            cause = one_line(str(error).partition("\n")[0])
+            raise OSError(f"the GPU failed while it ran {model} ({cause}). gpus_per_trial=0 keeps off it") from None
         raise InputError(
             f"text_model={model}: cannot be used ({one_line(error)}). "
             "Name a text encoder with safetensors weights, on Hugging Face or in a folder, "
@@ -75,15 +78,18 @@ class TextEncoder:
         folder = Path(self.name).expanduser()
         return str(folder.resolve()) if folder.exists() else self.name
 
-    def features(self, sentences: Sequence[str]) -> NDArray[np.float32]:
+    def features(self, sentences: Sequence[str], *, may_use_gpu: bool = True) -> NDArray[np.float32]:
         if identity_of(self.name) != self.identity:
             raise InputError(f"{self.name}: this parser needs the language model that was there when it was trained")
-        return encode(sentences, os.path.expanduser(self.name))  # noqa: PTH111
+        return encode(sentences, os.path.expanduser(self.name), may_use_gpu=may_use_gpu)  # noqa: PTH111
 
-    def of_corpus(self, corpus: Corpus, folder: Location) -> dict[str, NDArray[np.float32]]:
+    def of_corpus(
+        self, corpus: Corpus, folder: Location, *, may_use_gpu: bool = True
+    ) -> dict[str, NDArray[np.float32]]:
         """Return the features by split. They are computed once, and kept in `folder`."""
         path = features_path(corpus, self.identity, folder)
         if not path.exists():
-            write_matrix(path, self.features([caption for split in SPLITS for caption in corpus.captions[split]]))
+            captions = [caption for split in SPLITS for caption in corpus.captions[split]]
+            write_matrix(path, self.features(captions, may_use_gpu=may_use_gpu))
         edges = np.cumsum([len(corpus.captions[split]) for split in SPLITS])
         return dict(zip(SPLITS, np.split(read_stored_matrix(path), edges[:-1]), strict=True))

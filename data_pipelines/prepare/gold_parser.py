@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from data_pipelines.errors import InputError, missing_extra
 from data_pipelines.features.pretrained import quiet_transformers
@@ -50,8 +51,12 @@ def import_benepar() -> Any:
 
 class GoldParser:
     def __init__(self, model: str) -> None:
+        from data_pipelines.features.devices import best_device
+
         self._benepar = import_benepar()
-        self._parser = self._benepar.Parser(model)
+        # benepar would take any GPU that torch lists, even one that does not work.
+        with patch("torch.cuda.is_available", return_value=best_device().type == "cuda"):
+            self._parser = self._benepar.Parser(model)
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> list[str]:
         """Return each sentence's labelled tree, on one line."""

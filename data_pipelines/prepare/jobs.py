@@ -98,9 +98,13 @@ class ParsingWorker(Worker):
 
     def _parse(self, sentences: list[list[str]]) -> list[str]:
         """Parse the sentences. One that benepar cannot parse, such as one too long for its model, gets no tree."""
+        from data_pipelines.features.devices import is_gpu_fault
+
         try:
             return self._parser(sentences)
-        except (ValueError, AssertionError, StopIteration, RuntimeError):
+        except (ValueError, AssertionError, StopIteration, RuntimeError) as error:
+            if is_gpu_fault(error):
+                raise
             return [""] if len(sentences) == 1 else [self._parse([words])[0] for words in sentences]
 
     def work(self, items: list[list[str]]) -> bytes:

@@ -89,6 +89,10 @@ class EnsembleConfig(PretrainedWords, ModelConfig):
             *(GrammarKind(self._sizes(2), True, -1, 0.5) for _ in range(self.loose_grammars)),
         ]
 
+    @property
+    def gpu_share(self) -> float:
+        return 0  # its grammars are small, and their loops are compiled for the CPU
+
     def build(self, inputs: Inputs) -> "Model":
         from models.ensemble.model import EnsemblePCFG
 

@@ -127,6 +127,10 @@ class VGNSLConfig(ModelConfig):
             )
         return None
 
+    @property
+    def gpu_share(self) -> float:
+        return 0  # its steps are tiny, and compiled for the CPU
+
     def build(self, inputs: Inputs) -> "Model":
         from models.vgnsl.model import VGNSL
 

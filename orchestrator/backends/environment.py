@@ -82,6 +82,9 @@ def scratch_home(folder: Path) -> Iterator[None]:
     home = Path.home()
     # Hugging Face and torch keep their models under XDG_CACHE_HOME.
     _set_defaults({name: str(home / place) for name, place in _UNDER_HOME.items()})
+    # pyarrow ignores CLOUDSDK_CONFIG, and fails if it is told of a file that is not there.
+    if (google_login := Path(os.environ["CLOUDSDK_CONFIG"], "application_default_credentials.json")).is_file():
+        _set_defaults({"GOOGLE_APPLICATION_CREDENTIALS": str(google_login)})
     _set_defaults({"PYTHONUSERBASE": site.getuserbase()})
     os.environ["HOME"] = str(folder)
     try:

@@ -182,4 +182,5 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
         vectors = vector_source.load()
     if encoder and not features_path(corpus, encoder.identity, store.text_features).exists():
         say(f"Encoding the sentences with {settings.text_model}, once for this data...")
-    return assemble(vectors, encoder.of_corpus(corpus, store.text_features) if encoder else {})
+    may_use_gpu = settings.gpus_per_trial != 0
+    return assemble(vectors, encoder.of_corpus(corpus, store.text_features, may_use_gpu=may_use_gpu) if encoder else {})

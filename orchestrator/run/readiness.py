@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from data_pipelines.errors import InputError, one_line, redacted
-from data_pipelines.features.devices import why_unusable
+from data_pipelines.features.devices import use_full_precision, why_unusable
 from data_pipelines.storage.files import names_in, read_bytes, write_atomically
 from models.jit import has_numba
 from models.registry import FAMILIES, config_class
@@ -21,7 +21,7 @@ from orchestrator.scheduling.machine import usable_cpus
 from orchestrator.store.layout import Store
 from orchestrator.training.forms import Case, Outcome, Steps
 from orchestrator.training.loop import CPU
-from orchestrator.workload.paces import PACKED_FORMS, Form
+from orchestrator.workload.forms import PACKED_FORMS, Form
 
 _REINSTALL = "In the checkout, run `make install`"
 _NEEDED = ("torch", "numpy", "pyarrow", "ray", "mlflow", "fasttext")
@@ -99,6 +99,7 @@ def gpus() -> tuple[list[torch.device], list[Finding]]:
 
 def training(devices: list[torch.device], forms: tuple[Form, ...] = ("gpu", *PACKED_FORMS)) -> Iterator[Finding]:
     """Take real steps of each family on the CPU, and hold each form on each device to those."""
+    use_full_precision()
     for family, case in ((family, case) for family in FAMILIES if (case := _case(family))):
         reference = _step(case, "cpu", CPU)
         if isinstance(reference, str):

@@ -8,11 +8,6 @@ from data_pipelines.errors import InputError
 from orchestrator.console import warn
 from orchestrator.spec.settings import SweepSettings
 
-_DEFAULT_GPU_SHARE = 0.25
-# At 256 pixels a side, one batch of the largest objects takes over 10 GB.
-_LARGEST_SIDE_TO_SHARE = 128
-
-
 Resources = Mapping[str, float]
 
 
@@ -58,11 +53,11 @@ def describe(resources: Resources) -> str:
     return f"{resources.get('CPU', 0):g} CPU and {resources.get('GPU', 0):g} GPU"
 
 
-def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, *, whole_gpu: bool) -> dict[str, float]:
+def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, *, share: float) -> dict[str, float]:
     nodes = [*live, *(resources for resources, _ in growth.kinds)]
     gpus = settings.gpus_per_trial
     if gpus is None:
-        gpus = (1 if whole_gpu else _DEFAULT_GPU_SHARE) if any(map(has_gpu, nodes)) else 0
+        gpus = share if any(map(has_gpu, nodes)) else 0
         if growth.unknown and not gpus:
             warn("no node has a GPU yet, so no trial will use one. If GPU nodes are still to join, set gpus_per_trial")
     wanted = {"CPU": settings.cpus_per_trial, "GPU": gpus}
@@ -74,7 +69,3 @@ def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, 
             f"{'; '.join(dict.fromkeys(map(describe, nodes)))}. Ask for less, or add such a node first"
         )
     return wanted
-
-
-def needs_whole_gpu(part_side: int) -> bool:
-    return part_side > _LARGEST_SIDE_TO_SHARE

@@ -11,7 +11,7 @@ from orchestrator.console import say
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Activity, Claims
 from orchestrator.store.layout import Store
-from orchestrator.workload.paces import MOST_TOGETHER
+from orchestrator.workload.forms import MOST_TOGETHER
 
 Job = tuple[Trial, ...]
 """The trials that one worker trains at once."""

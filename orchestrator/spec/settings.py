@@ -211,7 +211,7 @@ class SweepSettings(Settings):
     cpus_per_trial: PositiveInt = 1
     """The CPUs that a trial takes, which is also its number of threads."""
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The share of a GPU that every trial takes; 0 keeps them on CPUs. By default, a measurement places each trial."""
+    """The share of a GPU that every trial takes; 0 keeps them on CPUs. By default, each model's family decides."""
     together: Literal["eager", "graphs"] | None = None
     """Train a configuration's seeds as one batch of models, and with `graphs` as CUDA graphs."""
     memory: PositiveFloat = 2

@@ -1,5 +1,6 @@
 """Two ways to run a step on a device, given inputs on the host. Neither waits for the step to end."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -65,6 +66,7 @@ class Graphed:
 
     def _capture(self, bucket: _Bucket) -> None:
         """Record the step as a CUDA graph, without running it."""
+        gc.collect()  # an earlier job's graph would break this capture if it were freed during it
         bucket.graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(bucket.graph, pool=self._pool, stream=self._stream):
             bucket.outputs = self._step(bucket.inputs)

@@ -1,11 +1,10 @@
-"""Take a few real steps of a model in one form, to time it and to hold its values to the CPU's."""
+"""Take a few real steps of a model in one form, to hold its values to the CPU's."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from typing import Any, NamedTuple
 
 import torch
@@ -20,7 +19,7 @@ from orchestrator.training.cuda_graphs import Graphed, eager
 from orchestrator.training.optimiser import Optimiser
 from orchestrator.training.packs import packed_step
 from orchestrator.training.stacked_weights import Stack
-from orchestrator.workload.paces import PACKED_FORMS, Form
+from orchestrator.workload.forms import PACKED_FORMS, Form
 
 # A CUDA graph is captured at the fourth step, so the fifth is the first plain replay.
 _STEPS_OF_A_PACK = 5
@@ -28,8 +27,6 @@ _STEPS_ALONE = 2
 # Rounding differs between devices, and now and then changes a sampled tree.
 _LOSS_TOLERANCE = 0.02
 _LEAST_COSINE = 0.9
-_SECONDS_TO_TIME = 0.2
-_MOST_STEPS_TO_TIME = 20
 _DRAWS = {"rand", "randn", "randint", "randperm", "rand_like", "randn_like", "multinomial", "bernoulli", "normal"}
 _DRAWS |= {"dropout", "gumbel_softmax", "uniform_", "normal_", "bernoulli_", "exponential_"}
 
@@ -51,8 +48,6 @@ class Outcome(NamedTuple):
     losses: Tensor
     change: Tensor
     """How far the steps moved each weight."""
-    seconds: float
-    """The time of the quickest step."""
 
     def why_unlike(self, reference: "Outcome") -> str | None:
         if not torch.allclose(self.losses, reference.losses, rtol=_LOSS_TOLERANCE, atol=1e-4):
@@ -115,26 +110,11 @@ class Steps:
         weights = self._weights()
         return torch.cat([weights[name].flatten().cpu() for name in self._trained]).double()
 
-    def seconds(self, steps: int) -> float:
-        """Take so many steps, and return the mean time of one."""
-        began = time.perf_counter()
-        list(islice(self._losses, steps))[-1].item()  # reading a value waits for the device
-        return (time.perf_counter() - began) / steps
-
     def first(self) -> Outcome:
         """Take the first steps, with the random numbers that every form has."""
         before = self._flat_weights()
-        losses = []
-        seconds = []
         # A pack draws on the CPU already.
         with nullcontext() if self._is_packed else DrawingOnCpu():
-            for _ in range(_STEPS_OF_A_PACK if self._case.pack_size else _STEPS_ALONE):
-                began = time.perf_counter()
-                losses.append(next(self._losses).item())
-                seconds.append(time.perf_counter() - began)
-        return Outcome(torch.tensor(losses), self._flat_weights() - before, min(seconds))
-
-    def timed(self, first: Outcome) -> float:
-        """Return the time of a step as a trial takes it, without the check's own costs. A slow one is not repeated."""
-        steps = min(_MOST_STEPS_TO_TIME, int(_SECONDS_TO_TIME / first.seconds))
-        return self.seconds(steps) if steps else first.seconds
+            steps = _STEPS_OF_A_PACK if self._case.pack_size else _STEPS_ALONE
+            losses = [next(self._losses).item() for _ in range(steps)]
+        return Outcome(torch.tensor(losses), self._flat_weights() - before)

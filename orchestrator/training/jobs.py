@@ -14,7 +14,7 @@ from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
 from orchestrator.training.loop import CPU, MID_EPOCH, prepare_process, train
 from orchestrator.training.packs import train_together
-from orchestrator.workload.paces import PACKED_FORMS, Form
+from orchestrator.workload.forms import PACKED_FORMS, Form
 from orchestrator.workload.workload import TrainingData
 
 _SECONDS_BETWEEN_LOSSES = 10.0

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT, Split
+from data_pipelines.features.devices import use_full_precision
 from models.api import Model
 from models.checks import check_losses, check_prediction
 from models.config import Inputs, TrainSettings
@@ -52,6 +53,7 @@ def prepare_process(*, threads: int, device: torch.device) -> None:
     torch.set_num_threads(threads)
     # The momentum of rare words decays into denormal numbers, which some processors handle slowly.
     torch.set_flush_denormal(True)
+    use_full_precision()
     if threads > 1 or device.type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
@@ -98,6 +100,13 @@ def _train_epoch(
     return {name: torch.stack(values).mean().item() for name, values in history.items()}
 
 
+def _hardware(device: torch.device) -> dict[str, str]:
+    if device.type != "cuda":
+        return {"device": "cpu"}
+    precision = "tf32" if torch.backends.cudnn.allow_tf32 else "float32"
+    return {"device": torch.cuda.get_device_name(), "precision": precision}
+
+
 def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, object]:
     configuration = trial.configuration
     return {
@@ -111,7 +120,7 @@ def _describe(trial: Trial, inputs: Inputs, device: torch.device) -> dict[str, o
         **trial.context,
         "text": trial.text.record(),
         "inputs": inputs.sizes(),
-        "provenance": provenance() | {"device": torch.cuda.get_device_name() if device.type == "cuda" else "cpu"},
+        "provenance": provenance() | _hardware(device),
     }
 
 

@@ -19,7 +19,7 @@ from orchestrator.store.layout import TrialFolder
 from orchestrator.training.cuda_graphs import Graphed, Step, eager
 from orchestrator.training.loop import MID_EPOCH, STEPS_BETWEEN_CHECKS, Learner, RecentLoss
 from orchestrator.training.stacked_weights import Stack
-from orchestrator.workload.paces import can_train_together
+from orchestrator.workload.forms import can_train_together
 from orchestrator.workload.workload import TrainingData
 
 

@@ -1,33 +1,38 @@
-"""Decide where a sweep's trials run: all alike, as the settings say, or each where it was measured to be quickest."""
+"""Decide where a sweep's trials run: all alike, as the settings say, or each by its family."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
 from data_pipelines.errors import InputError
+from models.config import GPU_SHARE
 from orchestrator.backends.ray.cluster import address_of
-from orchestrator.backends.ray.gpus import MINUTES_FOR_A_GPU, Gpus, GpusAbsent, warn_of_gpu
+from orchestrator.backends.ray.gpus import MINUTES_FOR_A_GPU, Gpus, warn_of_gpu
 from orchestrator.backends.ray.nodes import NodeWait
-from orchestrator.console import say, warn
-from orchestrator.scheduling.balance import Balancer, count_forms, devices_so_far
-from orchestrator.scheduling.placement import Growth, describe, has_gpu, needs_whole_gpu, request
+from orchestrator.console import say
+from orchestrator.scheduling.placement import Growth, describe, has_gpu, request
+from orchestrator.scheduling.seating import Seating, gpu_share
 from orchestrator.spec.plan import Trial
 from orchestrator.spec.settings import SweepSettings
-from orchestrator.workload.paces import sample_batches
-from orchestrator.workload.workload import Workload
+
+_IDLE_SECONDS_TO_RESEAT = 60
+
+
+class Reseat(Exception):
+    """The waiting jobs should be placed again, since what they wait for has not come."""
 
 
 @dataclass(frozen=True)
 class Placement:
     resources: dict[str, float]
-    """What every job takes. With a balancer, some take a share of a GPU as well."""
+    """What every job takes. With a seating, some take a share of a GPU as well."""
     on_idle: Callable[[float], None]
-    balancer: Balancer | None = None
+    seating: Seating | None = None
 
 
 def _report_faults(settings: SweepSettings, gpus: Gpus, growth: Growth) -> None:
     is_needed = settings.gpus_per_trial or settings.together == "graphs"
-    others = [*gpus.live(), *(node for node, _ in gpus.growth(growth).kinds)]
+    others = [*gpus.live().values(), *(node for node, _ in gpus.growth(growth).kinds)]
     for address, cause in gpus.faults.values():
         machine = "this machine" if address_of(settings) == "local" else f"the node {address}"
         if is_needed and not any(map(has_gpu, others)):
@@ -36,50 +41,35 @@ def _report_faults(settings: SweepSettings, gpus: Gpus, growth: Growth) -> None:
         warn_of_gpu(machine, cause)
 
 
-def _waiting(gpus: Gpus, wait: NodeWait, minutes: float, idle_seconds: float) -> None:
-    live = gpus.live() if idle_seconds > 60 * minutes else []
+def _waiting(gpus: Gpus, seating: Seating, wait: NodeWait, minutes: float, idle_seconds: float) -> None:
+    if idle_seconds > _IDLE_SECONDS_TO_RESEAT and seating.names_nodes:
+        raise Reseat
+    live = gpus.live().values() if idle_seconds > 60 * minutes else []
     if any(node.get("CPU") for node in live) and not any(map(has_gpu, live)) and gpus.give_up(minutes):
-        raise GpusAbsent
+        raise Reseat
     wait(idle_seconds)
 
 
-def _balancer(workload: Workload, pending: Mapping[Trial, int], gpus: Gpus, growth: Growth) -> Balancer | None:
-    threads = workload.spec.settings.cpus_per_trial
-    capacity = partial(gpus.capacity, growth, threads)
-    paces = gpus.measure(pending, sample_batches(workload, pending), capacity().workers, threads)
-    for fault in paces.faults:
-        warn(fault)
-    if not any(len(forms) > 1 for forms in paces.by_group.values()):
-        if not paces.faults:
-            say("The CPUs train these trials: the sweep is too short to repay the start of a GPU.")
-        return None
-    balancer = Balancer(paces, capacity, pending, devices_so_far(workload.store, pending))
-    say(f"By a short measurement, the trials run: {count_forms(balancer.divide(list(pending)))}.")
-    return balancer
-
-
-def place(workload: Workload, pending: Mapping[Trial, int], gpus: Gpus, growth: Growth) -> Placement:
-    settings = workload.spec.settings
-    balancer = None
-    is_open = settings.gpus_per_trial is None and settings.together is None
-    minutes = min(MINUTES_FOR_A_GPU, settings.node_wait)
-    try:
-        if settings.gpus_per_trial != 0:
+def place(settings: SweepSettings, pending: Collection[Trial], gpus: Gpus, growth: Growth) -> Placement:
+    shares = [share for share in map(gpu_share, pending) if share]
+    is_by_family = settings.gpus_per_trial is None and settings.together is None
+    if shares if is_by_family else settings.gpus_per_trial != 0:
+        try:
             gpus.try_nodes()
-        may_rent = any(has_gpu(node) for node, _ in gpus.growth(growth).kinds)
-        if is_open and may_rent and not any(map(has_gpu, gpus.live())):
-            gpus.rent_one(minutes)
+        finally:
+            gpus.dismiss_testers()
         _report_faults(settings, gpus, growth)
-        if is_open and any(map(has_gpu, gpus.live())):
-            balancer = _balancer(workload, pending, gpus, growth)
-            settings = settings.model_copy(update={"gpus_per_trial": 0})
-    finally:
-        gpus.dismiss_testers()
-    whole_gpu = needs_whole_gpu(max(workload.part_sides(pending), default=0))
-    resources = request(settings, gpus.live(), gpus.growth(growth), whole_gpu=whole_gpu)
+    if is_by_family:
+        settings = settings.model_copy(update={"gpus_per_trial": 0})
+    live = list(gpus.live().values())
+    resources = request(settings, live, gpus.growth(growth), share=max(shares, default=GPU_SHARE))
     wait = NodeWait(resources, settings.node_wait)
-    if balancer:
-        return Placement(resources, partial(_waiting, gpus, wait, minutes), balancer)
+    may_have_gpu = growth.unknown or any(map(has_gpu, [*live, *(node for node, _ in gpus.growth(growth).kinds)]))
+    if is_by_family and shares and may_have_gpu:
+        say(f"{len(shares)} of {len(pending)} trials take a GPU where one works, and any others take CPUs.")
+        seating = Seating(settings.cpus_per_trial, gpus.live, partial(gpus.growth, growth))
+        minutes = min(MINUTES_FOR_A_GPU, settings.node_wait)
+        return Placement(resources, partial(_waiting, gpus, seating, wait, minutes), seating)
     if address_of(settings) != "local" or resources["GPU"]:
         say(f"Each trial takes {describe(resources)}.")
     return Placement(resources, wait)

@@ -83,7 +83,7 @@ class Session:
         await_first_worker(settings, growth_ahead(settings))
         growth = growth_ahead(settings)  # a node may have joined during the wait
         check_nodes(self._claims.file, growth, pending)
-        placement = place(self._workload, pending, self._connection.gpus, growth)
+        placement = place(settings, pending, self._connection.gpus, growth)
         if not self._shared or not self._shared[0].issuperset(sides):
             self._shared = set(sides), share(self._read(sides))
         self._claims.activity = progress.activity
@@ -100,5 +100,5 @@ class Session:
                 together=settings.together,
                 places=most_places(placement.resources, growth),
                 on_idle=placement.on_idle,
-                balancer=placement.balancer,
+                seating=placement.seating,
             )

@@ -19,10 +19,11 @@ from ray.tune.search import Searcher
 from data_pipelines.errors import StorageError, shorten
 from orchestrator.backends.environment import limit_waiting_trials
 from orchestrator.backends.ray.code_bundle import CodeBundle
-from orchestrator.backends.ray.gpus import GpusAbsent, warn_of_gpu
+from orchestrator.backends.ray.gpus import warn_of_gpu
+from orchestrator.backends.ray.placing import Reseat
 from orchestrator.backends.ray.worker import Shared, TrialWorker
-from orchestrator.scheduling.balance import Balancer
 from orchestrator.scheduling.schedule import Job, Listener, Schedule
+from orchestrator.scheduling.seating import Seat, Seating
 from orchestrator.spec.plan import Trial
 from orchestrator.store.claims import Claims
 from orchestrator.store.layout import Store
@@ -30,7 +31,19 @@ from orchestrator.workload.workload import TrainingData
 
 # A living node reports its worker's death at once. If the worker is only unavailable, the node has gone with it.
 _NODE_LOST = re.compile(r"node has died|node was terminated|is temporarily unavailable|preempt", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"^(?:Runtime|torch[\w.]*\.\w*)Error: .*", re.MULTILINE)
 _POLL_SECONDS = 0.5
+
+
+def _as_config(seat: Seat) -> dict[str, Any]:
+    nodes = seat.node or (f"!in({','.join(seat.avoided)})" if seat.avoided else None)
+    return {"form": "gpu" if seat.gpu_share else "cpu", "gpu": seat.gpu_share, "nodes": nodes}
+
+
+def _cause_in(trace: str) -> str:
+    """Return the last error's own line. It need not be the last line, since CUDA adds advice."""
+    errors = _ERROR_LINE.findall(trace)
+    return shorten(errors[-1] if errors else trace.rpartition("\n")[2], 400)
 
 
 class _Relay(tune.Callback):
@@ -41,12 +54,12 @@ class _Relay(tune.Callback):
         schedule: Schedule,
         trials: Mapping[str, Trial],
         on_idle: Callable[[float], None],
-        balancer: Balancer | None = None,
+        seating: Seating | None = None,
     ) -> None:
         self._schedule = schedule
         self._trials = trials
         self._on_idle = on_idle
-        self._balancer = balancer
+        self._seating = seating
         self.jobs: dict[str, Job] = {}
         """The jobs handed to Tune, by Tune's trial id."""
         self._started: set[str] = set()
@@ -70,8 +83,7 @@ class _Relay(tune.Callback):
         with self._halting():
             if not self.halt and (job := self._schedule.next_job()):
                 self.jobs[trial_id] = job
-                placed = self._balancer.begin(job) if self._balancer else None
-                place = {"form": placed.form, "gpu": placed.gpu_share} if placed else {}
+                place = _as_config(self._seating.begin(job)) if self._seating else {}
                 return {"job": " ".join(trial.id for trial in job), **place}
         return None if self.jobs and not self.halt else str(Searcher.FINISHED)
 
@@ -96,8 +108,8 @@ class _Relay(tune.Callback):
 
     def _end(self, trial_id: str) -> Job:
         self._started.discard(trial_id)
-        if self._balancer:
-            self._balancer.end(self.jobs.get(trial_id, ()))
+        if self._seating:
+            self._seating.end(self.jobs.get(trial_id, ()))
         return self.jobs.pop(trial_id, ())
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
@@ -109,8 +121,6 @@ class _Relay(tune.Callback):
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._started.add(trial.trial_id)
         self._schedule.started(self.jobs[trial.trial_id])
-        if self._balancer:
-            self._balancer.started(self.jobs[trial.trial_id])
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
         with self._halting():
@@ -130,15 +140,13 @@ class _Relay(tune.Callback):
         elif "recent_loss" in result:
             self._schedule.stepped(trial, result["recent_loss"])
         else:
-            if self._balancer:
-                self._balancer.finished_epoch(job, trial, epoch, result["metrics"].get("epoch_seconds"))
             self._schedule.finished_epoch(trial, epoch, result["metrics"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         with self._halting():
             text = Path(trial.error_file).read_text().strip() if trial.error_file else "no cause given"
             with_node = bool(_NODE_LOST.search(text))
-            self._schedule.died(self._end(trial.trial_id), shorten(text.rpartition("\n")[2], 400), with_node=with_node)
+            self._schedule.died(self._end(trial.trial_id), _cause_in(text), with_node=with_node)
 
 
 class _Source(Searcher):
@@ -184,7 +192,10 @@ def _fit(worker: Any, relay: _Relay, scratch: Path) -> None:
 
 
 def _request(resources: Mapping[str, float], config: Mapping[str, Any]) -> tune.PlacementGroupFactory:
-    return tune.PlacementGroupFactory([{"CPU": resources["CPU"], "GPU": config.get("gpu", resources["GPU"])}])
+    bundle = {"CPU": resources["CPU"], "GPU": config.get("gpu", resources["GPU"])}
+    if not config.get("nodes"):
+        return tune.PlacementGroupFactory([bundle])
+    return tune.PlacementGroupFactory([bundle], bundle_label_selector=[{"ray.io/node-id": config["nodes"]}])
 
 
 def share(data: TrainingData) -> "ray.ObjectRef[TrainingData]":
@@ -205,9 +216,9 @@ def run_trials(
     together: str | None = None,
     places: int = 0,
     on_idle: Callable[[float], None] = lambda seconds: None,
-    balancer: Balancer | None = None,
+    seating: Seating | None = None,
 ) -> None:
-    """Run the trials, each with `resources`, unless a `balancer` gives each job its form and its share of a GPU.
+    """Run the trials, each with `resources`, unless a `seating` gives each job its place.
 
     `places` is how many jobs the cluster can grow to. `on_idle` gets the seconds that no job has had a worker.
     """
@@ -216,7 +227,7 @@ def run_trials(
     limit_waiting_trials(cpus=places or int(ray.cluster_resources().get("CPU", 0)))
     by_id = {trial.id: trial for trial in trials}
     shared = Shared(store, CodeBundle(trials), data, resources, claims.file, together)
-    choose = balancer.choose if balancer else None
+    choose = seating.choose if seating else None
     schedule = Schedule(trials, store, claims, listener, afresh=afresh, packable=shared.packs, choose=choose)
     worker = tune.with_resources(tune.with_parameters(TrialWorker, shared=shared), partial(_request, resources))
     while not schedule.is_over:
@@ -225,12 +236,12 @@ def run_trials(
             time.sleep(_POLL_SECONDS)
             continue
         schedule.put_back(job)
-        relay = _Relay(schedule, by_id, on_idle, balancer)
+        relay = _Relay(schedule, by_id, on_idle, seating)
         try:
             _fit(worker, relay, scratch)
         except Exception as error:
             relay.recover(error)
-        if isinstance(relay.halt, GpusAbsent):
+        if isinstance(relay.halt, Reseat):
             relay.put_back()
         elif relay.halt:
             raise relay.halt

@@ -15,7 +15,7 @@ from orchestrator.backends.ray.nodes import why_unfit
 from orchestrator.scheduling.schedule import Job
 from orchestrator.spec.plan import Trial
 from orchestrator.store.layout import Store
-from orchestrator.workload.paces import Form, can_train_together
+from orchestrator.workload.forms import Form, can_train_together
 from orchestrator.workload.workload import TrainingData
 
 # At Python's 700, the collector walks torch's modules again and again while they are imported.
@@ -36,7 +36,7 @@ class Shared:
         return self.together is not None and can_train_together(trial)
 
     def form_of(self, job: Job) -> Form:
-        """Return the form that the settings give a job, where no measurement chooses one."""
+        """Return the form that the settings give a job, where no seating chooses one."""
         if self.packs(job[0]):
             return "graphs" if self.together == "graphs" else "packed"
         return "gpu" if self.resources["GPU"] else "cpu"

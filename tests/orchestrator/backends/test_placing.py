@@ -1,32 +1,43 @@
-"""One real Ray that claims a GPU: Ray Data, shared memory, and Tune with jobs of several kinds."""
+"""A real Ray of two nodes, one of which claims a GPU: Ray Data, shared memory, and where each job runs."""
 
 import json
 import os
 import sys
 
 import pytest
+import torch
 
 from tests.support import ROOT, treesweep
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 SCRIPT = """
-import json, sys
+import json, sys, tempfile
 from pathlib import Path
-from orchestrator.backends.ray.cluster import connect
+from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
 from orchestrator.run.loading import load_sweep
 from orchestrator.run.progress import Progress
-from orchestrator.scheduling.balance import Balancer, Capacity
+from orchestrator.scheduling.placement import Growth
 from orchestrator.spec.load import load_spec
 from orchestrator.store.claims import Claims
-from orchestrator.workload.paces import Pace, Paces
 from orchestrator.workload.workload import TrainingData
 
-sweep = load_sweep(load_spec(sys.argv[1:]))
-with connect(sweep.spec.settings) as scratch, Claims(sweep.store) as claims:
-    import ray
-    from orchestrator.backends.ray import data, tune
+confine_ray_to_loopback()
+import ray
+from ray.cluster_utils import Cluster
+from orchestrator.backends.ray import data, tune
+from orchestrator.backends.ray.gpus import Gpus
+from orchestrator.backends.ray.placing import place
 
+sweep = load_sweep(load_spec(sys.argv[1:]))
+scratch = Path(tempfile.mkdtemp())
+with scratch_home(scratch):
+    cluster = Cluster()
+    small = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+    card = cluster.add_node(num_gpus=1, include_dashboard=False, **small).node_id
+    cluster.add_node(**small)
+    ray.init(cluster.address, log_to_driver=False)
+with Claims(sweep.store) as claims:
     @ray.remote
     def mapping_of_features(shared):
         address = shared.splits["train"].images.features.ctypes.data
@@ -37,28 +48,57 @@ with connect(sweep.spec.settings) as scratch, Claims(sweep.store) as claims:
 
     data._BYTES_TO_READ_DIRECTLY = 0
     splits = data.read_splits(sweep.shards())
+    data.dismiss_helpers()
     found = {"same": bool((splits["train"].images.features == sweep.train.images.features).all())}
-    shared, pending, held = tune.share(TrainingData(splits, sweep.inputs)), sweep.pending(), []
+    shared = tune.share(TrainingData(splits, sweep.inputs))
+    pending = sweep.pending()
     found["mapping"] = ray.get(mapping_of_features.remote(shared))
 
-    class Listener(Progress):
-        def started(self, trial):
-            held.append([trial.group, ray.available_resources().get("GPU", 0)])
+    gpus = Gpus()
+    found["seated when it fails"] = bool(place(sweep.spec.settings, pending, gpus, Growth()).seating)
+    gpus.faults.clear()
+    gpus.try_nodes = lambda: None  # as if it had worked
+    placement = place(sweep.spec.settings, pending, gpus, Growth())
 
-    paces = Paces({"original_hi": {"cpu": Pace(99), "packed": Pace(1, 1)}, "original_basic": {"cpu": Pace(1)}})
+    found["starts"] = []
+    on_trial_start = tune._Relay.on_trial_start
+
+    def note_node(relay, iteration, trials, trial, **info):
+        actor = trial.temporary_state.ray_actor
+        node = ray.get(actor.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id()))
+        found["starts"].append([relay.jobs[trial.trial_id][0].group, node == card])
+        on_trial_start(relay, iteration, trials, trial, **info)
+
+    tune._Relay.on_trial_start = note_node
     tune.run_trials(
-        list(pending), store=sweep.store, data=shared, resources={"CPU": 1, "GPU": 0}, scratch=scratch, claims=claims,
-        listener=Listener(pending, total=4), balancer=Balancer(paces, lambda: Capacity(2, 1), pending),
+        list(pending), store=sweep.store, data=shared, resources=placement.resources, scratch=scratch, claims=claims,
+        listener=Progress(pending, total=4), seating=placement.seating, on_idle=placement.on_idle,
     )
-print(json.dumps(found | {"held": held, "left": len(sweep.pending())}))
+ray.shutdown()
+cluster.shutdown()
+print(json.dumps(found | {"left": len(sweep.pending())}))
+"""
+GRID = """
+seeds: 2
+epochs: 1
+train: {steps: 1}
+configs:
+  - {name: for_cpu, model: vgnsl, dim: 1}
+  - {name: for_gpu, model: low_rank_pcfg, nonterminals: 4, preterminals: 4, rank: 4, symbol_size: 8}
 """
 
 
-def test_workers_share_what_ray_data_read_and_each_job_gets_the_device_that_it_was_given(data, tmp_path):
-    sweep = ["grid=table5", "only=original_hi,original_basic", "seeds=2", "epochs=1", "cpus=2", f"data={data}"]
-    claimed = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "PYTHONPATH": str(ROOT)}
-    printed = treesweep(*sweep, command=[sys.executable, "-c", SCRIPT], cwd=tmp_path, env=claimed)
-    found = json.loads(printed.stdout)
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that does not work")
+def test_workers_share_the_data_and_cpu_jobs_leave_the_gpus_node_to_its_trials(data, tmp_path):
+    (tmp_path / "grid.yaml").write_text(GRID)
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    script = [sys.executable, "-c", SCRIPT]
+    printed = treesweep("grid=grid.yaml", f"data={data}", command=script, cwd=tmp_path, env=environment)
+    found = json.loads(printed.stdout.splitlines()[-1])
     assert (found["same"], "plasma" in found["mapping"], found["left"]) == (True, True, 0)
-    assert [free for group, free in found["held"] if group == "original_hi"] == [0, 0]
-    assert printed.stderr.count("cannot be used, so its trials train on the CPU") <= 1
+    assert not found["seated when it fails"]
+    assert printed.stderr.count("the GPU of this machine cannot be used") == 1
+    # The CPU's trials come first in the grid, and yet neither gets the GPU's one CPU before its own trials.
+    assert [group for group, has_card in found["starts"] if has_card][:2] == ["for_gpu", "for_gpu"]
+    assert ["for_gpu", False] not in found["starts"]
+    assert ["for_cpu", False] in found["starts"]

@@ -16,7 +16,6 @@ from contextlib import suppress
 
 import psutil
 import pytest
-import torch
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
@@ -259,11 +258,11 @@ def test_ctrl_c_on_a_terminal_leaves_nothing_running_and_resuming_gives_the_same
     assert "table5: stopped" in cli("status").out
     assert not (tmp_path / "runs/sweeps").exists()
 
-    # Where the features lie, what is pruned and a GPU that does not work must change nothing.
+    # Where the features lie, what is pruned and a GPU that nothing needs must change nothing.
     claimed = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
     resumed = treesweep(*swept.arguments, "memory=0.00001", "prune=true", cwd=tmp_path, env=claimed)
     assert resumed.stdout == swept.printed.stdout
-    assert resumed.stderr.count("warning: the GPU of this machine cannot be used") == (not torch.cuda.is_available())
+    assert "GPU" not in resumed.stderr  # VG-NSL does not ask for one
     assert "streamed from disk" in resumed.stderr
     assert len(list(tmp_path.glob("runs/trials/*/parser-*"))) == 6
     assert len(trees_of(swept.results)) == 12

@@ -89,10 +89,10 @@ GPU = {"CPU": 4, "GPU": 1}
 def test_a_request_must_fit_one_node_that_is_or_may_be(given, live, growth, expected):
     settings = SweepSettings(name="x", **given)
     if expected:
-        assert tuple(request(settings, live, growth, whole_gpu=False).values()) == expected
+        assert tuple(request(settings, live, growth, share=0.25).values()) == expected
     else:
         with pytest.raises(InputError, match="fits no node: Ray has 8 CPU and 0 GPU"):
-            request(settings, live, growth, whole_gpu=False)
+            request(settings, live, growth, share=0.25)
 
 
 def test_shares_of_a_gpu():

@@ -1,4 +1,4 @@
-"""Trying a GPU, measuring the forms of training, and `doctor`. With no GPU here, the CPU stands in for one."""
+"""Trying a GPU, the forms of training, and `doctor`. With no GPU here, the CPU stands in for one."""
 
 import json
 import re
@@ -10,15 +10,14 @@ import torch
 
 from data_pipelines.errors import StorageError
 from data_pipelines.features import devices
+from data_pipelines.prepare.jobs import ParsingWorker
 from orchestrator.run import readiness
 from orchestrator.run.loading import load_sweep
 from orchestrator.spec.load import load_spec
-from orchestrator.training import measuring
 from orchestrator.training.forms import DrawingOnCpu
 from orchestrator.training.jobs import JobTrainer
 from orchestrator.training.loop import CPU
 from orchestrator.training.stacked_weights import Stack
-from orchestrator.workload.paces import Pace, Paces, sample_batches
 from tests.support import treesweep
 from tests.sweep_support import training_data
 
@@ -66,6 +65,7 @@ def test_a_gpu_that_torch_cannot_use_is_explained(monkeypatch, system, built, dr
         (torch.OutOfMemoryError("CUDA out of memory"), True),
         (StorageError("the disk is full"), True),
         (RuntimeError("Expected all tensors to be on the same device, but found cuda:0 and cpu"), False),
+        (RuntimeError("mat1 is on cpu (when checking argument in method wrapper_CUDA_addmm)"), False),
         (NotImplementedError("Could not run 'aten::x' with arguments from the 'CUDA' backend"), False),
         (FloatingPointError("the loss became NaN"), False),
     ],
@@ -107,39 +107,43 @@ def test_another_device_takes_the_cpus_random_numbers():
     assert stream_after("meta") == stream_after("cpu")
 
 
-def measured(sweep):
-    pending = sweep.pending()
-    return measuring.measure(
-        {trial.id: trial for trial in pending}, sample_batches(sweep, pending), workers=2, device=CPU
-    )
-
-
-def test_only_a_form_that_gives_the_cpus_values_is_timed(sweep, monkeypatch):
-    assert measured(sweep).by_group == {}  # so short a sweep is not worth measuring
-    monkeypatch.setattr(measuring, "SHORT_SWEEP_SECONDS", 0)
-    monkeypatch.setattr(measuring, "_SHARE_OF_TIME", 1e9)
-    paces = measured(sweep)
-    assert set(paces.by_group["original_basic"]) == {"cpu", "gpu", "packed"}
-    assert ["CUDA graphs" in fault for fault in paces.faults] == [True]
-
+def test_doctor_finds_a_form_that_does_not_give_the_cpus_values(monkeypatch):
     step = Stack.step
     monkeypatch.setattr(Stack, "step", lambda stack, losses: step(stack, -losses))
-    paces = measured(sweep)
-    assert set(paces.by_group["original_basic"]) == {"cpu", "gpu"}
-    assert "with the seeds packed: its " in paces.faults[0]
+    monkeypatch.setattr(readiness, "FAMILIES", ["vgnsl"])
+    assert [finding.state for finding in readiness.training([CPU], ("gpu", "packed"))] == ["ok", "ok", "fault"]
+
+
+def test_every_process_that_trains_turns_tf32_off(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    JobTrainer(None, None, threads=1, wants_gpu=False)
+    assert not torch.backends.cudnn.allow_tf32
+
+
+@pytest.mark.parametrize("error", [RuntimeError("too long"), torch.OutOfMemoryError("CUDA out of memory")])
+def test_a_fault_of_the_gpu_is_not_kept_as_a_sentence_with_no_tree(monkeypatch, error):
+    def parse(sentences):
+        if sentences == [["hard"]]:
+            raise error
+        return ["(S test)"]
+
+    monkeypatch.setattr(ParsingWorker, "_parser", staticmethod(parse))
+    if "CUDA" in str(error):
+        with pytest.raises(torch.OutOfMemoryError):
+            ParsingWorker().work([["hard"]])
+    else:
+        assert ParsingWorker().work([["hard"]]) == b'[""]'
 
 
 def test_a_dry_run_shows_the_placement(data, cli, monkeypatch):
-    arguments = ["sweep", "grid=table5", "only=original_hi,original_basic", f"data={data}", "cpus=4", "--dry-run"]
+    arguments = ["sweep", "grid=vcpcfg", f"data={data}", "cpus=4", "--dry-run"]
+    assert "4 at once. None of these models gains from a GPU." in cli(*arguments, "only=original_hi").out
+    arguments.append("only=original_hi,compound_pcfg")
     assert "Placement: as set, by gpus_per_trial=0.5." in cli(*arguments, "gpus_per_trial=0.5").out
     monkeypatch.setattr("orchestrator.run.forecast.why_unusable", lambda: "no driver")
     assert "Placement: the CPU, 4 at once." in cli(*arguments).out
-    by_group = {"original_hi": {"cpu": Pace(60), "graphs": Pace(2, 1)}, "original_basic": {"cpu": Pace(1)}}
     monkeypatch.setattr("orchestrator.run.forecast.why_unusable", lambda: None)
-    monkeypatch.setattr("orchestrator.run.forecast._measure_here", lambda *_: Paces(by_group))
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
-    shown = cli(*arguments).out
-    assert "on the CPU: original_basic (5)\n  on a GPU, with the seeds packed in CUDA graphs: original_hi (5)" in shown
+    assert "a share of a GPU if there is one:\n  compound_pcfg: 0.25\n" in cli(*arguments).out
 
 
 @pytest.mark.slow
