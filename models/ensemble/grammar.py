@@ -10,7 +10,7 @@ from data_pipelines.sentences import Sentences
 from models.config import Inputs
 from models.ensemble.config import GrammarKind
 from models.low_rank.model import LowRankPCFG
-from models.structs.mbr import Scores
+from models.structs.mbr import Scores, by_row
 from models.word_classes.hmm import WordClasses
 
 _SMOOTHING = 0.05
@@ -38,7 +38,7 @@ class ClassPCFG(LowRankPCFG):
         if not self.kind.reads_segments:
             return super().charts(sentences, dtype)
         segments = sentences.of_segments()
-        of_segments = self.every_chart(segments, dtype)
+        of_segments = by_row(segments.lengths, super().charts(segments, dtype), cells=self.cells)
         first_segments = segments.lengths.cumsum().searchsorted(sentences.lengths.cumsum() - sentences.lengths, "right")
 
         def of_rows(rows: NDArray[np.int64]) -> NDArray[np.float64]:

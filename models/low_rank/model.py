@@ -46,6 +46,8 @@ class LowRankPCFG(Model):
         super().__init__()
         size = config.symbol_size
         self.config = config
+        self.cells = _CHART_SIZE // config.rank
+        """How many cells are filled at once."""
         self.words = CommonWords(inputs.vocabulary_size, config.max_words)
         self.start_symbol = nn.Parameter(torch.randn(1, size))
         self.symbols = nn.Parameter(torch.randn(config.nonterminals + config.preterminals, size))
@@ -109,12 +111,9 @@ class LowRankPCFG(Model):
         plain = are_few(sentences.lengths)
         return lambda rows: span_marginals(potentials(rows), plain=plain).cpu().numpy()
 
-    def every_chart(self, sentences: Sentences, dtype: torch.dtype) -> list[NDArray[np.float64]]:
-        return by_row(sentences.lengths, self.charts(sentences, dtype), cells=_CHART_SIZE // self.config.rank)
-
     @torch.no_grad()
     def parse(self, sentences: Sentences) -> Brackets:
-        return exact_brackets(sentences, self.charts, cells=_CHART_SIZE // self.config.rank, on_cpu=self.symbols.is_cpu)
+        return exact_brackets(sentences, self.charts, cells=self.cells, on_cpu=self.symbols.is_cpu)
 
     @torch.no_grad()
     def with_labels(self, sentences: Sentences, trees: Brackets) -> list[LabelledTree]:
@@ -139,16 +138,15 @@ class LowRankPCFG(Model):
     @torch.no_grad()
     def log_likelihood(self, sentences: Sentences) -> float:
         potentials = self._potentials(sentences, torch.float32)
-        groups = rows_of_one_length(sentences.lengths, _CHART_SIZE // self.config.rank)
+        groups = rows_of_one_length(sentences.lengths, self.cells)
         return sum(float(log_partition(potentials(rows)).sum()) for rows in groups)
 
     @torch.no_grad()
     def log_probs(self, sentences: Sentences) -> NDArray[np.float64]:
         potentials = self._potentials(sentences, torch.float64)
-        cells = _CHART_SIZE // self.config.rank
-        log_zs = by_row(sentences.lengths, lambda rows: log_partition(potentials(rows)).cpu().numpy(), cells=cells)
+        log_zs = by_row(sentences.lengths, lambda rows: log_partition(potentials(rows)).cpu().numpy(), cells=self.cells)
         return np.where(sentences.lengths > 1, log_zs, -np.inf)  # the root always has two children
 
     @torch.no_grad()
     def marginals(self, sentences: Sentences) -> list[NDArray[np.float64]]:
-        return self.every_chart(sentences, torch.float64)
+        return by_row(sentences.lengths, self.charts(sentences, torch.float64), cells=self.cells)
