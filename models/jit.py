@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Buffer = NDArray[Any]
 Arrays = tuple[Buffer, ...]
@@ -24,7 +25,9 @@ def has_numba() -> bool:
     return not numba.config.DISABLE_JIT  # type: ignore[attr-defined, unused-ignore]
 
 
-def compiles_for(tensor: Tensor) -> bool:
+def compiles_for(tensor: "Tensor") -> bool:
+    import torch  # scoring uses a kernel too, and never loads torch
+
     return tensor.is_cpu and tensor.dtype in (torch.float32, torch.float64) and has_numba()
 
 
@@ -41,6 +44,6 @@ def kernel(function: _Function) -> _Function:
         return cast(_Function, numba.njit(**_OPTIONS)(function))
 
 
-def array_of(tensor: Tensor) -> Buffer:
+def array_of(tensor: "Tensor") -> Buffer:
     """Return a tensor as a contiguous array, since Numba compiles a kernel again for each memory layout."""
     return tensor.detach().contiguous().numpy()

@@ -1,14 +1,17 @@
 """Minimum Bayes risk: the binary tree whose spans have the highest sum of scores (Goodman 1996)."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from data_pipelines.brackets import Brackets, Span
 from data_pipelines.sentences import Sentences
 from models.jit import has_numba
+
+if TYPE_CHECKING:
+    import torch
 
 # Scores become integers, so that ties are exact, and rounding that depends on the batch cannot break them.
 _RESOLUTION = 2**28
@@ -118,12 +121,14 @@ def best_brackets(lengths: NDArray[np.int64], scores: Scores, *, cells: int = 1 
 
 
 def exact_brackets(
-    sentences: Sentences, scores_of: Callable[[Sentences, torch.dtype], Scores], *, cells: int, on_cpu: bool
+    sentences: Sentences, scores_of: Callable[[Sentences, "torch.dtype"], Scores], *, cells: int, on_cpu: bool
 ) -> Brackets:
     """Return the best trees in double precision, where rounding that depends on the batch cannot change a tree.
 
     A CPU tries single precision first, and repeats only the close calls. On a GPU, single may be TF32.
     """
+    import torch  # scoring decodes too, and never loads torch
+
     lengths = sentences.lengths
     if are_few(lengths) or not on_cpu:
         return best_brackets(lengths, scores_of(sentences, torch.float64), cells=cells)

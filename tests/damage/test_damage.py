@@ -132,7 +132,7 @@ def test_reading_an_older_store_changes_nothing_in_it(name, tmp_path, cli):
     before = state()
     rows = list(json.loads((store / "sweeps/tiny/sweep.json").read_text())["selected"])
     *faults, _, unchecked, _ = cli("verify", expect=1).out.splitlines()
-    assert "with no checksum" in unchecked
+    assert "have no checksum" in unchecked
     assert all("/figures/" in fault for fault in faults)  # they were left out of the repository
     cli("status")
     cli("prune", "--dry-run")

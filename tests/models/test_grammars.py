@@ -207,7 +207,7 @@ def test_viterbi_decoding_gives_the_labelled_trees_spans_whatever_the_batch():
 @pytest.mark.parametrize("clear_lead", [0.01, torch.inf])
 def test_a_parse_is_the_best_tree_in_double_precision(monkeypatch, clear_lead):
     """Whether some trees are clear in single precision, or none is and it is given up."""
-    monkeypatch.setattr("models.pcfg.modality._CLEAR_LEAD", clear_lead)
+    monkeypatch.setattr("models.pcfg.modality.CLEAR_LEAD", clear_lead)
     model = PCFGConfig(**SMALL).build(Inputs(9, 1)).eval()
     model.language.grammar.rules.binary.weight.data *= 10
     sentences = sentences_of([torch.randint(4, 9, (1 + row % 9,)).tolist() for row in range(170)])

@@ -158,7 +158,8 @@ def test_a_smaller_run_warns_and_the_larger_one_comes_back_whole(swept, copied, 
     smaller = cli(*swept.arguments, f"out={copied}", f"only={ORIGINAL}", "seeds=2")
     assert "this replaces the results" in smaller.err
     assert len(trees_of(copied / "sweeps/table5")) == 4
-    assert [name for name, stage in stages().items() if stage == "deleted"] == [f"{ORIGINAL} seed 3"]
+    active = {name for name, stage in stages().items() if stage == "active"}
+    assert active == {ORIGINAL, f"{ORIGINAL} seed 1", f"{ORIGINAL} seed 2"}
     assert cli(*swept.arguments, f"out={copied}").out == swept.printed.stdout
     assert list(stages().values()) == ["active"] * 8
 
