@@ -126,6 +126,14 @@ class ObjectServer(Server):
     def create_bucket(self, name):
         FileSystem.from_uri(f"{self.uri(name)}&allow_bucket_creation=true")[0].create_dir(name)
 
+    def returns_what_it_is_given(self, bucket):
+        filesystem, path = FileSystem.from_uri(self.uri(f"{bucket}/probe"))
+        with filesystem.open_output_stream(path) as file:
+            file.write(b"probe" * 100)
+        with suppress(OSError), filesystem.open_input_stream(path) as file:
+            return file.read() == b"probe" * 100
+        return False
+
 
 class TrackingServer(Server):
     def __init__(self, folder):

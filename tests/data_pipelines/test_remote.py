@@ -28,11 +28,17 @@ NOWHERE = "endpoint_override=127.0.0.1:9"
 def server(tmp_path_factory):
     if not WEED:
         pytest.skip("needs SeaweedFS's `weed`")
-    with pytest.MonkeyPatch.context() as patch, ObjectServer(tmp_path_factory.mktemp("objects")) as started:
+    with pytest.MonkeyPatch.context() as patch:
         for name in (name for name in ENVIRONMENT if name.startswith("AWS")):
             patch.setenv(name, ENVIRONMENT[name])
-        started.wait().create_bucket("lab")
-        yield started
+        # On a busy machine, a new server now and then accepts files that it can never return.
+        for _ in range(3):
+            with ObjectServer(tmp_path_factory.mktemp("objects")) as started:
+                started.wait().create_bucket("lab")
+                if started.returns_what_it_is_given("lab"):
+                    yield started
+                    return
+    pytest.fail("SeaweedFS does not return what it is given")
 
 
 @pytest.fixture
