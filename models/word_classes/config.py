@@ -30,10 +30,6 @@ class ClassEdgeConfig(ModelConfig):
     def finds_direction(self) -> bool:
         return True
 
-    @property
-    def gpu_share(self) -> float:
-        return 0  # it only counts
-
     def build(self, inputs: Inputs) -> "Model":
         from models.word_classes.model import ClassEdgeParser
 

@@ -36,6 +36,10 @@ def _not_trained_on(sweep: Sweep) -> Iterator[str]:
         yield f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
 
 
+def _warnings(sweep: Sweep) -> list[str]:
+    return [f"Warning: {doubt}." for doubt in doubts(sweep)]
+
+
 def _changes(sweep: Sweep) -> Iterator[str]:
     if sweep.spec.changes:
         yield f"The command, or its protocol, set: {', '.join(sweep.spec.changes)}."
@@ -43,7 +47,7 @@ def _changes(sweep: Sweep) -> Iterator[str]:
 
 def caveats(sweep: Sweep) -> list[str]:
     """Return the notes that must go with a sweep's figures into any other table."""
-    return [*(f"Warning: {doubt}." for doubt in doubts(sweep)), *_changes(sweep), *_not_trained_on(sweep)]
+    return [*_warnings(sweep), *_changes(sweep), *_not_trained_on(sweep)]
 
 
 def _selection(results: SweepResults) -> Iterator[str]:
@@ -150,7 +154,7 @@ def sweep_notes(results: SweepResults, methods: Sequence[str]) -> list[str]:
     sweep = results.sweep
     spec = results.sweep.spec
     notes = [f"{result.name}: {flag}." for result in results.configs for flag in result.flags]
-    notes += [f"Warning: {doubt}." for doubt in doubts(sweep)]
+    notes += _warnings(sweep)
     notes += [sweep.describe_data(), *sweep.source.notes]
     if spec.preset:
         notes.append(f"Generated data gets a smaller preset: {', '.join(spec.preset)}.")
