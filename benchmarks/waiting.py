@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache, partial
+from itertools import chain, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ from orchestrator.training.loop import CPU, prepare_process, train
 LOW_RANK = f"grid={Path(__file__).with_name('low_rank.yaml')}"
 TREESWEEP = [sys.executable, "-m", "orchestrator"]
 SENTENCES = 5000
+_REPEATS = 7
 
 
 def cpu_seconds(action: Callable[[], object]) -> float:
@@ -48,13 +50,13 @@ def cpu_seconds(action: Callable[[], object]) -> float:
     return spent() - began
 
 
-def in_units(action: Callable[[], object]) -> float:
+def in_units(work: Iterable[object]) -> float:
+    """Time work that pauses now and then. U is timed in each pause, so that both meet the same load on the machine."""
     product = partial(next, unit_work())
     product()
-    before = [cpu_seconds(product) for _ in range(3)]
-    seconds = cpu_seconds(action)
-    after = [cpu_seconds(product) for _ in range(3)]
-    return seconds / statistics.median(before + after)
+    units = [cpu_seconds(product)]
+    seconds = cpu_seconds(lambda: units.extend(cpu_seconds(product) for _ in work))
+    return (seconds - sum(units[1:])) / statistics.mean(units)
 
 
 def quietly(*arguments: object) -> None:
@@ -68,16 +70,15 @@ def run(command: Sequence[object], text: str = "") -> None:
     subprocess.run(list(map(str, command)), input=text, text=True, capture_output=True, check=True)
 
 
-def training(arguments: Sequence[str]) -> Callable[[], None]:
-    """Read a sweep's data, and return a function that trains its trials in this process."""
+def training(arguments: Sequence[str]) -> Iterator[int]:
+    """Read a sweep's data, and return an iterator that trains its trials in this process.
+
+    It pauses about once a second, with `MID_EPOCH`, and after each epoch, with its number.
+    """
     sweep = load_sweep(load_spec(list(arguments)))
     data = sweep.data_of({name: sweep.corpus.split(name) for name in SPLITS}, {})
-
-    def train_all() -> None:
-        for trial in sweep.pending():
-            list(train(trial, data, sweep.store.trial(trial.id)))
-
-    return train_all
+    trials = (train(trial, data, sweep.store.trial(trial.id), report_every=1) for trial in sweep.pending())
+    return (epoch for epoch, _ in chain.from_iterable(trials))
 
 
 class Benchmark:
@@ -89,7 +90,7 @@ class Benchmark:
 
     def _export(self, data: Path) -> Path:
         arguments = [LOW_RANK, "only=large", f"data={data}", f"out={self._scratch}/runs", f"name={data.name}"]
-        training(arguments)()
+        list(training(arguments))
         run([*TREESWEEP, "sweep", *arguments])
         quietly("export", self._scratch / "runs/sweeps" / data.name, "large", self._scratch / data.name)
         return self._scratch / data.name
@@ -104,13 +105,13 @@ class Benchmark:
         for data in (self._gum, self._coco):
             parse = partial(quietly, "parse", self._exported(data), self._sentences(data), "--tokenized", "--jobs", 1)
             parse()  # start-up
-            units = statistics.median(in_units(parse) for _ in range(3))
+            units = in_units(parse() for _ in range(_REPEATS)) / _REPEATS
             print(f"parse of {SENTENCES:,} sentences of {data.name}: {units:.1f} U")
 
     def start(self) -> None:
         one_line = partial(run, [*TREESWEEP, "parse", self._exported(self._gum)], "The kettle whistled twice.")
         torch_alone = partial(run, [sys.executable, "-c", "import torch"])
-        ratio = statistics.median(cpu_seconds(one_line) / cpu_seconds(torch_alone) for _ in range(3))
+        ratio = statistics.median(cpu_seconds(one_line) / cpu_seconds(torch_alone) for _ in range(_REPEATS))
         print(f"parse of one raw line: {ratio:.2f} times `import torch`")
 
     def cores(self) -> None:
@@ -123,11 +124,9 @@ class Benchmark:
         print(f"parse of {20 * SENTENCES:,} sentences: two cores are {seconds[0] / seconds[1]:.2f} times as quick")
 
     def epoch(self) -> None:
-        arguments = [LOW_RANK, "only=small", f"data={self._coco}", f"out={self._scratch}/runs"]
-        training([*arguments, "train.steps=1"])()  # start-up
-        one = in_units(training(arguments))
-        three = in_units(training([*arguments, "epochs=3", f"out={self._scratch}/longer"]))
-        print(f"an epoch of the small low-rank model, with its parses and its checkpoint: {(three - one) / 2:.0f} U")
+        epochs = training([LOW_RANK, "only=small", "epochs=5", f"data={self._coco}", f"out={self._scratch}/runs"])
+        list(takewhile(lambda epoch: epoch != 2, epochs))  # start-up, and two of the five epochs
+        print(f"an epoch of the small low-rank model, with its parses and its checkpoint: {in_units(epochs) / 3:.1f} U")
 
     def recipe(self) -> None:
         arguments = ["grid=best", "only=focused_pcfg", "seeds=1", f"data={self._gum}", f"out={self._scratch}/runs"]
@@ -148,7 +147,8 @@ class Benchmark:
         text.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         data = text.with_suffix("")
         preparing = cpu_seconds(partial(quietly, "prepare", "text", data, "--train", text))
-        epoch = cpu_seconds(training([LOW_RANK, "only=small", f"data={data}", f"out={self._scratch}/runs"]))
+        trials = training([LOW_RANK, "only=small", f"data={data}", f"out={self._scratch}/runs"])
+        epoch = cpu_seconds(partial(list, trials))
         parse = partial(quietly, "parse", self._exported(self._coco), text, "--tokenized", "--jobs", 1)
         return [preparing, epoch, cpu_seconds(parse)]
 

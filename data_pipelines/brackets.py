@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -77,7 +78,11 @@ class Brackets:
 
     def bounds(self, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return where the spans of these sentences start in `keys`, and where they end."""
-        return self.keys.searchsorted(rows << 2 * _BITS), self.keys.searchsorted((rows + 1) << 2 * _BITS)
+        return self._firsts[rows], self._firsts[rows + 1]
+
+    @cached_property
+    def _firsts(self) -> NDArray[np.int64]:
+        return self.keys.searchsorted(np.arange(len(self) + 1) << 2 * _BITS)
 
     def spans(self) -> list[Sequence[Span]]:
         flat = list(zip(self.start.tolist(), self.end.tolist(), strict=True))
@@ -134,7 +139,7 @@ def _mirrored(spans: Brackets) -> _SpanArrays:
     return _SpanArrays(spans.lengths, spans.sentence, length - spans.end, length - spans.start)
 
 
-def _regrouped(spans: Brackets, lengths: NDArray[np.int64]) -> _SpanArrays:
+def _regrouped(spans: Brackets | _SpanArrays, lengths: NDArray[np.int64]) -> _SpanArrays:
     """A span that does not fit becomes empty."""
     first = (spans.lengths.cumsum() - spans.lengths)[spans.sentence] + spans.start
     ends = lengths.cumsum()
@@ -205,18 +210,19 @@ class SpanVotes:
     def select(self, rows: NDArray[np.int64]) -> Self:
         return replace(self, rows=self.rows[rows])
 
-    def _of_rows(self) -> tuple[Brackets, NDArray[np.float32]]:
+    def _of_rows(self) -> tuple[_SpanArrays, NDArray[np.float32]]:
         """Return the spans of the selected sentences alone, and their shares."""
         firsts, ends = self.spans.bounds(self.rows)
         counts = ends - firsts
-        places = np.arange(counts.sum()) + (firsts - counts.cumsum() + counts).repeat(counts)
+        sentence = np.arange(len(self.rows)).repeat(counts)
+        places = np.arange(len(sentence)) + (ends - counts.cumsum())[sentence]
         chosen = Brackets(self.spans.lengths, self.spans.keys[places])
-        keys = _keys(np.arange(len(self.rows)).repeat(counts), chosen.start, chosen.end)
-        return Brackets(self.spans.lengths[self.rows], keys), self.shares[places]
+        return _SpanArrays(self.spans.lengths[self.rows], sentence, chosen.start, chosen.end), self.shares[places]
 
     def chart(self) -> NDArray[np.float32]:
         """Return the shares, indexed by sentence, first word and last word."""
         spans, shares = self._of_rows()
-        chart = np.zeros((len(spans), spans.lengths.max(), spans.lengths.max()), dtype=np.float32)
+        items = spans.lengths.max()
+        chart = np.zeros((len(self.rows), items, items), dtype=np.float32)
         chart[spans.sentence, spans.start, spans.end - 1] = shares
         return chart

@@ -24,14 +24,11 @@ class ClassPCFG(LowRankPCFG):
     def __init__(self, kind: GrammarKind, words: int) -> None:
         super().__init__(kind.sizes.model_copy(update={"max_words": words}), Inputs(words, 0))
         self.kind = kind
-        self.register_buffer("class_logits", torch.zeros(kind.sizes.preterminals, words))
+        self.class_logits = torch.zeros(kind.sizes.preterminals, words)
 
     def start_from(self, classes: WordClasses) -> None:
         emissions = classes.emissions[:, 1:].T
         self.class_logits.copy_(emissions.lerp(emissions.mean(0), _SMOOTHING).log())
-
-    def lexicon(self) -> Float[Tensor, "preterminal word"]:
-        return torch.log_softmax(self.emission(self.preterminals) + self.class_logits, 1)
 
     def charts(self, sentences: Sentences, dtype: torch.dtype) -> Scores:
         """A grammar of segments gives nothing to a span that has punctuation inside."""

@@ -1,8 +1,9 @@
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -12,6 +13,7 @@ from data_pipelines.corpus import Split
 from data_pipelines.sentences import Sentences
 from models.api import LabelledTree, Model
 from models.config import Inputs
+from models.jit import compiles_for
 from models.low_rank.config import LowRankConfig
 from models.nn.layers import residual_network, start_with_xavier
 from models.nn.pretrained_words import start_from_vectors
@@ -39,8 +41,16 @@ def _normalised(size: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.RMSNorm(size), nn.Linear(size, outputs))
 
 
+def _is_normalised(network: nn.Module | None) -> bool:
+    layers = [type(layer) for layer in network] if type(network) is nn.Sequential else []
+    return layers == [nn.Linear, nn.GELU, nn.RMSNorm, nn.Linear]
+
+
 class LowRankPCFG(Model):
     """Each table of probabilities is a softmax of a small network over the symbols' embeddings."""
+
+    class_logits: Float[Tensor, "preterminal word"] | None
+    """Fixed numbers that are added to the logits of the words."""
 
     def __init__(self, config: LowRankConfig, inputs: Inputs) -> None:
         super().__init__()
@@ -58,6 +68,7 @@ class LowRankPCFG(Model):
         self.parents = None if config.simple else shallow(size, config.rank)
         self.left = shallow(size, config.rank)
         self.right = shallow(size, config.rank)
+        self.register_buffer("class_logits", None)
         if not config.normalised:
             start_with_xavier(self)
 
@@ -77,20 +88,40 @@ class LowRankPCFG(Model):
 
     def lexicon(self) -> Float[Tensor, "preterminal word"]:
         """Return the log probability that each preterminal emits each word."""
-        return torch.log_softmax(self.emission(self.preterminals), 1)
+        logits = self.emission(self.preterminals)
+        return torch.log_softmax(logits if self.class_logits is None else logits + self.class_logits, 1)
 
-    def _emission(self, batch: Batch) -> Float[Tensor, "batch item preterminal"]:
-        words = self.words(batch.tokens)
-        emission: Tensor = self.lexicon().index_select(1, words.flatten()).T.unflatten(0, words.shape)
-        return emission
+    def _emission(self, batch: Batch) -> tuple[Float[Tensor, "word preterminal"], Int[Tensor, "batch item"]]:
+        """Return the lexicon at the batch's distinct words, and which of them stands at each position."""
+        distinct, words = self.words(batch.tokens).unique(return_inverse=True)
+        return self.lexicon().index_select(1, distinct).T, words
+
+    def plain_loss(self, batch: Batch) -> Float[Tensor, ""]:
+        potentials = LowRankPotentials(self.grammar().rules(), *self._emission(batch), batch.lengths, batch.span_bonus)
+        return -log_partition(potentials).mean()
+
+    def networks(self) -> list[Any]:
+        return [self.root, self.parents, self.left, self.right, self.emission]
+
+    def _compiles(self) -> bool:
+        # The compiled form knows nothing of what a subclass has changed.
+        is_inherited = type(self).grammar is LowRankPCFG.grammar and type(self).lexicon is LowRankPCFG.lexicon
+        is_normalised = all(map(_is_normalised, self.networks()))
+        suits = compiles_for(self.symbols) and self.symbols.dtype == torch.float32 and torch.get_num_threads() == 1
+        return is_inherited and is_normalised and suits
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        potentials = LowRankPotentials(self.grammar().rules(), self._emission(batch), batch.lengths, batch.span_bonus)
-        return {"loss": -log_partition(potentials).mean()}
+        compiled = None
+        if self._compiles() and batch.tokens.shape[1] > 1:
+            from models.low_rank.compiled.loss import compiled_loss
+
+            compiled = compiled_loss(self, batch)
+        return {"loss": self.plain_loss(batch) if compiled is None else compiled}
 
     def chart(self, batch: Batch) -> Chart:
         """Run the inside pass on a training batch, for a loss that is built on the grammar's own."""
-        potentials = FactoredPotentials(self.grammar(), self._emission(batch))
+        emission, words = self._emission(batch)
+        potentials = FactoredPotentials(self.grammar(), emission[words])
         log_z, marginals = labelled_inside(potentials.grammar, potentials.emission, batch.lengths, batch.span_bonus)
         return Chart(-log_z.mean(), log_z, marginals, potentials)
 
@@ -100,8 +131,10 @@ class LowRankPCFG(Model):
         lexicon = self.lexicon().T.contiguous()
 
         def of_rows(rows: NDArray[np.int64]) -> LowRankPotentials:
-            words = self.words(torch.from_numpy(sentences.padded(rows)).to(lexicon.device))
-            return LowRankPotentials(rules, lexicon[words].to(dtype), torch.from_numpy(sentences.lengths[rows]))
+            tokens = torch.from_numpy(sentences.padded(rows)).to(lexicon.device)
+            distinct, words = self.words(tokens).unique(return_inverse=True)
+            emission = lexicon.index_select(0, distinct).to(dtype)
+            return LowRankPotentials(rules, emission, words, torch.from_numpy(sentences.lengths[rows]))
 
         return of_rows
 

@@ -12,7 +12,6 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from models.jit import compiles_for
-from models.nn.layers import real_positions
 from models.structs.charts import as_square, whole_spans
 from models.structs.log_chart import IMPOSSIBLE
 
@@ -45,17 +44,18 @@ class LowRankRules:
 @dataclass(frozen=True)
 class LowRankPotentials:
     rules: LowRankRules
-    emission: Float[Tensor, "batch item preterminal"]
-    """The log probability that each preterminal emits the word at each position. Padding is ignored."""
+    emission: Float[Tensor, "word preterminal"]
+    """The log probability that each preterminal emits each of the batch's distinct words."""
+    words: Int[Tensor, "batch item"]
+    """The row of `emission` for each position. Padding is ignored."""
     lengths: Int[Tensor, " batch"]
     span_bonus: Float[Tensor, "batch first last"] | None = None
     """What a tree's log score gains for each span that it has. No gradient is taken of it."""
 
-    def words(self) -> tuple[Float[Tensor, "batch item 2*rank"], Float[Tensor, "batch item 1"]]:
+    def as_children(self) -> tuple[Float[Tensor, "word 2*rank"], Float[Tensor, "word 1"]]:
         """Return each word's weights as a child, and the log of the scale that they were divided by."""
-        emission = self.emission.masked_fill(~real_positions(self.lengths, self.emission)[..., None], 0)
-        scales = emission.detach().amax(2, keepdim=True)
-        return (emission - scales).exp() @ self.rules.leaves, scales
+        scales = self.emission.detach().amax(1, keepdim=True)
+        return (self.emission - scales).exp() @ self.rules.leaves, scales
 
     def double(self) -> "LowRankPotentials":
         return replace(self, rules=self.rules.map(Tensor.double), emission=self.emission.double())
@@ -67,11 +67,11 @@ def safe_log(probabilities: Tensor) -> Tensor:
 
 def _plain(potentials: LowRankPotentials) -> tuple[Tensor, list[Tensor]]:
     """Return log Z, and each span's log weight at each rank, by width from 2."""
-    words, scales = potentials.words()
-    items = words.shape[1]
+    weights, scales = potentials.as_children()
+    items = potentials.words.shape[1]
     rank = len(potentials.rules.root)
     bonus = potentials.span_bonus
-    children = {1: (safe_log(words) + scales).split(rank, 2)}
+    children = {1: (safe_log(weights) + scales)[potentials.words].split(rank, 2)}
     cells = []
     for width in range(2, items + 1):
         starts = items - width + 1
@@ -89,8 +89,8 @@ def log_partition(potentials: LowRankPotentials, *, plain: bool = False) -> Floa
 
     On a CPU with Numba it is the tuned pass, which has first derivatives only, unless that underflows.
     """
-    if potentials.emission.shape[1] < 2:
-        potentials = replace(potentials, emission=potentials.emission.repeat(1, 2, 1), span_bonus=None)
+    if potentials.words.shape[1] < 2:
+        potentials = replace(potentials, words=potentials.words.repeat(1, 2), span_bonus=None)
     if plain or not compiles_for(potentials.emission):
         return _plain(potentials)[0]
     from models.structs.low_rank_tuned import TunedChart
@@ -103,7 +103,7 @@ def log_partition(potentials: LowRankPotentials, *, plain: bool = False) -> Floa
 
 def span_marginals(potentials: LowRankPotentials, *, plain: bool = False) -> Float[Tensor, "batch first last"]:
     """Return the probability that each span of two words or more is a constituent."""
-    if potentials.emission.shape[1] < 2:
+    if potentials.words.shape[1] < 2:
         return potentials.emission.new_zeros(len(potentials.lengths), 1, 1)
     if not plain and compiles_for(potentials.emission):
         from models.structs.low_rank_tuned import TunedChart

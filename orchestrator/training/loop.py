@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from data_pipelines.brackets import Brackets
@@ -51,6 +52,7 @@ class RecentLoss:
 
 def prepare_process(*, threads: int, device: torch.device) -> None:
     torch.set_num_threads(threads)
+    threadpool_limits(threads, "blas")
     # The momentum of rare words decays into denormal numbers, which some processors handle slowly.
     torch.set_flush_denormal(True)
     use_full_precision()

@@ -13,6 +13,7 @@ from models.jit import compiles_for
 from models.nn.embedding import LazyEmbedding
 
 if TYPE_CHECKING:
+    from orchestrator.training.compiled_adam import CompiledAdam
     from orchestrator.training.lazy_adam import LazyAdam
 
 
@@ -64,24 +65,36 @@ class Optimiser:
 
     def __init__(self, model: nn.Module, settings: TrainSettings) -> None:
         self._settings = settings
-        self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self._parameters: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self._epoch_rate = settings.learning_rate
         self._rate = settings.learning_rate
         self._moments: dict[Tensor, dict[str, Tensor]] = {}
         self._buffers: dict[Tensor, Tensor] = {}
         self._lazy = _lazy_rules(model, settings)
+        self._compiled = self._compiled_adam()
+
+    def _compiled_adam(self) -> "CompiledAdam | None":
+        suits = all(compiles_for(weight) and weight.is_contiguous() for weight in self._parameters)
+        # The compiled step has only one thread.
+        if not suits or self._settings.optimiser != "adam" or self._lazy or torch.get_num_threads() > 1:
+            return None
+        from orchestrator.training.compiled_adam import CompiledAdam
+
+        return CompiledAdam(self._settings, self._adam_state)
 
     def start_epoch(self, epoch: int) -> None:
         self._epoch_rate = self._settings.rate_in(epoch)
 
-    def _adam(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
-        for weight in (weight for weight in weights if weight not in self._moments):
+    def _adam_state(self, weight: Tensor) -> dict[str, Tensor]:
+        if weight not in self._moments:
             zeros = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
             self._moments[weight] = {"step": weight.new_zeros((), dtype=torch.float32), **zeros}
-        state = {
-            name: [self._moments[weight][name] for weight in weights] for name in ("step", "exp_avg", "exp_avg_sq")
-        }
-        adam_step(weights, gradients, state, self._settings, self._rate)
+        return self._moments[weight]
+
+    def _adam(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        states = list(map(self._adam_state, weights))
+        by_name = {name: [state[name] for state in states] for name in ("step", "exp_avg", "exp_avg_sq")}
+        adam_step(weights, gradients, by_name, self._settings, self._rate)
 
     @torch.no_grad()
     def _sgd(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
@@ -94,10 +107,17 @@ class Optimiser:
     def step(self, loss: Tensor, share_of_rate: float = 1) -> None:
         self._rate = self._epoch_rate * share_of_rate
         loss.backward()
+        gradients = {weight: gradient for weight in self._parameters if (gradient := weight.grad) is not None}
+        if self._compiled and not any(gradient.is_sparse for gradient in gradients.values()):
+            self._compiled.step(gradients, self._rate)
+        else:
+            self._step_in_torch(gradients)
+        for weight in gradients:
+            weight.grad = None
+
+    def _step_in_torch(self, given: Mapping[Tensor, Tensor]) -> None:
         gradients = {
-            parameter: gradient.coalesce() if gradient.is_sparse else gradient
-            for parameter in self._parameters
-            if (gradient := parameter.grad) is not None
+            weight: gradient.coalesce() if gradient.is_sparse else gradient for weight, gradient in given.items()
         }
         sparse: dict[Tensor, Tensor] = {param: gradient for param, gradient in gradients.items() if gradient.is_sparse}
         if self._settings.clip_norm is not None:
@@ -118,8 +138,6 @@ class Optimiser:
         (self._adam if self._settings.optimiser == "adam" else self._sgd)(list(stepped), list(stepped.values()))
         for table, gradient in sparse.items():
             self._buffers[table].index_fill_(0, gradient.indices()[0], 0)
-        for weight in stepped:
-            weight.grad = None
 
     def state(self) -> dict[str, Tensor]:
         moments = self._moments | {table: rule.state() for table, rule in self._lazy.items()}
@@ -128,6 +146,7 @@ class Optimiser:
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         self._moments = {}
+        self._compiled = self._compiled_adam()
         for key, value in state.items():
             index, _, name = key.partition(".")
             weight = self._parameters[int(index)]

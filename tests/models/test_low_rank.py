@@ -37,7 +37,8 @@ def factors(lengths, *, phrases=2, leaves=2, rank=3, seed=0, sharpness=1.0, bonu
 
 def grammar(lengths, **options):
     factored, bonus, full = factors(lengths, **options)
-    return LowRankPotentials(factored.rules(), full.emission, full.lengths, bonus), full
+    words = torch.arange(len(lengths) * max(lengths)).view(len(lengths), -1)
+    return LowRankPotentials(factored.rules(), full.emission.flatten(0, 1), words, full.lengths, bonus), full
 
 
 def enumerated(full, bonus, row):
@@ -81,15 +82,25 @@ def gradients(potentials, **form):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 2e-4)])
 def test_the_tuned_gradient_is_the_plain_one(dtype, tolerance):
     potentials, _ = grammar([17, 1, 9, 2], phrases=6, leaves=9, rank=7, bonus=True, dtype=dtype)
+    potentials = replace(potentials, words=potentials.words % 11)  # words come again
     for tuned, plain in zip(gradients(potentials), gradients(potentials, plain=True), strict=True):
         torch.testing.assert_close(tuned, plain, rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_sharp_grammar_in_single_precision_does_not_underflow():
     potentials, _ = grammar([12, 30], phrases=4, leaves=4, sharpness=20, dtype=torch.float32)
     exact = log_partition(potentials.double(), plain=True)
     assert log_partition(potentials).tolist() == pytest.approx(exact.tolist(), rel=1e-4)
     assert span_marginals(potentials).sum((1, 2)).tolist() == pytest.approx([11, 29], abs=1e-2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [0, torch.nan])
+def test_a_broken_grammar_gets_the_plain_answer_with_no_warning(value):
+    potentials, _ = grammar([4, 3])
+    broken = replace(potentials, rules=potentials.rules.map(lambda table: table * value))
+    torch.testing.assert_close(log_partition(broken), log_partition(broken, plain=True), equal_nan=True)
 
 
 def test_a_lone_word_has_no_tree():

@@ -82,11 +82,12 @@ def _low_rank_inside(device: torch.device) -> Work:
     parents = torch.randn(_MANY_NONTERMINALS, _RANK).log_softmax(1)
     children = torch.randn(_MANY_NONTERMINALS + _MANY_PRETERMINALS, 2 * _RANK).log_softmax(0)
     lexicon = torch.randn(PARTIT_VOCABULARY, _MANY_PRETERMINALS).log_softmax(0)
-    emission = lexicon[torch.randint(PARTIT_VOCABULARY, (_LOW_RANK_SENTENCES, WORDS))]
+    distinct, words = torch.randint(PARTIT_VOCABULARY, (_LOW_RANK_SENTENCES, WORDS)).unique(return_inverse=True)
+    emission = lexicon[distinct]
     tables = [table.to(device).requires_grad_() for table in (root, parents, children, emission)]
     while True:
         rules = LowRankRules.of(*(table.exp() for table in tables[:3]))
-        potentials = LowRankPotentials(rules, tables[3], torch.full((_LOW_RANK_SENTENCES,), WORDS))
+        potentials = LowRankPotentials(rules, tables[3], words.to(device), torch.full((_LOW_RANK_SENTENCES,), WORDS))
         torch.autograd.grad(log_partition(potentials).sum(), tables)
         yield
 
