@@ -1,6 +1,8 @@
 """The command line. It imports nothing heavy, so that `--help` answers at once."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -19,6 +21,8 @@ from orchestrator.spec.conventions import DESCRIPTIONS
 INPUT_FAULT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# At Python's 700, the collector walks the libraries and the trees again and again, for seconds in all.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _ON_STOPPING = {
     "sweep": "Stopped. Finished epochs are stored; the same command resumes.",
     "prepare": "Stopped. The same command resumes.",
@@ -273,6 +277,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for signum in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(signum) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(signum, signal.default_int_handler)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         status: int = import_module(f"orchestrator.commands.{argv[0]}").run(arguments)
         sys.stdout.flush()

@@ -68,18 +68,18 @@ class _Output:
         self._unknown: list[int] = []
         self.has_faults = False
 
-    def write(self, lines: list[Line], answers: list[Answer]) -> None:
-        for line, answer in zip(lines, answers, strict=True):
+    def write(self, answers: list[Answer]) -> None:
+        for answer in answers:
             if answer.fault:
                 say(f"{ERROR_PREFIX}{self._source}, {answer.fault}. It has no tree")
                 self.has_faults = True
             if answer.is_mostly_unknown and len(self._unknown) < _NUMBERS_SHOWN:
-                self._unknown.append(line.number)
-        print(*(answer.output for answer in answers), sep="\n", flush=True)
+                self._unknown.append(answer.number)
+        print("\n".join(answer.output for answer in answers), flush=True)
         now = time.monotonic()
-        if len(lines) > 1 and now - self._last_progress > _SECONDS_BETWEEN_LINES:  # a single line was typed
+        if len(answers) > 1 and now - self._last_progress > _SECONDS_BETWEEN_LINES:  # a single line was typed
             self._last_progress = now
-            say(f"[{clock(now - self._began)} elapsed] {lines[-1].number:,} lines parsed")
+            say(f"[{clock(now - self._began)} elapsed] {answers[-1].number:,} lines parsed")
 
     def warn_of_unknown_words(self) -> None:
         if self._unknown:
@@ -109,12 +109,14 @@ def run(arguments: Namespace) -> int:
     )
     output = _Output(source)
     drawings = []
-    with OnCores(answerer, processes) as answer:
-        for lines in _blocks(file, source, processes * _BYTES_FOR_A_CORE):
-            if arguments.svg and lines[-1].number > _MOST_DRAWN:
+    blocks = _blocks(file, source, processes * _BYTES_FOR_A_CORE)
+    # A pipe's next line may be waiting for this one's tree.
+    is_stored = file.is_file() if file else sys.stdin.seekable() and not sys.stdin.isatty()
+    with OnCores(answerer, processes) as on_cores:
+        for answers in on_cores.map(blocks, read_ahead=is_stored):
+            if arguments.svg and answers[-1].number > _MOST_DRAWN:
                 raise InputError(f"--svg draws up to {_MOST_DRAWN} trees, and {source} has more lines")
-            answers = answer(lines)
-            output.write(lines, answers)
+            output.write(answers)
             drawings += [each.drawing for each in answers if each.drawing]
     output.warn_of_unknown_words()
     if arguments.svg:

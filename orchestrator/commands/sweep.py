@@ -1,8 +1,6 @@
 """`treesweep sweep`: train what the store lacks, then select, score and report."""
 
-import atexit
 import bdb
-import gc
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,13 +25,8 @@ if TYPE_CHECKING:
     from orchestrator.backends.ray.session import Connection
     from orchestrator.run.sweep import Finished
 
-# At Python's 700, the collector walks the libraries and the gold trees again and again, for seconds in all.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
-
 
 def run(arguments: Namespace) -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     try:
         series = load_series(arguments.settings)
         sweeps = [load_sweep(spec, dry_run=arguments.dry_run) for _, spec in series.sweeps]

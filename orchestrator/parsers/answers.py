@@ -22,6 +22,8 @@ class Line(NamedTuple):
 
 
 class Answer(NamedTuple):
+    number: int
+    """That of its line."""
     output: str
     fault: str
     """Why the line has no tree, if it was refused."""
@@ -86,6 +88,7 @@ class Answerer:
         mostly_unknown = reading.mostly_unknown()
         return [
             Answer(
+                number=lines[place].number,
                 output=json.dumps(record, ensure_ascii=False) if self.as_json else record["tree"],
                 fault=faults.get(place, ""),
                 is_mostly_unknown=mostly_unknown[place],

@@ -8,7 +8,6 @@ from pathlib import Path
 from data_pipelines.brackets import Brackets
 from data_pipelines.errors import InputError, unknown
 from data_pipelines.sentences import Sentences, Vocabulary
-from data_pipelines.sources.shards import Shards
 from data_pipelines.storage.remote import Location
 from data_pipelines.text.text_input import TextInput
 from models.api import Generative, Probabilistic
@@ -162,6 +161,8 @@ def _load_ensemble(
 
 def select(store: Store, record: SweepRecord, name: str, seed: int | None, *, ensemble: bool = False) -> LoadedParser:
     """Load a checkpoint, or an ensemble of comma-separated names and globs. The consensus row is an ensemble."""
+    from data_pipelines.sources.shards import Shards  # an exported parser starts sooner without pyarrow
+
     specs, is_ensemble = selected_specs(store, record, name, seed, ensemble=ensemble)
     members = [(spec, store.trial(spec.trial).parser_file(spec.epoch)) for spec in specs]
     vocabulary = Shards(store.data(record.data.fingerprint)).vocabulary()

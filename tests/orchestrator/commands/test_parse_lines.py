@@ -4,7 +4,6 @@ import io
 import json
 import math
 import shutil
-from types import SimpleNamespace
 
 import pytest
 
@@ -21,7 +20,7 @@ SWEEP = RECORDED.with_name("format-1") / "sweeps/tiny"
 )
 def test_the_output_has_a_line_for_each_line_of_the_input(cli, tmp_path, monkeypatch, text, lines):
     (tmp_path / "text.txt").write_bytes(text)
-    monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=io.BytesIO(text)))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
     assert cli("parse", SWEEP, "first", "text.txt").out.count("\n") == lines
     assert cli("parse", SWEEP, "first", "--json").out.count("\n") == lines
 

@@ -4,7 +4,8 @@ import os
 import random
 import subprocess
 import sys
-from itertools import count, islice
+from itertools import chain, count, islice
+from operator import length_hint
 
 import pytest
 
@@ -41,11 +42,15 @@ def test_an_endless_line_is_not_held():
     assert line == "a" * 10
 
 
-def test_cores_share_the_work_and_keep_the_order():
-    with OnCores(lambda items: [(item, os.getpid()) for item in items], 3) as work:
-        assert work([7]) == [(7, os.getpid())]
-        items, processes = zip(*work(range(1001)), strict=True)
-    assert items == tuple(range(1001))
+@pytest.mark.parametrize("read_ahead", [False, True])
+def test_cores_share_the_work_and_keep_the_order(read_ahead):
+    blocks = iter([range(1), range(1, 1002), range(1002, 1500)])
+    with OnCores(lambda items: [(item, os.getpid()) for item in items], 3) as on_cores:
+        results = on_cores.map(blocks, read_ahead=read_ahead)
+        assert next(results) == [(0, os.getpid())]
+        assert length_hint(blocks) == (1 if read_ahead else 2)
+        items, processes = zip(*chain(*results), strict=True)
+    assert items == tuple(range(1, 1500))
     assert os.getpid() not in processes
 
 
