@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
@@ -12,6 +12,7 @@ from typing import Any
 
 from data_pipelines.storage.files import digest
 from models.importing import OUR_PACKAGES, is_outside_class
+from models.stable_source import stable_source
 
 _SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -31,7 +32,7 @@ class Module:
     def tree(self) -> ast.Module:
         return ast.parse(self.content if self.is_python else "", self.file or "")
 
-    def meaning(self) -> str:
+    def meaning(self, unparse: Callable[[ast.AST], str]) -> str:
         """Return the source without comments, docstrings and layout, so that editing those keeps the hash."""
         if not self.is_python:
             return self.content.hex()
@@ -39,7 +40,7 @@ class Module:
         for node in ast.walk(tree):
             if isinstance(node, _SCOPES):
                 node.body = [statement for statement in node.body if not _is_docstring(statement)]
-        return ast.unparse(tree)
+        return unparse(tree)
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Code:
     libraries: frozenset[str]
     """The third-party packages that the code imports unconditionally and that this machine has."""
 
-    def fingerprint(self) -> str:
-        return digest({name: module.meaning() for name, module in self.modules.items()})
+    def fingerprint(self, unparse: Callable[[ast.AST], str] = stable_source) -> str:
+        return digest({name: module.meaning(unparse) for name, module in self.modules.items()})
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

@@ -4,6 +4,7 @@ An outside model's family is `MODULE:CLASS@HASH`, with a hash of its code. The f
 stored with it, so an edited model is trained anew, and a stored sweep still finds its trials.
 """
 
+import ast
 import inspect
 import re
 import sys
@@ -134,10 +135,26 @@ def hashed_path(path: str, kind: type[ModelConfig | Teacher], pinned: str = "") 
     """Return MODULE:CLASS@HASH for a user's class. The hash is that of its code, unless one is `pinned`."""
     with blaming(f"{path} cannot be read"):
         code = read_code(kind)
-    # A revision may be inherited from a class of ours.
-    family = f"{path}@{pinned or digest(code.fingerprint(), kind.revision)[:_HASH_DIGITS]}"
+    family = f"{path}@{pinned or _hash(code.fingerprint(), kind)}"
     _CODE[family] = code
     return family
+
+
+def _hash(fingerprint: str, kind: type[ModelConfig | Teacher]) -> str:
+    return digest(fingerprint, kind.revision)[:_HASH_DIGITS]  # a revision may be inherited from a class of ours
+
+
+def as_first_hashed(family: str) -> str:
+    """Return the name that 0.1.0 gave the same code on this Python. A hash of other code is left alone."""
+    if not is_outside(family):
+        return family
+    code = code_of(family)
+    kind = config_class(family)
+    if not family.endswith(_hash(code.fingerprint(), kind)):
+        return family
+    first = f"{path_of(family)}@{_hash(code.fingerprint(ast.unparse), kind)}"
+    _CODE[first] = code
+    return first
 
 
 def code_of(family: str) -> Code:

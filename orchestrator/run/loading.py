@@ -45,7 +45,7 @@ from orchestrator.run.checks import (
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
-from orchestrator.store.earlier import under_stored_id, with_stored_selection
+from orchestrator.store.earlier import under_stored_id, with_stored_hashes, with_stored_selection
 from orchestrator.store.layout import Store
 
 
@@ -107,6 +107,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     source = with_sample(whole, spec.sentences)
     corpus = source.corpus
     spec = with_stored_selection(spec, store, corpus.fingerprint)
+    spec = with_stored_hashes(spec, store)
     vector_file = _fetch(settings.fasttext) if settings.fasttext else None
     vector_source = VectorSource(corpus, store.word_vectors, vector_file, source.word_vectors, whole.corpus.vocabulary)
     needs_vectors = any(model.uses_word_vectors for model in models)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from data_pipelines.errors import InputError
 from models.config import ModelConfig
-from models.registry import config_class, family_named, is_outside, path_of
+from models.registry import as_first_hashed, config_class, family_named, is_outside, path_of
 from orchestrator.console import warn
 from orchestrator.spec.settings import Configuration
 
@@ -18,7 +18,8 @@ _warn_once = cache(warn)
 
 def warn_if_edited(family: str, consequence: str) -> None:
     with suppress(InputError):  # a file that cannot be read is not as it was
-        if not is_outside(family) or family_named(path_of(family)) == family:
+        today = family_named(path_of(family))
+        if family in (today, as_first_hashed(today)):
             return
     _warn_once(f"the code of {family} has been edited since it had that hash. {consequence}")
 

@@ -10,11 +10,11 @@ from typing import Any
 from data_pipelines.features.text_encoder import features_path
 from data_pipelines.sources.shards import Shards
 from data_pipelines.storage.arrays import read_stored_matrix
-from data_pipelines.storage.files import digest
-from models.registry import config_class, is_outside
+from data_pipelines.storage.files import digest, names_in
+from models.registry import as_first_hashed, config_class, is_outside
 from orchestrator.spec.conventions import LABELS
 from orchestrator.spec.plan import Trial
-from orchestrator.spec.settings import Spec, Staging
+from orchestrator.spec.settings import Configuration, Spec, Staging
 from orchestrator.spec.teachers import ConsensusTeacher
 from orchestrator.store.layout import Store
 from orchestrator.store.sweep_record import SweepRecord, record_if_any
@@ -115,6 +115,21 @@ def with_stored_selection(spec: Spec, store: Store, fingerprint: str) -> Spec:
         return spec
     selection = settings.selection.model_copy(update={"by": "agreement"})
     return replace(spec, settings=settings.model_copy(update={"selection": selection}))
+
+
+def with_stored_hashes(spec: Spec, store: Store) -> Spec:
+    """Keep the hash under which the store has an outside model. That of 0.1.0 depended on the version of Python."""
+    firsts = {row.family: as_first_hashed(row.family) for row in spec.with_stages()}
+    if all(family == first for family, first in firsts.items()):
+        return spec
+    folders = map(store.trial, names_in(store.trials))
+    stored = {folder.description()["family"] for folder in folders if (folder.path / "trial.json").exists()}
+
+    def as_stored(row: Configuration) -> Configuration:
+        family = firsts[row.family] if firsts[row.family] in stored else row.family
+        return replace(row, family=family, stages=tuple(map(as_stored, row.stages)))
+
+    return replace(spec, configurations=tuple(map(as_stored, spec.configurations)))
 
 
 def under_stored_id(store: Store, trial: Trial) -> Trial:

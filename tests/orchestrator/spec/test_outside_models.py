@@ -202,6 +202,21 @@ def test_a_hash_after_the_name_keeps_the_trials_of_earlier_code(write, capsys):
     assert "has been edited" in capsys.readouterr().err
 
 
+def test_trials_stored_under_another_pythons_spelling_keep_their_ids(write, cli, data, monkeypatch):
+    write({"mine.py": f"{SOURCE}\nTITLE = f'{{1}}'"})
+    arguments = [MINE, f"data={data}", "seeds=1", "epochs=1", "name=s"]
+    with monkeypatch.context() as release:
+        release.setattr("models.stable_source._SpellFStrings.visit", lambda _, tree: tree)
+        train_here(*arguments)
+        table = cli("sweep", *arguments).out
+        (stored,) = ids(MINE)
+    monkeypatch.setattr("models.stable_source._QUOTES", ('"',))  # no Python's own choice
+    assert ids(MINE) != {stored}
+    again = cli("sweep", *arguments)
+    assert (again.out, "1 done, 0 to run" in again.err) == (table, True)
+    assert "edited" not in cli("report", "runs/sweeps/s").err
+
+
 def test_a_stored_sweep_outlives_edits_where_it_can_and_else_says_why(write, cli, data, tmp_path):
     arguments = [MINE, f"data={data}", "seeds=2", "epochs=2", "name=s"]
     train_here(*arguments)
