@@ -197,6 +197,16 @@ class RemotePath:
 
         self._on_file(copy)
 
+    def _commit(self, filesystem: Any, draft: str, path: str) -> None:
+        try:
+            filesystem.move(draft, path)
+        except NotImplementedError:
+            filesystem.delete_file(draft)
+            raise InputError(
+                f"{self}: this file system cannot move a file, so a reader could see half of one. "
+                "On Azure, use an account that has a hierarchical namespace"
+            ) from None
+
     def upload(self, source: BinaryIO) -> None:
         """Upload `source` atomically: readers see the old file or the whole new one."""
 
@@ -210,7 +220,7 @@ class RemotePath:
             with filesystem.open_output_stream(draft, compression=None) as target:
                 shutil.copyfileobj(source, target, _CHUNK_BYTES)
             if not direct:
-                filesystem.move(draft, path)
+                self._commit(filesystem, draft, path)
 
         # pyarrow commits a stream even if an exception closes it. On a thread, Ctrl-C cannot cut the copy short.
         with ThreadPoolExecutor(1) as thread:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
+from pyarrow.fs import AzureFileSystem
 
 from data_pipelines.errors import InputError, StorageError
 from data_pipelines.storage import remote
@@ -22,6 +23,18 @@ from tests.http_support import serving
 pytestmark = pytest.mark.slow
 
 NOWHERE = "endpoint_override=127.0.0.1:9"
+
+AZURE_HEADERS = {
+    "ETag": '"1"',
+    "Content-Type": "application/xml",
+    **dict.fromkeys(("Last-Modified", "x-ms-creation-time"), "Thu, 01 Jan 2026 00:00:00 GMT"),
+    **dict.fromkeys(("x-ms-request-server-encrypted", "x-ms-server-encrypted"), "true"),
+    **dict.fromkeys(("x-ms-has-immutability-policy", "x-ms-has-legal-hold"), "false"),
+    "x-ms-lease-id": "1",
+    "x-ms-lease-state": "available",
+    "x-ms-lease-status": "unlocked",
+    "x-ms-blob-type": "BlockBlob",
+}
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +187,33 @@ def test_a_refusal_is_not_waited_out_and_names_the_credentials(cli, monkeypatch,
                 action(folder / "file")
         assert "credentials have not expired" in cli("status", folder, expect=2).err
     assert len(requests) < 50
+
+
+def test_a_plain_azure_account_is_refused_before_training(cli, data, monkeypatch):
+    blobs = set()
+
+    def as_azure(request, _):
+        """An empty container with no hierarchical namespace, which answers as Azurite does."""
+        path, _, query = request.path.partition("?")
+        if "getAccessControl" in query:
+            return 400, {}, b""
+        if "comp=list" in query:
+            return 200, AZURE_HEADERS, b"<EnumerationResults><Blobs/><NextMarker/></EnumerationResults>"
+        if "comp=lease" in query:
+            return 201 if request.headers["x-ms-lease-action"] == "acquire" else 200, AZURE_HEADERS, b""
+        if request.command in ("PUT", "DELETE"):
+            (blobs.add if request.command == "PUT" else blobs.discard)(path)
+            return 201 if request.command == "PUT" else 202, AZURE_HEADERS, b""
+        return 200 if path in blobs or "restype=container" in query else 404, AZURE_HEADERS, b""
+
+    with serving(as_azure) as address:
+        places = {f"{kind}_storage_authority": address for kind in ("blob", "dfs")}
+        schemes = {f"{kind}_storage_scheme": "http" for kind in ("blob", "dfs")}
+        azure = AzureFileSystem("account", account_key="a2V5", **places, **schemes)
+        monkeypatch.setattr(remote, "_connect", lambda _: (azure, "lab"))
+        printed = cli("sweep", "model=vgnsl", f"data={data}", "out=abfs://lab@account.invalid/runs", expect=2)
+    assert "store.json: this file system cannot move a file" in printed.err
+    assert blobs == {"/account/lab/runs/"}
 
 
 def test_a_server_that_is_down_is_waited_for_but_not_for_ever(server, bucket, monkeypatch):
