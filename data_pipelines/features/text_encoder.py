@@ -1,7 +1,7 @@
 """A frozen language model, and its features of sentences."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,6 +19,8 @@ from data_pipelines.storage.remote import Location
 BERT = "google-bert/bert-base-uncased"
 BERT_WIDTH = 768
 _BATCH_SIZE = 32
+
+Encode = Callable[[Sequence[str]], NDArray[np.float32]]
 
 
 def encode(sentences: Sequence[str], model: str, *, may_use_gpu: bool = True) -> NDArray[np.float32]:
@@ -83,13 +85,10 @@ class TextEncoder:
             raise InputError(f"{self.name}: this parser needs the language model that was there when it was trained")
         return encode(sentences, os.path.expanduser(self.name), may_use_gpu=may_use_gpu)  # noqa: PTH111
 
-    def of_corpus(
-        self, corpus: Corpus, folder: Location, *, may_use_gpu: bool = True
-    ) -> dict[str, NDArray[np.float32]]:
+    def of_corpus(self, corpus: Corpus, folder: Location, compute: Encode) -> dict[str, NDArray[np.float32]]:
         """Return the features by split. They are computed once, and kept in `folder`."""
         path = features_path(corpus, self.identity, folder)
         if not path.exists():
-            captions = [caption for split in SPLITS for caption in corpus.captions[split]]
-            write_matrix(path, self.features(captions, may_use_gpu=may_use_gpu))
+            write_matrix(path, compute([caption for split in SPLITS for caption in corpus.captions[split]]))
         edges = np.cumsum([len(corpus.captions[split]) for split in SPLITS])
         return dict(zip(SPLITS, np.split(read_stored_matrix(path), edges[:-1]), strict=True))

@@ -4,6 +4,7 @@ import bdb
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 def run(arguments: Namespace) -> int:
     try:
         series = load_series(arguments.settings)
-        sweeps = [load_sweep(spec, dry_run=arguments.dry_run) for _, spec in series.sweeps]
+        load = partial(load_sweep, dry_run=arguments.dry_run, may_join_ray=not arguments.debug)
+        sweeps = [load(spec) for _, spec in series.sweeps]
         if arguments.debug and not arguments.dry_run:
             return _debug(sweeps[0])
         if len(sweeps) > 1 and any(sweep.corpus.objects for sweep in sweeps):

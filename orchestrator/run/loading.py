@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_pipelines.errors import InputError
-from data_pipelines.features.text_encoder import BERT_WIDTH, TextEncoder, features_path
+from data_pipelines.features.text_encoder import BERT_WIDTH, TextEncoder
 from data_pipelines.features.word_vectors import TRAINED_WIDTH, VectorSource, WordVectors
 from data_pipelines.formats.norms import read_norms
 from data_pipelines.sentences import Vocabulary
@@ -42,6 +42,7 @@ from orchestrator.run.checks import (
     check_trials,
     warnings,
 )
+from orchestrator.run.text_features import text_features
 from orchestrator.selection.consensus import CONSENSUS
 from orchestrator.spec.plan import make_plan, with_stages
 from orchestrator.spec.settings import Spec, SweepSettings
@@ -97,7 +98,7 @@ def _read_norms(paths: Sequence[Location], vocabulary: Vocabulary) -> dict[str, 
     return found
 
 
-def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
+def load_sweep(spec: Spec, *, dry_run: bool = False, may_join_ray: bool = False) -> Sweep:
     """Read and check a sweep's inputs. A dry run writes nothing, and makes no word vectors or text features."""
     settings = spec.settings
     models = [configuration.model for configuration in spec.with_stages()]
@@ -181,7 +182,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False) -> Sweep:
     if must_train:
         say(f"Training fastText vectors on {len(corpus.captions['train']):,} {corpus.noun}s, once for this data...")
         vectors = vector_source.load()
-    if encoder and not features_path(corpus, encoder.identity, store.text_features).exists():
-        say(f"Encoding the sentences with {settings.text_model}, once for this data...")
-    may_use_gpu = settings.gpus_per_trial != 0
-    return assemble(vectors, encoder.of_corpus(corpus, store.text_features, may_use_gpu=may_use_gpu) if encoder else {})
+    if not encoder:
+        return assemble(vectors, {})
+    encode = partial(text_features, encoder, settings, may_join_ray=may_join_ray)
+    return assemble(vectors, encoder.of_corpus(corpus, store.text_features, encode))

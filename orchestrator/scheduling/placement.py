@@ -22,6 +22,10 @@ class Growth:
     rented: bool = False
     """Whether nodes are created on demand, and so have none of this machine's disks."""
 
+    @property
+    def nodes(self) -> list[Resources]:
+        return [resources for resources, _ in self.kinds]
+
 
 def growth_of(config: Mapping[str, Any], *, alive: int) -> Growth:
     """Read how the cluster may grow from the config that `ray up` leaves on the head."""
@@ -54,7 +58,7 @@ def describe(resources: Resources) -> str:
 
 
 def request(settings: SweepSettings, live: Sequence[Resources], growth: Growth, *, share: float) -> dict[str, float]:
-    nodes = [*live, *(resources for resources, _ in growth.kinds)]
+    nodes = [*live, *growth.nodes]
     gpus = settings.gpus_per_trial
     if gpus is None:
         gpus = share if any(map(has_gpu, nodes)) else 0

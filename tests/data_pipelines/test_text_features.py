@@ -29,13 +29,14 @@ def test_features_are_found_once_and_a_folder_is_known_by_its_content(small_part
     corpus = read_partit(small_partit).corpus
     copy = shutil.copytree(text_model, tmp_path / "copy")
     first, moved = (TextEncoder.named(str(folder)) for folder in (text_model, copy))
-    features = first.of_corpus(corpus, tmp_path / "kept")
+    features = first.of_corpus(corpus, tmp_path / "kept", first.features)
     np.testing.assert_allclose(features["test"][2], encode([corpus.captions["test"][2]], str(text_model))[0], atol=1e-5)
     assert moved.identity == first.identity
 
     (copy / "model.safetensors").write_bytes(b"cut")
-    assert np.array_equal(moved.of_corpus(corpus, tmp_path / "kept")["dev"], features["dev"])
+    assert np.array_equal(moved.of_corpus(corpus, tmp_path / "kept", moved.features)["dev"], features["dev"])
     with pytest.raises(InputError, match="needs the language model that was there when it was trained"):
         moved.features(["a bag"])
+    broken = TextEncoder.named(str(copy))
     with pytest.raises(InputError, match=r"text_model=.*copy: cannot be used"):
-        TextEncoder.named(str(copy)).of_corpus(corpus, tmp_path / "kept")
+        broken.of_corpus(corpus, tmp_path / "kept", broken.features)

@@ -1,7 +1,6 @@
 """Find out which of a cluster's GPUs torch can use."""
 
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -25,8 +24,8 @@ def warn_of_gpu(machine: str, cause: str) -> None:
     warn(f"the GPU of {machine} cannot be used, so its trials train on the CPU: {cause}")
 
 
-class _Tester:
-    """An actor on a node with GPUs. It asks Ray for none, since another sweep may hold them all for hours."""
+class GpuWorker:
+    """An actor on a node with GPUs. It holds some of their memory until it is killed."""
 
     def why_unusable(self) -> str | None:
         from data_pipelines.features.devices import why_unusable
@@ -34,8 +33,14 @@ class _Tester:
         return why_unusable()
 
 
-def _last_line(error: RayError) -> str:
+def last_line(error: RayError) -> str:
     return one_line(str(error).strip().rpartition("\n")[2], 160)
+
+
+def _tester_on(node_id: str) -> Any:
+    """It asks Ray for no GPU, since another sweep may hold them all for hours."""
+    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    return ray.remote(GpuWorker).options(num_cpus=0, scheduling_strategy=there).remote()
 
 
 class Gpus:
@@ -47,24 +52,20 @@ class Gpus:
         self.awaited = True
         """Whether GPUs that may be rented are counted on."""
         self._working: set[str] = set()
-        self._testers: dict[str, Any] = {}
         self._counted: tuple[float, dict[str, Resources]] = (0.0, {})
-
-    def _tester(self, node_id: str) -> Any:
-        if node_id not in self._testers:
-            there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-            self._testers[node_id] = ray.remote(_Tester).options(num_cpus=0, scheduling_strategy=there).remote()
-        return self._testers[node_id]
 
     def try_nodes(self) -> None:
         """Try the GPUs of the nodes that have joined since the last call."""
         tried = self._working | self.faults.keys()
         nodes = [node for node in live_nodes() if node["NodeID"] not in tried and has_gpu(node["Resources"])]
-        for node, answer in [(node, self._tester(node["NodeID"]).why_unusable.remote()) for node in nodes]:
+        testers = [_tester_on(node["NodeID"]) for node in nodes]
+        answers = [tester.why_unusable.remote() for tester in testers]
+        for node, tester, answer in zip(nodes, testers, answers, strict=True):
             try:
                 cause = ray.get(answer)
             except RayError as error:
-                cause = f"the process that tried it died ({_last_line(error)}). `treesweep doctor` there may say why"
+                cause = f"the process that tried it died ({last_line(error)}). `treesweep doctor` there may say why"
+            ray.kill(tester)
             if cause:
                 self.faults[node["NodeID"]] = (node["NodeManagerAddress"], cause)
             else:
@@ -89,8 +90,6 @@ class Gpus:
     def growth(self, growth: Growth) -> Growth:
         return growth if self.awaited else replace(growth, kinds=tuple(({**k, "GPU": 0}, n) for k, n in growth.kinds))
 
-    def dismiss_testers(self) -> None:
-        """End the actors, each of which holds some memory of every GPU on its node."""
-        while self._testers:
-            with suppress(RayError):
-                ray.kill(self._testers.popitem()[1])
+    def may_come(self, growth: Growth) -> bool:
+        """Whether a GPU that is not known to fail is there, or can be rented."""
+        return any(map(has_gpu, [*self.live().values(), *self.growth(growth).nodes]))

@@ -32,10 +32,9 @@ class Placement:
 
 def _report_faults(settings: SweepSettings, gpus: Gpus, growth: Growth) -> None:
     is_needed = settings.gpus_per_trial or settings.together == "graphs"
-    others = [*gpus.live().values(), *(node for node, _ in gpus.growth(growth).kinds)]
     for address, cause in gpus.faults.values():
         machine = "this machine" if address_of(settings) == "local" else f"the node {address}"
-        if is_needed and not any(map(has_gpu, others)):
+        if is_needed and not gpus.may_come(growth):
             key = "gpus_per_trial" if settings.gpus_per_trial else "together=graphs"
             raise InputError(f"{key} asks for the GPU of {machine}, which cannot be used: {cause}")
         warn_of_gpu(machine, cause)
@@ -54,18 +53,14 @@ def place(settings: SweepSettings, pending: Collection[Trial], gpus: Gpus, growt
     shares = [share for share in map(gpu_share, pending) if share]
     is_by_family = settings.gpus_per_trial is None and settings.together is None
     if shares if is_by_family else settings.gpus_per_trial != 0:
-        try:
-            gpus.try_nodes()
-        finally:
-            gpus.dismiss_testers()
+        gpus.try_nodes()
         _report_faults(settings, gpus, growth)
     if is_by_family:
         settings = settings.model_copy(update={"gpus_per_trial": 0})
     live = list(gpus.live().values())
     resources = request(settings, live, gpus.growth(growth), share=max(shares, default=GPU_SHARE))
     wait = NodeWait(resources, settings.node_wait)
-    may_have_gpu = growth.unknown or any(map(has_gpu, [*live, *(node for node, _ in gpus.growth(growth).kinds)]))
-    if is_by_family and shares and may_have_gpu:
+    if is_by_family and shares and (growth.unknown or gpus.may_come(growth)):
         say(f"{len(shares)} of {len(pending)} trials take a GPU where one works, and any others take CPUs.")
         seating = Seating(settings.cpus_per_trial, gpus.live, partial(gpus.growth, growth))
         minutes = min(MINUTES_FOR_A_GPU, settings.node_wait)

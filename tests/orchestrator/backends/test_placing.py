@@ -14,9 +14,13 @@ pytestmark = [pytest.mark.ray, pytest.mark.skipif(sys.platform != "linux", reaso
 SCRIPT = """
 import json, sys, tempfile
 from pathlib import Path
+from unittest.mock import patch
+import numpy
+from data_pipelines.features.text_encoder import TextEncoder
 from orchestrator.backends.environment import confine_ray_to_loopback, scratch_home
 from orchestrator.run.loading import load_sweep
 from orchestrator.run.progress import Progress
+from orchestrator.run.text_features import text_features
 from orchestrator.scheduling.placement import Growth
 from orchestrator.spec.load import load_spec
 from orchestrator.store.claims import Claims
@@ -25,7 +29,7 @@ from orchestrator.workload.workload import TrainingData
 confine_ray_to_loopback()
 import ray
 from ray.cluster_utils import Cluster
-from orchestrator.backends.ray import data, tune
+from orchestrator.backends.ray import data, encoding, tune
 from orchestrator.backends.ray.gpus import Gpus
 from orchestrator.backends.ray.placing import place
 
@@ -36,6 +40,22 @@ with scratch_home(scratch):
     small = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
     card = cluster.add_node(num_gpus=1, include_dashboard=False, **small).node_id
     cluster.add_node(**small)
+    found = {}
+
+    class OnAWorkingGpu(encoding._Encoding):
+        def why_unusable(self):
+            return None
+
+        def features(self, encoder, sentences):
+            is_given = ray.get_runtime_context().get_assigned_resources() == {"CPU": 1, "GPU": 0.25}
+            return 2 * is_given * super().features(encoder, sentences)
+
+    encoder = TextEncoder.named(sweep.spec.settings.text_model)
+    settings = sweep.spec.settings.model_copy(update={"address": cluster.address})
+    with patch.object(encoding, "_Encoding", OnAWorkingGpu):
+        doubled = text_features(encoder, settings, ["a bag"], may_join_ray=True)
+    here = text_features(encoder, settings, ["a bag"], may_join_ray=True)
+    found["encoded on the card"] = bool(here.any() and numpy.allclose(doubled, 2 * here))
     ray.init(cluster.address, log_to_driver=False)
 with Claims(sweep.store) as claims:
     @ray.remote
@@ -49,7 +69,7 @@ with Claims(sweep.store) as claims:
     data._BYTES_TO_READ_DIRECTLY = 0
     splits = data.read_splits(sweep.shards())
     data.dismiss_helpers()
-    found = {"same": bool((splits["train"].images.features == sweep.train.images.features).all())}
+    found["same"] = bool((splits["train"].images.features == sweep.train.images.features).all())
     shared = tune.share(TrainingData(splits, sweep.inputs))
     pending = sweep.pending()
     found["mapping"] = ray.get(mapping_of_features.remote(shared))
@@ -89,13 +109,16 @@ configs:
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that does not work")
-def test_workers_share_the_data_and_cpu_jobs_leave_the_gpus_node_to_its_trials(data, tmp_path):
+def test_workers_share_the_data_and_cpu_jobs_leave_the_gpus_node_to_its_trials(data, text_model, tmp_path):
     (tmp_path / "grid.yaml").write_text(GRID)
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     script = [sys.executable, "-c", SCRIPT]
-    printed = treesweep("grid=grid.yaml", f"data={data}", command=script, cwd=tmp_path, env=environment)
+    settings = ["grid=grid.yaml", f"data={data}", f"text_model={text_model}"]
+    printed = treesweep(*settings, command=script, cwd=tmp_path, env=environment)
     found = json.loads(printed.stdout.splitlines()[-1])
     assert (found["same"], "plasma" in found["mapping"], found["left"]) == (True, True, 0)
+    assert found["encoded on the card"]
+    assert printed.stderr.count("This machine's CPUs encode the sentences, since no GPU did: torch") == 1
     assert not found["seated when it fails"]
     assert printed.stderr.count("the GPU of this machine cannot be used") == 1
     # The CPU's trials come first in the grid, and yet neither gets the GPU's one CPU before its own trials.
