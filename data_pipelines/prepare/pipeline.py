@@ -194,18 +194,17 @@ def prepare(collection: Collection, splits: Mapping[str, str], options: Options,
     vocabulary = Vocabulary.of(captions["train"], min_count=options.min_count, cased=options.cased)
     trees, origin = _gold(by_split, options.parser, jobs, problems)
     model = Path(options.image_model)
+    model_name = model.name if model.is_absolute() else options.image_model
     made_with: dict[str, object] = {
         "tokeniser": "none" if options.tokenized else options.tokeniser.replace("nltk", f"nltk {version('nltk')}"),
         "min_count": options.min_count,
-        "image_model": None
-        if not collection.photographs
-        else model.name
-        if model.is_absolute()
-        else options.image_model,
+        "image_model": model_name if collection.photographs else None,
         "gold": origin,
         "captions_left_out": sum(count for _, count in problems),
         "dropped": dict(collection.dropped),
         "sources": [source._asdict() for source in collection.sources],
     }
+    if collection.photographs and not collection.features:
+        made_with["image_precision"] = "float32"  # `best_device` turns TF32 off
     corpus = Corpus(options.name, False, vocabulary, captions, images, tokeniser=options.tokeniser)
     return Prepared(corpus, names, trees, made_with, problems)

@@ -140,6 +140,13 @@ def test_a_missing_parser_says_how_to_go_on_and_gold_can_be_added_later(coco, tm
     assert after.gold["test"].source == f"benepar 0.2.0, model {benepar_model.name}"
 
 
+def test_benepar_keeps_off_a_gpu_that_torch_lists_but_cannot_use(benepar_model, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("data_pipelines.features.devices.why_unusable", lambda: "it is too old")
+    monkeypatch.setattr("torch.nn.Module.cuda", lambda _: pytest.fail("it took the GPU"))
+    assert "birds" in GoldParser(str(benepar_model))([["four", "birds"]])[0]
+
+
 def test_benepar_labels_our_own_tokens(benepar_model):
     parser = GoldParser(str(benepar_model))
     gold = demo().gold["test"].trees[:50]

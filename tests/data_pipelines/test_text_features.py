@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from data_pipelines.errors import InputError
 from data_pipelines.features.text_encoder import BERT, BERT_WIDTH, TextEncoder, encode
@@ -40,3 +41,18 @@ def test_features_are_found_once_and_a_folder_is_known_by_its_content(small_part
     broken = TextEncoder.named(str(copy))
     with pytest.raises(InputError, match=r"text_model=.*copy: cannot be used"):
         broken.of_corpus(corpus, tmp_path / "kept", broken.features)
+
+
+def test_a_fault_of_the_gpu_is_not_blamed_on_the_model(text_model, monkeypatch):
+    move = torch.nn.Module.to
+
+    def to_a_full_card(network, device, *rest):
+        if device.type == "cuda":
+            raise torch.OutOfMemoryError("CUDA out of memory.\nSee the documentation")
+        return move(network, device, *rest)
+
+    monkeypatch.setattr("data_pipelines.features.devices.best_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.nn.Module, "to", to_a_full_card)
+    with pytest.raises(OSError, match=r"the GPU failed .* \(CUDA out of memory.\). gpus_per_trial=0"):
+        encode(["a bag"], str(text_model))
+    assert encode(["a bag"], str(text_model), may_use_gpu=False).shape == (1, 12)

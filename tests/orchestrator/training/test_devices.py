@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -114,9 +115,11 @@ def test_doctor_finds_a_form_that_does_not_give_the_cpus_values(monkeypatch):
     assert [finding.state for finding in readiness.training([CPU], ("gpu", "packed"))] == ["ok", "ok", "fault"]
 
 
-def test_every_process_that_trains_turns_tf32_off(monkeypatch):
+@pytest.mark.parametrize("begin", [partial(JobTrainer, None, None, threads=1, wants_gpu=False), devices.best_device])
+def test_every_process_that_trains_or_encodes_turns_tf32_off(monkeypatch, begin):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
-    JobTrainer(None, None, threads=1, wants_gpu=False)
+    monkeypatch.setattr(devices, "why_unusable", lambda: None)
+    begin()
     assert not torch.backends.cudnn.allow_tf32
 
 
