@@ -50,6 +50,12 @@ def cpu_seconds(action: Callable[[], object]) -> float:
     return spent() - began
 
 
+def wall_seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
 def in_units(work: Iterable[object]) -> float:
     """Time work that pauses now and then. U is timed in each pause, so that both meet the same load on the machine."""
     product = partial(next, unit_work())
@@ -116,12 +122,9 @@ class Benchmark:
 
     def cores(self) -> None:
         parse = [*TREESWEEP, "parse", self._exported(self._gum), self._sentences(self._gum, 20), "--tokenized"]
-        seconds = []
-        for jobs in (1, 2):
-            began = time.perf_counter()
-            run([*parse, "--jobs", jobs])
-            seconds.append(time.perf_counter() - began)
-        print(f"parse of {20 * SENTENCES:,} sentences: two cores are {seconds[0] / seconds[1]:.2f} times as quick")
+        # One core's run lies between two of two cores, so that a drift in the machine's speed cancels.
+        before, alone, after = (wall_seconds(partial(run, [*parse, "--jobs", jobs])) for jobs in (2, 1, 2))
+        print(f"parse of {20 * SENTENCES:,} sentences: two cores are {2 * alone / (before + after):.2f} times as quick")
 
     def epoch(self) -> None:
         epochs = training([LOW_RANK, "only=small", "epochs=5", f"data={self._coco}", f"out={self._scratch}/runs"])
