@@ -70,12 +70,15 @@ test-on-a-cluster:
 test-with-ray:
 	$(PYTEST) -m ray
 
-# These two give way to the tests that start Ray, which take longest, and then have a core each.
+# These two give way to the tests that start Ray, and then have a core each. They are split so as to end together.
+WITH_THE_REST := tests/orchestrator/spec tests/orchestrator/training
+WITH_THE_ORCHESTRATOR := $(filter-out $(WITH_THE_REST) %/__pycache__,$(wildcard tests/orchestrator/*))
+
 test-orchestrator:
-	nice -n 5 $(PYTEST) -m "not ray and not cluster" tests/orchestrator
+	nice -n 5 $(PYTEST) -m "not ray and not cluster" $(WITH_THE_ORCHESTRATOR)
 
 test-the-rest:
-	nice -n 5 $(PYTEST) -m "not ray and not cluster" --ignore=tests/orchestrator
+	nice -n 5 $(PYTEST) -m "not ray and not cluster" $(addprefix --ignore=,$(WITH_THE_ORCHESTRATOR))
 
 lint: dev
 	$(BIN)/ruff check .
