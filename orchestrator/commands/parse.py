@@ -92,6 +92,8 @@ def run(arguments: Namespace) -> int:
         raise InputError("--labelled cannot go with --ensemble: its members vote on spans, and share no labels")
     selected, file = _load(arguments)
     file = None if file == Path("-") else file
+    if not file and not sys.stdin:
+        raise InputError("standard input is closed. Name a file to parse")
     source = str(file or "standard input")
     if arguments.labelled:
         selected.grammar()  # refused before any input is waited for

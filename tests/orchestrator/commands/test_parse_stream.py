@@ -73,6 +73,11 @@ def test_a_line_past_the_limit_costs_only_itself(cli, tmp_path):
     assert "text.txt, line 3: over the limit" in printed.err
 
 
+def test_a_closed_input_is_named(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert "standard input is closed" in cli("parse", PARSER, expect=2).err
+
+
 def test_python_reads_an_endless_input_lazily():
     trees = treesweep.load_parser(PARSER).iter_parse((f"dog {number}" for number in count()), tokenized=True)
     assert list(map(str, islice(trees, 2))) == ["( dog 0 )", "( dog 1 )"]
