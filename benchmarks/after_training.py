@@ -10,13 +10,14 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import torch
 
+from benchmarks.clocks import wall_seconds
 from data_pipelines.brackets import Brackets
 from data_pipelines.corpus import HELD_OUT, Split
 from data_pipelines.sources.layouts import read_source
@@ -33,12 +34,6 @@ STEPS_IN_A_FULL_EPOCH = 3234
 SEEDS = 20
 EPOCHS = 30
 STEPS_BETWEEN_PARSES = 6
-
-
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def steps(config: VGNSLConfig, split: Split, inputs: Inputs, seed: int) -> Iterator[Model]:
@@ -64,8 +59,8 @@ def main() -> None:
     for config in (VGNSLConfig(), VGNSLConfig(dim=1)):
         training = steps(config, sample.split, sample.inputs, 0)
         *_, model = islice(training, 20)
-        epoch = seconds(partial(list, islice(training, 200))) / 200 * STEPS_IN_A_FULL_EPOCH
-        parsing = seconds(partial(parse, model, held_out))
+        epoch = wall_seconds(partial(list, islice(training, 200))) / 200 * STEPS_IN_A_FULL_EPOCH
+        parsing = wall_seconds(partial(parse, model, held_out))
         count = sum(len(split.sentences) for split in held_out)
         print(f"{config.name}: parsing {count:,} takes {parsing:.2f} s, {parsing / epoch:.1%} of a full epoch")
 
@@ -87,7 +82,7 @@ def main() -> None:
         run = partial(
             subprocess.run, [sys.executable, "-m", "orchestrator", *arguments], capture_output=True, check=True
         )
-        print(f"{arguments[0]}: {statistics.median(seconds(run) for _ in range(5)):.2f} s")
+        print(f"{arguments[0]}: {statistics.median(wall_seconds(run) for _ in range(5)):.2f} s")
 
 
 if __name__ == "__main__":

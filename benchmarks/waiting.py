@@ -6,13 +6,11 @@ GUM and COCO are data folders. The rows are parse, start, cores, epoch, recipe, 
 """
 
 import io
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache, partial
 from itertools import chain, takewhile
@@ -21,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.clocks import cpu_seconds, wall_seconds
 from benchmarks.memory import sample_memory
 from data_pipelines.corpus import SPLITS
 from data_pipelines.sources.layouts import read_source
@@ -36,24 +35,6 @@ LOW_RANK = f"grid={Path(__file__).with_name('low_rank.yaml')}"
 TREESWEEP = [sys.executable, "-m", "orchestrator"]
 SENTENCES = 5000
 _REPEATS = 7
-
-
-def cpu_seconds(action: Callable[[], object]) -> float:
-    """Count this process's time, and that of the processes that it waited for."""
-
-    def spent() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    began = spent()
-    action()
-    return spent() - began
-
-
-def wall_seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def in_units(work: Iterable[object]) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -86,8 +87,7 @@ class Brackets:
 
     def spans(self) -> list[Sequence[Span]]:
         flat = list(zip(self.start.tolist(), self.end.tolist(), strict=True))
-        ends = np.cumsum(self.counts()).tolist()
-        return [flat[first:last] for first, last in zip([0, *ends], ends, strict=False)]
+        return [flat[first:last] for first, last in pairwise(self._firsts.tolist())]
 
     def shared_with(self, other: "Brackets") -> "Brackets":
         return Brackets(self.lengths, np.intersect1d(self.keys, other.keys, assume_unique=True))

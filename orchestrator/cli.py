@@ -14,11 +14,10 @@ from typing import NoReturn
 
 from data_pipelines.errors import InputError, redacted
 from orchestrator.commands.hidden_packages import exit_if_hidden
-from orchestrator.console import ERROR_PREFIX, say, show_traceback
+from orchestrator.console import ERROR_PREFIX, INPUT_FAULT, say, show_traceback
 from orchestrator.run.bench.rows import ROWS
 from orchestrator.spec.conventions import DESCRIPTIONS
 
-INPUT_FAULT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 # At Python's 700, the collector walks the libraries and the trees again and again, for seconds in all.

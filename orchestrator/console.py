@@ -9,6 +9,8 @@ from data_pipelines.errors import redacted
 # The Python API reads a sweep's outcome from the lines that begin with these.
 ERROR_PREFIX = "error: "
 RESULTS_PREFIX = "Results: "
+INPUT_FAULT = 2
+"""The exit status after bad input."""
 
 
 def say(message: str) -> None:

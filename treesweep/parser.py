@@ -72,14 +72,17 @@ class Parser:
         return f"<Parser: {self._selected}>"
 
     def _split(self, sentences: Iterable[Sentence], *, tokenized: bool, first: int = 1) -> list[list[str]]:
-        from orchestrator.parsers.parsing import split_words
+        from orchestrator.parsers.parsing import words_of
 
         lines = list(_each(sentences))
         for number, line in enumerate(lines, start=first):
             are_tokens = isinstance(line, list | tuple) and all(isinstance(word, str) and word.strip() for word in line)
             if not isinstance(line, str) and not are_tokens:
                 raise InputError(f"sentence {number}: expected a string or a list of tokens, not {shorten(repr(line))}")
-        return split_words(self._selected, lines, tokenized=tokenized, first=first)
+        return [
+            words_of(self._selected, line, tokenized=tokenized, place=f"sentence {number}")
+            for number, line in enumerate(lines, start=first)
+        ]
 
     def parse(self, sentences: Iterable[Sentence], *, tokenized: bool = False, labelled: bool = False) -> list[Tree]:
         """Return a tree for each sentence. A string is split as in training, or only at spaces if `tokenized`.

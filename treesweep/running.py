@@ -15,8 +15,7 @@ from typing import IO
 
 from data_pipelines.errors import InputError
 from data_pipelines.storage.remote import has_password
-from orchestrator.cli import INPUT_FAULT
-from orchestrator.console import ERROR_PREFIX, RESULTS_PREFIX, say
+from orchestrator.console import ERROR_PREFIX, INPUT_FAULT, RESULTS_PREFIX, say
 from treesweep.results import Results, load
 
 _LINES_IN_AN_ERROR = 20

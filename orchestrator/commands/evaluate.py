@@ -1,6 +1,5 @@
 """`treesweep evaluate`: score one file of trees against another."""
 
-import gc
 import json
 from argparse import Namespace
 from dataclasses import asdict
@@ -18,15 +17,6 @@ from orchestrator.evaluation.labels import labels_to_show, labels_to_store
 from orchestrator.evaluation.parse_files import read_parses
 from orchestrator.evaluation.scores import Scorer
 from orchestrator.spec.conventions import COMMONEST, describe_method
-
-
-def run(arguments: Namespace) -> int:
-    # Trees are many small lists with no cycles, which the collector would search again and again.
-    gc.disable()
-    try:
-        return _evaluate(arguments)
-    finally:
-        gc.enable()
 
 
 def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
@@ -58,7 +48,7 @@ def _matched(arguments: Namespace) -> tuple[Gold, list[Tree]]:
     return gold, predicted
 
 
-def _evaluate(arguments: Namespace) -> int:
+def run(arguments: Namespace) -> int:
     gold, predicted = _matched(arguments)
     for warning in gold.warnings:
         warn(warning)

@@ -17,7 +17,7 @@ from data_pipelines.errors import InputError, shorten
 from data_pipelines.storage.files import decode_blocks, open_input
 from data_pipelines.text.tokenise import import_nltk_lightly
 from orchestrator.commands.output_file import write_output
-from orchestrator.console import ERROR_PREFIX, clock, say, warn
+from orchestrator.console import ERROR_PREFIX, INPUT_FAULT, clock, say, warn
 from orchestrator.parsers.answers import MAX_CHARACTERS, Answer, Answerer, Line
 from orchestrator.parsers.cores import OnCores
 from orchestrator.parsers.exporting import exported_folder
@@ -30,7 +30,6 @@ _MOST_DRAWN = 200
 _BYTES_FOR_A_CORE = 256 << 10
 _SECONDS_BETWEEN_LINES = 10
 _NUMBERS_SHOWN = 20
-_LINE_REFUSED = 2
 
 
 def _load(arguments: Namespace) -> tuple[LoadedParser, Path | None]:
@@ -123,4 +122,4 @@ def run(arguments: Namespace) -> int:
     output.warn_of_unknown_words()
     if arguments.svg:
         say(f"Picture: {write_output(arguments.svg, trees_as_svg(drawings).encode())}")
-    return _LINE_REFUSED if output.has_faults else 0
+    return INPUT_FAULT if output.has_faults else 0

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from data_pipelines.errors import InputError
-from data_pipelines.sentences import check_length
 from data_pipelines.trees import format_labelled, format_penn, format_tree
 from orchestrator.parsers.loading import LoadedParser
-from orchestrator.parsers.parsing import Reading
+from orchestrator.parsers.parsing import Reading, words_of
 
 MAX_CHARACTERS = 100_000
 Nodes = list[tuple[int, int, str]]
@@ -47,10 +46,7 @@ class Answerer:
     def _words(self, line: Line) -> list[str]:
         if len(line.text) > MAX_CHARACTERS:
             raise InputError(f"line {line.number}: over the limit of {MAX_CHARACTERS:,} characters for a sentence")
-        text = self.parser.text
-        words = text.split_at_spaces(line.text) if self.tokenized else text.tokenise(line.text)
-        check_length(words, f"line {line.number}")
-        return words
+        return words_of(self.parser, line.text, tokenized=self.tokenized, place=f"line {line.number}")
 
     def _trees(self, reading: Reading) -> Iterator[dict[str, Any]]:
         if self.labelled:

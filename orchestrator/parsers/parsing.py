@@ -19,15 +19,12 @@ _ATTEMPTS = 100
 _Answer = TypeVar("_Answer")
 
 
-def split_words(
-    selected: LoadedParser, lines: Sequence[str | Sequence[str]], *, tokenized: bool, first: int
-) -> list[list[str]]:
-    """Tokenise lines like the training data, or at spaces if `tokenized`. Errors count them from `first`."""
+def words_of(selected: LoadedParser, line: str | Sequence[str], *, tokenized: bool, place: str) -> list[str]:
+    """Tokenise a line like the training data, or at spaces if `tokenized`. An error names it as `place`."""
     tokenise = selected.text.split_at_spaces if tokenized else selected.text.tokenise
-    sentences = [tokenise(line) if isinstance(line, str) else list(line) for line in lines]
-    for number, words in enumerate(sentences, start=first):
-        check_length(words, f"sentence {number}")
-    return sentences
+    words = tokenise(line) if isinstance(line, str) else list(line)
+    check_length(words, place)
+    return words
 
 
 def share_unknown(encoded: Sentences) -> NDArray[np.float64]:

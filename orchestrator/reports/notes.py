@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.evaluation.bootstrap import LEVEL
 from orchestrator.reports.formats import ABSENT, MARK, OUTSIDE_TEXT, READS_PUNCTUATION, UNDER_BASELINE
-from orchestrator.results.doubts import doubts
 from orchestrator.results.pipeline import SweepResults
 from orchestrator.results.sweep import Sweep
 from orchestrator.results.tables import Detail
 from orchestrator.results.tasks.objects import RELEASE_MOST_PARTS, RELEASE_MOST_WORDS
 from orchestrator.results.tasks.registry import Tasks, reported_trees
 from orchestrator.selection.consensus import CONSENSUS
-from orchestrator.workload.workload import too_long
 
 UNDER_BASELINE_NOTE = f"A row with {UNDER_BASELINE} does not beat the baseline, the strongest that needs no training."
 MARK_NOTES = {
@@ -27,17 +25,15 @@ def paper_note(source: str) -> str:
 
 def _not_trained_on(sweep: Sweep) -> Iterator[str]:
     by_count: dict[tuple[int, int], list[str]] = {}
-    for name, trials in sweep.plan.items():
-        first_seed = [trial for trial in trials if trial.seed == trials[0].seed and trial.configuration.train]
-        counts = [too_long(trial, sweep.train, trial.epochs) for trial in first_seed]
-        if over := sum(over for over, _ in counts):
-            by_count.setdefault((over, sum(total for _, total in counts)), []).append(name)
+    for name, (over, total) in sweep.too_long.items():
+        if over:
+            by_count.setdefault((over, total), []).append(name)
     for (over, total), names in by_count.items():
         yield f"{over:,} of {total:,} items are too long to train on, even in the last epoch ({', '.join(names)})."
 
 
 def _warnings(sweep: Sweep) -> list[str]:
-    return [f"Warning: {doubt}." for doubt in doubts(sweep)]
+    return [f"Warning: {doubt}." for doubt in sweep.doubts]
 
 
 def _changes(sweep: Sweep) -> Iterator[str]:

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from data_pipelines.brackets import Brackets
 from data_pipelines.sources.gold import Gold
 from data_pipelines.sources.source import Source
 from models.structs.consensus import Ties, consensus
+from orchestrator.results.doubts import doubts
 from orchestrator.results.imported_trees import ImportedTrees
 from orchestrator.selection.halving import SearchRecord
 from orchestrator.spec.conventions import describe_method
 from orchestrator.spec.settings import Paper
-from orchestrator.workload.workload import Workload
+from orchestrator.workload.workload import Workload, too_long
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,20 @@ class Sweep(Workload):
     def consensus(self, parses: Sequence[Brackets], split: str, weights: Sequence[float] | None = None) -> Brackets:
         """Return the consensus of several parses of a whole split."""
         return consensus(parses, self.corpus.split(split).sentences, weights, ties=self.ties)
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        return list(doubts(self))
+
+    @cached_property
+    def too_long(self) -> dict[str, tuple[int, int]]:
+        """For each row, how many training items are over its limits in the last epoch, and how many it has."""
+        by_row = {}
+        for name, trials in self.plan.items():
+            first_seed = [trial for trial in trials if trial.seed == trials[0].seed and trial.configuration.train]
+            counts = [too_long(trial, self.train, trial.epochs) for trial in first_seed]
+            by_row[name] = sum(over for over, _ in counts), sum(total for _, total in counts)
+        return by_row
 
     @property
     def paper(self) -> Paper | None:

@@ -28,7 +28,6 @@ from data_pipelines.storage.remote import Location, RemotePath, locate
 from data_pipelines.text.text_input import TextInput
 from models.config import Inputs
 from orchestrator.console import say, warn
-from orchestrator.results.doubts import doubts
 from orchestrator.results.imported_trees import read_imported, read_parse
 from orchestrator.results.snapshot import stored_test_sets
 from orchestrator.results.sweep import Sweep
@@ -173,7 +172,7 @@ def load_sweep(spec: Spec, *, dry_run: bool = False, may_join_ray: bool = False)
     tasks_of(draft)  # a faulty task is refused before training
     if pending := list(draft.pending()):
         check_trials(with_stages(pending), draft.train, draft.inputs)
-    for warning in [*warnings(spec, source, store), *doubts(draft)]:
+    for warning in [*warnings(spec, source, store), *draft.doubts]:
         warn(warning)
     if dry_run:
         return draft

@@ -19,7 +19,7 @@ _warn_once = cache(warn)
 def warn_if_edited(family: str, consequence: str) -> None:
     with suppress(InputError):  # a file that cannot be read is not as it was
         today = family_named(path_of(family))
-        if family in (today, as_first_hashed(today)):
+        if family == today or family == as_first_hashed(today):
             return
     _warn_once(f"the code of {family} has been edited since it had that hash. {consequence}")
 

@@ -119,7 +119,8 @@ def with_stored_selection(spec: Spec, store: Store, fingerprint: str) -> Spec:
 
 def with_stored_hashes(spec: Spec, store: Store) -> Spec:
     """Keep the hash under which the store has an outside model. That of 0.1.0 depended on the version of Python."""
-    firsts = {row.family: as_first_hashed(row.family) for row in spec.with_stages()}
+    families = {row.family for row in spec.with_stages()}
+    firsts = {family: as_first_hashed(family) for family in families}
     if all(family == first for family, first in firsts.items()):
         return spec
     folders = map(store.trial, names_in(store.trials))

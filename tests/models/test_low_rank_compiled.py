@@ -16,9 +16,9 @@ WORDS = 30
 CONFIG = LowRankConfig(nonterminals=5, preterminals=7, rank=6, symbol_size=20, normalised=True, max_words=25)
 
 
-def model_of(kind=LowRankPCFG, config=CONFIG):
+def model_of(kind=LowRankPCFG):
     torch.manual_seed(0)
-    model = kind(config, Inputs(WORDS, 0))
+    model = kind(CONFIG, Inputs(WORDS, 0))
     with torch.no_grad():
         for weight in model.parameters():
             weight += 0.2 * torch.randn_like(weight)  # no gain stays at 1

@@ -24,14 +24,14 @@ class RulesPass:
         self._root = _softmax(root, 1)
         self._parents = _softmax(parents, 1)
         self._children = _softmax(np.concatenate([left, right], 1), 0)
-        self._of_nonterminals = self._children[: len(parents)]
+        self._nonterminals = self._children[: len(parents)]
         self.leaves = self._children[len(parents) :]
-        self.phrases = self._parents.T @ self._of_nonterminals
+        self.phrases = self._parents.T @ self._nonterminals
         self.root = self._root[0] @ self._parents
 
     def gradients(self, of_leaves: Buffer, of_phrases: Buffer, of_root: Buffer) -> list[Buffer]:
         """Return the gradients of the four tables of logits."""
-        of_parents = self._of_nonterminals @ of_phrases.T + self._root.T * of_root
+        of_parents = self._nonterminals @ of_phrases.T + self._root.T * of_root
         of_children = _through_softmax(self._children, np.concatenate([self._parents @ of_phrases, of_leaves]), 0)
         rank = len(of_root)
         return [

@@ -11,10 +11,9 @@ from ray.exceptions import GetTimeoutError, RayError
 
 from data_pipelines.features.text_encoder import TextEncoder
 from models.config import GPU_SHARE
-from orchestrator.backends.ray.gpus import MINUTES_FOR_A_GPU, GpuWorker, last_line
-from orchestrator.backends.ray.nodes import live_resources
+from orchestrator.backends.ray.gpus import MINUTES_FOR_A_GPU, Gpus, GpuWorker, last_line
 from orchestrator.console import say
-from orchestrator.scheduling.placement import Growth, has_gpu
+from orchestrator.scheduling.placement import Growth
 from orchestrator.spec.settings import SweepSettings
 
 
@@ -28,7 +27,7 @@ def features_from_a_gpu(
 ) -> NDArray[np.float32] | None:
     """Take a trial's share of a GPU for the work. Return None if no GPU does it."""
     is_promised = growth.unknown and settings.gpus_per_trial
-    if not is_promised and not any(map(has_gpu, [*live_resources(), *growth.nodes])):
+    if not is_promised and not Gpus().may_come(growth):
         return None
     minutes = min(MINUTES_FOR_A_GPU, settings.node_wait)
     say(f"Asking the cluster for a GPU, for up to {minutes:g} minutes...")

@@ -37,7 +37,7 @@ _POLL_SECONDS = 0.5
 
 def _as_config(seat: Seat) -> dict[str, Any]:
     nodes = seat.node or (f"!in({','.join(seat.avoided)})" if seat.avoided else None)
-    return {"form": "gpu" if seat.gpu_share else "cpu", "gpu": seat.gpu_share, "nodes": nodes}
+    return {"gpu": seat.gpu_share, "nodes": nodes}
 
 
 def _cause_in(trace: str) -> str:

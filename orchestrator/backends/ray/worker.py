@@ -35,11 +35,10 @@ class Shared:
     def packs(self, trial: Trial) -> bool:
         return self.together is not None and can_train_together(trial)
 
-    def form_of(self, job: Job) -> Form:
-        """Return the form that the settings give a job, where no seating chooses one."""
+    def form_of(self, job: Job, *, has_gpu: bool) -> Form:
         if self.packs(job[0]):
             return "graphs" if self.together == "graphs" else "packed"
-        return "gpu" if self.resources["GPU"] else "cpu"
+        return "gpu" if has_gpu else "cpu"
 
 
 class TrialWorker(tune.Trainable):
@@ -54,13 +53,13 @@ class TrialWorker(tune.Trainable):
         # Its arrays are views of the node's object store, so all the node's trials share one copy.
         data = ray.get(self._shared.data)
         resources = self._shared.resources
-        wants_gpu = bool(config.get("gpu", resources["GPU"]))
-        self._trainer = JobTrainer(self._shared.store, data, threads=int(resources["CPU"]), wants_gpu=wants_gpu)
+        self._has_gpu = bool(config.get("gpu", resources["GPU"]))
+        self._trainer = JobTrainer(self._shared.store, data, threads=int(resources["CPU"]), wants_gpu=self._has_gpu)
         self._trials: dict[str, Trial] = {}
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._results = self._run(new_config["job"].split(), new_config.get("form"))
+        self._results = self._run(new_config["job"].split())
         return True
 
     def step(self) -> dict[str, Any]:
@@ -69,11 +68,11 @@ class TrialWorker(tune.Trainable):
         except StorageError as error:
             return {"done": True, "halt": str(error)}
 
-    def _run(self, ids: list[str], form: Form | None) -> Iterator[dict[str, Any]]:
+    def _run(self, ids: list[str]) -> Iterator[dict[str, Any]]:
         # A node that joined late has not been checked.
         if not self._trials:
             if cause := why_unfit(self._shared.probe_file, self._shared.bundle):
                 raise StorageError(f"the node {ray.util.get_node_ip_address()} {cause}")
             self._trials = self._shared.bundle.trials()
         job = tuple(self._trials[trial_id] for trial_id in ids)
-        yield from self._trainer.results(job, form or self._shared.form_of(job))
+        yield from self._trainer.results(job, self._shared.form_of(job, has_gpu=self._has_gpu))

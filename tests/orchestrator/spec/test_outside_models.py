@@ -368,9 +368,10 @@ def test_a_node_that_lacks_a_library_is_refused_whenever_it_joins(write, install
     fault = _inspect(probe_file, code_fingerprint(), bundle)
     assert fault.startswith(message) if message else fault is None
 
-    late = SimpleNamespace(_shared=SimpleNamespace(probe_file=probe_file, bundle=bundle), _trials={})
+    shared = SimpleNamespace(probe_file=probe_file, bundle=bundle, form_of=lambda job, has_gpu: "cpu")
+    late = SimpleNamespace(_shared=shared, _trials={}, _has_gpu=False)
     late._trainer = SimpleNamespace(no_gpu=None, results=lambda *_: [{}])
-    late._results = TrialWorker._run(late, [], "cpu")
+    late._results = TrialWorker._run(late, [])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ray.util.get_node_ip_address", lambda: "NODE")
         assert TrialWorker.step(late) == ({"done": True, "halt": f"the node NODE {fault}"} if message else {})
